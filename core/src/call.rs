@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::pin::pin;
 
-use crate::ending::{Ending, Filter, Filtered, Recourse};
+use crate::ending::{Ending, Recourse};
 use crate::{Breaker, CallError, Error, Outcome, Permit};
 
 /// The default judge: any error is a failure.
@@ -103,28 +103,13 @@ impl Breaker {
             permit.report(judge(result));
             return Recourse::None;
         };
-        self.settle_error(permit, error, || judge(result))
-    }
-
-    #[inline(never)]
-    fn settle_error<K>(
-        &self,
-        permit: Permit<'_>,
-        error: &impl CallError<K>,
-        judge: impl FnOnce() -> Outcome,
-    ) -> Recourse {
-        let raised = |retry_after| Ending::Raised {
-            filtered: Filtered::Matched(Filter::Failure),
-            status: None,
-            retry_after,
-        };
         let ending = match error.rejection() {
             Some(inner) => {
                 Ending::Rejected { by_this_breaker: inner.breaker_id == self.engine().id() }
             }
-            None => match judge() {
-                Outcome::Failure => raised(None),
-                Outcome::RetryAfter(hint) => raised(Some(hint)),
+            None => match judge(result) {
+                Outcome::Failure => Ending::failure(None),
+                Outcome::RetryAfter(hint) => Ending::failure(Some(hint)),
                 excused => Ending::Reported(excused),
             },
         };

@@ -48,16 +48,23 @@ pub fn is_rejection<Kind>(error: &impl CallError<Kind>) -> bool {
     error.rejection().is_some()
 }
 
-#[inline]
+/// The first step is inlined, because there the compiler knows the error's type.
+#[inline(always)]
 fn find_rejection<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a Rejected> {
-    let mut causes = iter::successors(Some(error), |&error| {
-        // An `io::Error` gives the source of the error that it wraps, skipping that error itself.
-        match error.downcast_ref::<io::Error>() {
-            Some(error) => error.get_ref().map(|wrapped| wrapped as _),
-            None => error.source(),
-        }
-    });
-    causes.find_map(|error| error.downcast_ref())
+    error.downcast_ref().or_else(|| find_in_chain(cause_of(error)?))
+}
+
+fn find_in_chain<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a Rejected> {
+    iter::successors(Some(error), |&error| cause_of(error)).find_map(|error| error.downcast_ref())
+}
+
+#[inline(always)]
+fn cause_of<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a (dyn StdError + 'static)> {
+    // An `io::Error` gives the source of the error that it wraps, skipping that error itself.
+    match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|wrapped| wrapped as _),
+        None => error.source(),
+    }
 }
 
 impl<E: StdError + 'static> CallError<kind::Std> for E {

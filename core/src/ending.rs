@@ -87,9 +87,14 @@ pub enum Recourse {
 }
 
 impl Ending {
+    /// It raised an error that is known to be a failure.
+    pub(crate) const fn failure(retry_after: Option<Duration>) -> Self {
+        Self::Raised { filtered: Filtered::Matched(Filter::Failure), status: None, retry_after }
+    }
+
     /// `waited_long` says whether a call that began to wait at a stamp has waited
     /// `cancel_counts_after`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn report(self, ticket: Ticket, waited_long: impl FnOnce(Stamp) -> bool) -> Report {
         let answered = ticket.has(Ticket::ANSWERED);
         let failure = |hint: Option<Duration>| Report::Failure { hint: hint.map_or(0, nanos) };

@@ -4,12 +4,14 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use super::outbox::Position;
-use super::{Engine, Inner};
+use super::{Engine, Inner, Moment};
 use crate::clock::{self, Stamp};
 use crate::ending::{Ending, Recourse};
 use crate::machine::{Rejection, Report, Routine, World};
 use crate::ticket::Ticket;
 use crate::{RejectReason, State};
+
+const PLAIN_FAILURE: Ending = Ending::failure(None);
 
 /// Leave for a single-threaded binding to admit calls and count their successes itself, without
 /// crossing into the engine.
@@ -102,7 +104,10 @@ impl<C> Engine<C> {
         ending: Ending,
         cause: impl FnOnce() -> Option<C>,
     ) -> Recourse {
-        let (recourse, held) = self.lock_and_judge(ticket, ending);
+        let (recourse, held) = match ending == PLAIN_FAILURE {
+            true => self.lock_and_fail(ticket),
+            false => self.lock_and_judge(ticket, ending),
+        };
         if let Some(position) = held {
             let mut release = Release { engine: self, position, cause: None };
             release.cause = cause();
@@ -116,7 +121,13 @@ impl<C> Engine<C> {
         self.locked(|inner| self.judge(inner, ticket, ending))
     }
 
-    #[inline]
+    /// The commonest ending, for which the compiler can work out most of `judge` beforehand.
+    #[inline(never)]
+    fn lock_and_fail(&self, ticket: Ticket) -> (Recourse, Option<Position>) {
+        self.locked(|inner| self.judge(inner, ticket, PLAIN_FAILURE))
+    }
+
+    #[inline(always)]
     fn judge(
         &self,
         inner: &mut Inner<C>,
@@ -124,7 +135,8 @@ impl<C> Engine<C> {
         ending: Ending,
     ) -> (Recourse, Option<Position>) {
         let Inner { machine, clock, .. } = inner;
-        let moment = self.bring_up_to_date(machine, clock);
+        let moment = Moment::new(clock);
+        self.bring_up_to_date(machine, &moment);
         let patience = machine.config().cancel_counts_after;
         let report = ending
             .report(ticket, |since| patience.is_some_and(|least| clock.since(since) >= least));

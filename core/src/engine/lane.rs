@@ -93,7 +93,7 @@ impl Lane {
     }
 
     /// Under the lock: gives the machine what has been counted.
-    #[inline]
+    #[inline(always)]
     pub fn collect(&self, machine: &mut Machine) {
         self.counts.collect(|tag, count| credit(machine, tag, count));
     }

@@ -8,7 +8,7 @@ mod seat;
 mod standing;
 mod stripes;
 
-use std::cell::OnceCell;
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
@@ -74,20 +74,22 @@ struct Inner<C> {
 /// One operation's view of the clock: read at most once, and only if it is needed.
 struct Moment<'a> {
     clock: &'a Clock,
-    now: OnceCell<Nanos>,
+    now: Cell<Option<Nanos>>,
 }
 
 impl<'a> Moment<'a> {
     #[inline]
     fn new(clock: &'a Clock) -> Self {
-        Self { clock, now: OnceCell::new() }
+        Self { clock, now: Cell::new(None) }
     }
 }
 
 impl World for Moment<'_> {
     #[inline]
     fn now(&self) -> Nanos {
-        *self.now.get_or_init(|| self.clock.now())
+        let now = self.now.get().unwrap_or_else(|| self.clock.now());
+        self.now.set(Some(now));
+        now
     }
 
     fn random(&self) -> f64 {
@@ -165,7 +167,8 @@ impl<C> Engine<C> {
     /// Changes the given options. If any is wrong, nothing changes.
     pub fn reconfigure(&self, options: &Options) -> Result<(), ConfigError> {
         self.locked(|inner| {
-            let mut moment = self.bring_up_to_date(&mut inner.machine, &inner.clock);
+            let mut moment = Moment::new(&inner.clock);
+            self.bring_up_to_date(&mut inner.machine, &moment);
             let config = inner.machine.config().with(options)?;
             if let Some(clock) = options.given_clock().filter(|&clock| *clock != inner.clock) {
                 if inner.machine.is_in_fleet() {
@@ -254,17 +257,16 @@ impl<C> Engine<C> {
     #[inline]
     fn operate<T>(&self, operation: impl FnOnce(&mut Machine, &Moment<'_>) -> T) -> T {
         self.locked(|inner| {
-            let moment = self.bring_up_to_date(&mut inner.machine, &inner.clock);
+            let moment = Moment::new(&inner.clock);
+            self.bring_up_to_date(&mut inner.machine, &moment);
             operation(&mut inner.machine, &moment)
         })
     }
 
-    #[inline]
-    fn bring_up_to_date<'a>(&self, machine: &mut Machine, clock: &'a Clock) -> Moment<'a> {
-        let moment = Moment::new(clock);
+    #[inline(always)]
+    fn bring_up_to_date(&self, machine: &mut Machine, moment: &Moment<'_>) {
         self.lane.collect(machine);
-        machine.catch_up(&moment);
-        moment
+        machine.catch_up(moment);
     }
 
     /// Holds the lock for `work`, and then publishes whatever it changed.
@@ -273,12 +275,12 @@ impl<C> Engine<C> {
         let mut inner = self.inner.lock();
         let forks = FORKS.load(Ordering::Relaxed);
         if inner.forks_seen != forks {
-            inner.forks_seen = forks;
-            inner.machine.forget_calls_in_flight();
-            inner.outbox.forget_other_threads();
+            inner.forget_other_threads(forks);
         }
         let result = work(&mut inner);
-        inner.post_news();
+        if !inner.machine.news.is_empty() {
+            inner.post_news();
+        }
         self.lane.publish(inner.machine.routine());
         let waiting = inner.outbox.needs_delivery();
         if waiting != self.has_notices() {
@@ -289,19 +291,25 @@ impl<C> Engine<C> {
 }
 
 impl<C> Inner<C> {
-    #[inline]
+    /// Call this only if there is news.
+    #[cold]
     fn post_news(&mut self) {
-        if !self.machine.news.is_empty() {
-            for news in self.machine.news.drain(..) {
-                match (news, &self.link) {
-                    (News::Errand, Some(link)) => link.ring(),
-                    _ => self.outbox.push(news),
-                }
-            }
-            if let Some(alarm) = self.alarm.take() {
-                alarm.ring();
+        for news in self.machine.news.drain(..) {
+            match (news, &self.link) {
+                (News::Errand, Some(link)) => link.ring(),
+                _ => self.outbox.push(news),
             }
         }
+        if let Some(alarm) = self.alarm.take() {
+            alarm.ring();
+        }
+    }
+
+    #[cold]
+    fn forget_other_threads(&mut self, forks: u32) {
+        self.forks_seen = forks;
+        self.machine.forget_calls_in_flight();
+        self.outbox.forget_other_threads();
     }
 }
 

@@ -113,13 +113,11 @@ impl Stripes {
     }
 
     /// Under the lock: hands over what was counted since the last time.
-    #[inline]
+    #[inline(always)]
     pub fn collect(&self, mut take: impl FnMut(Tag, u64)) {
-        let mut collect = |cell: &Cell| cell.collect(cell.value.load(Relaxed), &mut take);
-        collect(&self.first);
-        for stripe in self.table.get().map_or(&[][..], |table| table) {
-            collect(&stripe.own);
-            collect(&stripe.shared);
+        self.first.collect(self.first.value.load(Relaxed), &mut take);
+        if let Some(table) = self.table.get() {
+            collect_table(table, take);
         }
     }
 
@@ -146,6 +144,13 @@ impl Stripes {
             self.table.get_or_init(|| (0..table_len()).map(|_| Stripe::default()).collect());
         let own = usize::try_from(seat).ok().and_then(|seat| table.get(seat));
         Some(own.map_or_else(|| shared_cell(table, seat), |stripe| &stripe.own))
+    }
+}
+
+#[inline(never)]
+fn collect_table(table: &[Stripe], mut take: impl FnMut(Tag, u64)) {
+    for cell in table.iter().flat_map(|stripe| [&stripe.own, &stripe.shared]) {
+        cell.collect(cell.value.load(Relaxed), &mut take);
     }
 }
 

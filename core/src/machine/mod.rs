@@ -236,7 +236,7 @@ impl Machine {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn routine(&self) -> Routine {
         let Self { config, generation, .. } = self;
         let admit = |until| Routine::Admit { generation: generation.serial, until };

@@ -23,7 +23,7 @@ pub(crate) enum Report {
 }
 
 impl Machine {
-    #[inline]
+    #[inline(always)]
     pub fn report(&mut self, ticket: Ticket, report: Report, world: &impl World) {
         if ticket.has(Ticket::UNRECORDED) {
             return;
@@ -62,6 +62,7 @@ impl Machine {
 
     /// Successes that were counted under [`Routine::Admit`](super::Routine). They came before
     /// anything that time has caused since, so add them before catching up.
+    #[inline]
     pub fn add_successes(&mut self, count: u64, is_from: impl FnOnce(Serial) -> bool) {
         self.totals.successes += count;
         if count > 0 && is_from(self.generation.serial) {
@@ -119,6 +120,7 @@ impl Machine {
         self.close_if_probes_passed(world);
     }
 
+    #[inline]
     fn judge_successes(&mut self, count: u64) {
         if let Phase::Closed { .. } = self.phase {
             if let Some(rule) = &mut self.adaptive {
@@ -130,7 +132,7 @@ impl Machine {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn judge_failure(
         &mut self,
         at: impl Fn() -> Nanos,
