@@ -103,3 +103,59 @@ fn mistakes_are_named() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn the_tables_show_the_figures_of_the_json() {
+    let words = |text: &str| Vec::from_iter(text.split_whitespace().map(String::from));
+    let percent = |share: f64| format!("{:.2}%", 100.0 * share);
+    let arguments = "--rate 1 --runs 2 --only opossum,polly";
+
+    let (table, all) = (simulate(arguments).unwrap(), rows(arguments));
+    let lines = Vec::from_iter(table.lines().map(words));
+    assert_eq!(lines[0], ["decided", "wrongly", "opossum's", "Polly's"]);
+    let wrong = |row: &Value| percent(row["wrong"].as_f64().unwrap());
+    assert_eq!(lines[3], ["crash", "1", &wrong(&all[2]), &wrong(&all[3])]);
+    let polly = mean(&all, "wrong", |row| row["breaker"] == "Polly's defaults");
+    assert_eq!(lines[11][2], percent(polly));
+
+    let table = simulate(&format!("crash {arguments}")).unwrap();
+    let [rejected, wasted, to_open, to_close] =
+        ["rejected", "wasted", "to_open", "to_close"].map(|field| all[2][field].as_f64().unwrap());
+    let expected = format!(
+        "1 opossum's defaults {} {} {wasted:.2} s {to_open:.2} s {to_close:.2} s",
+        wrong(&all[2]),
+        percent(rejected)
+    );
+    assert_eq!(words(table.lines().nth(1).unwrap()), words(&expected));
+}
+
+#[test]
+fn none_switches_an_option_off() {
+    let error = simulate("blip -o consecutive_failures=None").unwrap_err();
+    assert!(error.contains("are all off"), "{error}");
+}
+
+#[test]
+fn the_picture_is_of_the_middle_rate() {
+    let picture = |rates: &str| {
+        simulate(&format!("outage --rate {rates} --runs 1 --only adaptive --svg {rates}.svg"))
+            .unwrap();
+        std::fs::read_to_string(format!("{}/{rates}.svg", env!("CARGO_TARGET_TMPDIR"))).unwrap()
+    };
+    let picture = [picture("20"), picture("1,2,20,3,4")];
+    assert!(picture[0] == picture[1]);
+
+    // However long a bar's slice of time is, the axis is in calls a second.
+    let (_, axis) = picture[0].split_once("calls a second").unwrap();
+    let marks = axis.lines().filter_map(|line| line.parse().ok());
+    assert_eq!(marks.skip_while(|&mark: &u32| mark != 0).nth(2), Some(20));
+}
+
+#[test]
+fn a_reader_that_has_seen_enough_is_no_error() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_caudao"));
+    let output = command.args(["simulate", "blip", "--rate", "1"]).stdout(writer).output().unwrap();
+    assert_eq!((output.status.code(), &*output.stderr), (Some(0), &[][..]));
+}

@@ -271,3 +271,6 @@ impl fmt::Debug for Fleet {
         f.debug_struct("Fleet").field("server", &self.to_string()).field("quorum", &quorum).finish()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -26,7 +26,7 @@ pub(crate) struct Ruling {
     pub lapses_in: Nanos,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Lease {
     Free,
     Mine,
@@ -42,7 +42,7 @@ pub(crate) struct Errand {
     pub generation: Serial,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Task {
     Order {
         state: State,
@@ -238,3 +238,6 @@ impl Machine {
         self.share.as_ref().is_some_and(|share| share.order.is_some())
     }
 }
+
+#[cfg(all(test, feature = "redis"))]
+mod tests;

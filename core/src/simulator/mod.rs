@@ -9,3 +9,6 @@ pub(crate) use contenders::{Contender, baselines, ours};
 pub(crate) use incident::{Incident, Traffic};
 pub(crate) use play::{Score, play};
 pub(crate) use timeline::draw;
+
+#[cfg(test)]
+mod tests;
