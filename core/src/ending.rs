@@ -70,6 +70,19 @@ pub enum Filtered {
         /// Whether the user gave `failure_on`.
         has_failure_on: bool,
     },
+    /// None matched, and an HTTP adapter knows the error for the caller's own mistake.
+    Mistake,
+}
+
+impl Filtered {
+    /// `matched` is the first filter to match, which decides even for a mistake.
+    pub fn new(matched: Option<Filter>, has_failure_on: bool, is_mistake: bool) -> Self {
+        match matched {
+            Some(filter) => Self::Matched(filter),
+            None if is_mistake => Self::Mistake,
+            None => Self::Unmatched { has_failure_on },
+        }
+    }
 }
 
 /// What a wrapper may do about a finished call, other than hand over its result or error.
@@ -108,7 +121,7 @@ impl Ending {
                 Filtered::Matched(Filter::Ignore) => Report::Ignore,
                 Filtered::Matched(Filter::Success) => Report::Success,
                 Filtered::Matched(Filter::Failure) => failure(retry_after),
-                Filtered::Unmatched { has_failure_on: true } => Report::Ignore,
+                Filtered::Unmatched { has_failure_on: true } | Filtered::Mistake => Report::Ignore,
                 // Below 300 the status cannot be what was wrong.
                 Filtered::Unmatched { has_failure_on: false } => match status {
                     Some(status @ 300..) if !http::is_failure(status) => Report::Success,

@@ -103,7 +103,7 @@ pub mod host {
     #[cfg(feature = "redis")]
     pub use crate::fleet::FleetMember;
     pub use crate::machine::{Command, Rejection, Transition};
-    pub use crate::options::{Dialect, Value};
+    pub use crate::options::{Dialect, MAX_DURATION, Value};
     pub use crate::plan::{Plan, Shape, Step};
     pub use crate::roster::{Member, Roster};
     pub use crate::series::{

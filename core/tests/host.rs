@@ -38,6 +38,9 @@ fn the_outcome_table() {
         (raised(unfiltered, Some(503)), failure, retry),
         (raised(unfiltered, Some(404)), success, Recourse::None),
         (raised(Filtered::Unmatched { has_failure_on: true }, Some(503)), ignored, Recourse::None),
+        (raised(Filtered::new(None, false, false), None), failure, retry),
+        (raised(Filtered::new(None, false, true), None), ignored, Recourse::None),
+        (raised(Filtered::new(Some(Filter::Failure), true, true), None), failure, retry),
         (raised(Filtered::Matched(Filter::Ignore), None), ignored, Recourse::None),
         (raised(Filtered::Matched(Filter::Success), None), success, Recourse::None),
         (raised(Filtered::Matched(Filter::Failure), Some(404)), failure, retry),
@@ -370,4 +373,11 @@ fn only_another_clock_resets_it() {
 
     engine.reconfigure(&Options::new().clock(ManualClock::new())).unwrap();
     assert_eq!((engine.state(), engine.stamp().0), (State::Closed, 0));
+}
+
+#[test]
+fn a_new_manual_clock_takes_the_place_of_the_system_s() {
+    let engine = Engine::<()>::new("db", &Options::new()).unwrap();
+    engine.reconfigure(&Options::new().clock(ManualClock::new())).unwrap();
+    assert_eq!(engine.stamp().0, 0);
 }

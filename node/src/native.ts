@@ -103,6 +103,8 @@ interface Addon {
     engine: EngineHandle,
   ): { change?: [State, State, Reason]; hasCause: boolean; line?: string } | null
 
+  maxDuration(): number
+
   isFailureStatus(status: number): boolean
   parseRetryAfter(header: string): number | null
   origin(scheme: string, host: string, port: number | undefined): string | null

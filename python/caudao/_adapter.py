@@ -7,7 +7,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from ._breaker import Breaker
 from ._callables import plain_callback
-from ._errors import BulkheadFullError, RejectedError, is_rejection
+from ._errors import BulkheadFullError, RejectedError
 from ._http import status_and_hint
 from ._native import Permit, is_http_failure
 from ._registry import Registry
@@ -51,15 +51,8 @@ class Adapter(Generic[_Request]):
         raise rejection
 
     def _raised(self, breaker: Breaker, permit: Permit, error: BaseException) -> None:
-        if (
-            not isinstance(error, Exception)
-            or self._is_transport_error(error)
-            or is_rejection(error)
-            or breaker._judge.has_failure_on
-        ):
-            breaker._raised(permit, error)
-        else:
-            permit.ignore()
+        is_mistake = isinstance(error, Exception) and not self._is_transport_error(error)
+        breaker._raised(permit, error, is_mistake)
 
     def _follow(self, breaker: Breaker, permit: Permit, body: Iterable[_Chunk]) -> Iterator[_Chunk]:
         try:

@@ -39,7 +39,7 @@ class Judge:
             for position, name in enumerate(_FILTERS)
             if name in given
         ]
-        self.has_failure_on = "failure_on" in given
+        self._has_failure_on = "failure_on" in given
         self.failure_on_result, self._retry_after = (
             plain_callback(name, given[name]) if name in given else None
             for name in ("failure_on_result", "retry_after")
@@ -58,7 +58,9 @@ class Judge:
         else:
             passed(permit)
 
-    def raised(self, permit: Permit, error: BaseException) -> Recourse | None:
+    def raised(
+        self, permit: Permit, error: BaseException, is_mistake: bool = False
+    ) -> Recourse | None:
         if not isinstance(error, Exception):
             return permit._ended(_interruption(error), error)
         rejection = find_rejection(error)
@@ -75,7 +77,7 @@ class Judge:
         status, hint = status_and_hint(error)
         if self._retry_after is not None:
             hint = self._users_hint(self._retry_after, error)
-        return permit._raised(error, matched, self.has_failure_on, status, hint)
+        return permit._raised(error, matched, self._has_failure_on, is_mistake, status, hint)
 
     def _predicate_raised(self, permit: Permit, name: str) -> Recourse | None:
         report_callback_error(name, self._breaker_name)

@@ -100,6 +100,7 @@ class Permit:
         error: Exception,
         matched: int | None,
         has_failure_on: bool,
+        is_mistake: bool,
         status: int | None,
         hint: float | None,
     ) -> Recourse | None: ...

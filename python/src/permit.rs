@@ -155,14 +155,12 @@ impl Permit {
         error: &Bound<'_, PyAny>,
         matched: Option<usize>,
         has_failure_on: bool,
+        is_mistake: bool,
         status: Option<u16>,
         hint: Option<f64>,
     ) -> PyResult<Option<Recourse>> {
-        let filtered = matched
-            .and_then(|position| Filter::ORDER.get(position))
-            .map_or(Filtered::Unmatched { has_failure_on }, |&(filter, _)| {
-                Filtered::Matched(filter)
-            });
+        let matched = matched.and_then(|position| Some(Filter::ORDER.get(position)?.0));
+        let filtered = Filtered::new(matched, has_failure_on, is_mistake);
         let retry_after =
             hint.map(|hint| Duration::try_from_secs_f64(hint).unwrap_or(Duration::MAX));
         self.finish(error.py(), Ending::Raised { filtered, status, retry_after }, Some(error))

@@ -10,7 +10,7 @@ use std::fmt;
 use crate::ManualClock;
 use crate::clock::Clock;
 pub(crate) use config::{Config, WindowSize, check_name};
-pub use value::{Dialect, Value};
+pub use value::{Dialect, MAX_DURATION, Value};
 pub(crate) use value::{Given, MAX_SPAN};
 
 /// A set of options, for [`Breaker::reconfigure`](crate::Breaker::reconfigure) or

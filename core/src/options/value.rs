@@ -7,7 +7,8 @@ use super::{ConfigError, ConfigErrorKind};
 use crate::clock::{Nanos, nanos};
 
 /// The longest duration that an option may have.
-pub(crate) const MAX_SPAN: Nanos = 365 * 24 * 3600 * 1_000_000_000;
+pub const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
+pub(crate) const MAX_SPAN: Nanos = MAX_DURATION.as_nanos() as Nanos;
 /// How much of a wrong value or name an error repeats.
 const SHOWN_CHARS: usize = 60;
 

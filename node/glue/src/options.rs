@@ -112,3 +112,8 @@ pub fn filter_order() -> Vec<&'static str> {
     };
     Filter::ORDER.map(spell).into()
 }
+
+#[napi(catch_unwind)]
+pub fn max_duration() -> f64 {
+    crate::millis(caudao::host::MAX_DURATION)
+}

@@ -2,8 +2,7 @@ import { type Clock, monotonicNow, type Stamp } from '../clock.js'
 import { dateIsReal, setTimeoutIsReal } from '../fakes.js'
 import { native } from '../native.js'
 
-/** The core's limit on any duration. */
-export const LONGEST_PERIOD = 365 * 24 * 3600 * 1000
+export const LONGEST_PERIOD = native.maxDuration()
 
 /**
  * Real time, or a test's fake time while its timers are installed. On the system's clock, a slow

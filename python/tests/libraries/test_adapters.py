@@ -196,6 +196,18 @@ def broken_upload():
     raise Mistake
 
 
+@pytest.mark.parametrize(
+    ("option", "expected"), [("success_on", (1, 0, 0)), ("failure_on", (0, 1, 0))]
+)
+def test_a_filter_that_names_a_mistake_decides(option, expected):
+    registry = Registry(**{option: Mistake})
+    adapter = caudao.requests.BreakerAdapter(registry=registry)
+    with serving({"then": "hang"}) as server:
+        with pytest.raises(Mistake), session_of(adapter) as session:
+            session.post(server.origin, data=broken_upload())
+        assert counts(registry.get(server.origin)) == expected
+
+
 def test_an_upload_that_raises_is_the_callers_mistake(registry):
     async def async_upload():
         for chunk in broken_upload():
