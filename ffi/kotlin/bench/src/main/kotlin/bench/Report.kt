@@ -7,11 +7,16 @@ import org.openjdk.jmh.runner.options.TimeValue
 import org.openjdk.jmh.runner.options.VerboseMode
 import java.util.concurrent.TimeUnit
 
-private class Row(val path: String, val target: Int, val threads: Int = 1)
+private class Row(
+    val path: String,
+    val target: Int,
+    val threads: Int = 1,
+    val hasFloor: Boolean = false,
+)
 
 private val ROWS = listOf(
     Row("healthy", target = 5),
-    Row("healthy", target = 20, threads = 2),
+    Row("healthy", target = 20, threads = 2, hasFloor = true),
     Row("suspend", target = 2),
     Row("count-window", target = 2),
     Row("time-window", target = 2),
@@ -23,9 +28,9 @@ private val ROWS = listOf(
     Row("flow", target = 2),
     Row("look-up", target = 2),
     Row("10000-keys", target = 2),
-    Row("okhttp", target = 2),
+    Row("okhttp", target = 2, hasFloor = true),
     Row("adaptive", target = 1),
-    Row("slow-call", target = 1),
+    Row("slow-call", target = 1, hasFloor = true),
     Row("bulkhead", target = 1),
     Row("rejection", target = 1),
     Row("failure", target = 1),
@@ -34,12 +39,13 @@ private val ROWS = listOf(
 /** Prints each library's time per call less the bare call's, for the named paths or for all. */
 fun main(paths: Array<String>) {
     val rows = ROWS.filter { paths.isEmpty() || it.path in paths }
-    println("path          threads  caudao ns  Resilience4j ns   ratio  target")
+    println("path          threads  caudao ns  Resilience4j ns   ratio  target  floor ns")
     for (row in rows) {
         val bare = nanos(row, "bare")
         val (ours, theirs) = listOf("caudao", "Resilience4j").map { nanos(row, it) - bare }
         val figures = arrayOf<Any>(row.path, row.threads, ours, theirs, theirs / ours, row.target)
-        println("%-13s %7d %10.1f %16.1f %6.1fx %6dx".format(*figures))
+        val floor = if (row.hasFloor) "%10.1f".format(nanos(row, "floor") - bare) else ""
+        println("%-13s %7d %10.1f %16.1f %6.1fx %6dx".format(*figures) + floor)
     }
     if (paths.isEmpty() || "start-up" in paths) reportStartUp()
     if (paths.isEmpty() || "scrape" in paths) reportScrape()

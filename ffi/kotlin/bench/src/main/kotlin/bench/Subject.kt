@@ -23,9 +23,13 @@ import okhttp3.OkHttpClient
 import okhttp3.Protocol
 import okhttp3.Request
 import okhttp3.Response
+import okhttp3.ResponseBody.Companion.asResponseBody
 import okhttp3.ResponseBody.Companion.toResponseBody
+import okio.ForwardingSource
+import okio.buffer
 import java.io.IOException
 import java.util.concurrent.Callable
+import java.util.zip.Adler32
 import kotlin.coroutines.Continuation
 import kotlin.coroutines.EmptyCoroutineContext
 import kotlin.coroutines.intrinsics.startCoroutineUninterceptedOrReturn
@@ -100,7 +104,29 @@ private fun theirRegistry() = CircuitBreakerRegistry.of(theirs().circuitBreakerC
 fun subject(path: String, library: String): Subject = when (library) {
     "caudao" -> caudao(path)
     "Resilience4j" -> resilience4j(path)
+    "floor" -> floor(path)
     else -> bare(path)
+}
+
+/** The part of a path that caudao cannot do without, done with no breaker. */
+private fun floor(path: String): Subject {
+    // The JDK does this in a native method of a few instructions.
+    fun crossJni() = Adler32().apply { update(1) }.value
+    return when (path) {
+        "healthy" -> Subject { work().takeIf { crossJni() != 0L } }
+        "slow-call" -> Subject {
+            val start = crossJni() + System.nanoTime()
+            work().takeIf { crossJni() + System.nanoTime() >= start }
+        }
+        "okhttp" -> requests { it.proceed(it.request()).withFollowedBody() }
+        else -> error("no floor for $path")
+    }
+}
+
+private fun Response.withFollowedBody(): Response {
+    val source = object : ForwardingSource(body.source()) {}.buffer()
+    val followed = source.asResponseBody(body.contentType(), body.contentLength())
+    return newBuilder().body(followed).build()
 }
 
 private fun bare(path: String): Subject = when (path) {

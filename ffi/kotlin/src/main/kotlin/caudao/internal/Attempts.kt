@@ -5,11 +5,8 @@ import caudao.ffi.NativeEnding
 import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.coroutines.delay
 import kotlinx.coroutines.ensureActive
-import kotlinx.coroutines.isActive
-import kotlinx.coroutines.withTimeoutOrNull
 import java.util.concurrent.TimeUnit
 import java.util.concurrent.TimeoutException
-import kotlin.time.Duration
 import kotlin.time.Duration.Companion.nanoseconds
 
 internal fun <T> Breaker.runBlockingAttempts(
@@ -30,7 +27,7 @@ internal suspend fun <T> Breaker.runSuspendingAttempts(
 ): T = runAttempts(
     plan,
     attempt = {
-        if (plan.timeout == null) runCatching { block() } else within(plan.timeout, block)
+        if (plan.timeout == null) runCatching { block() } else plan.timeout.run(block)
     },
     wait = {
         // A delay of zero would not notice.
@@ -57,7 +54,7 @@ private inline fun <T> Breaker.runAttempts(
             return it
         }
         val error = result?.exceptionOrNull()
-            ?: TimeoutException("the call timed out after ${plan.timeout}")
+            ?: TimeoutException("the call timed out after ${plan.timeout?.length}")
         val step = when (result) {
             null -> engine.finish(ticket, NativeEnding.TIMED_OUT, NO_HINT, error, plan, retried)
             else -> judge.raised(ticket, error, plan, retried)
@@ -67,18 +64,4 @@ private inline fun <T> Breaker.runAttempts(
         lastError = error
         retried++
     }
-}
-
-/**
- * Null if the time ran out, whatever the block then made of its cancellation. The block's error
- * leaves as a value, because the coroutine library may replace a thrown one with a copy.
- */
-private suspend fun <T> within(timeout: Duration, block: suspend () -> T): Result<T>? {
-    var result: Result<T>? = null
-    try {
-        withTimeoutOrNull(timeout) { result = runCatching { block() }.takeIf { isActive } }
-    } catch (cancellation: Throwable) {
-        return Result.failure(cancellation)
-    }
-    return result
 }

@@ -6,7 +6,7 @@ import kotlin.time.Duration
 
 /** A call's `timeout`, `retries` and `retryDelay`, which the core has checked. */
 internal class Plan private constructor(
-    val timeout: Duration?,
+    timeout: Duration?,
     private val retries: Int,
     private val retryDelay: Duration?,
 ) {
@@ -16,6 +16,7 @@ internal class Plan private constructor(
         NativePlan(given.toNative(), NativeShape.CANCELLABLE)
     }
     val address = native.address()
+    val timeout = timeout?.let(::Timeout)
 
     companion object {
         private val recent = Recent<Plan>()
@@ -24,7 +25,9 @@ internal class Plan private constructor(
         fun of(timeout: Duration?, retries: Int, retryDelay: Duration?): Plan = recent.find(
             hash = (timeout.hashCode() * 31 + retries) * 31 + retryDelay.hashCode(),
             matches = {
-                it.timeout == timeout && it.retries == retries && it.retryDelay == retryDelay
+                it.timeout?.length == timeout &&
+                    it.retries == retries &&
+                    it.retryDelay == retryDelay
             },
             make = { Plan(timeout, retries, retryDelay) },
         )

@@ -1,0 +1,117 @@
+package caudao.internal
+
+import kotlinx.coroutines.CancellationException
+import kotlinx.coroutines.CoroutineScope
+import kotlinx.coroutines.CoroutineStart
+import kotlinx.coroutines.Dispatchers
+import kotlinx.coroutines.Job
+import kotlinx.coroutines.TimeoutCancellationException
+import kotlinx.coroutines.coroutineScope
+import kotlinx.coroutines.currentCoroutineContext
+import kotlinx.coroutines.delay
+import kotlinx.coroutines.isActive
+import kotlinx.coroutines.job
+import kotlinx.coroutines.launch
+import kotlinx.coroutines.withTimeout
+import kotlinx.coroutines.withTimeoutOrNull
+import kotlin.coroutines.ContinuationInterceptor
+import kotlin.time.Duration
+import kotlin.time.Duration.Companion.nanoseconds
+import kotlin.time.Duration.Companion.seconds
+
+/** So that the timer of a length that is no longer used soon ends. */
+private val LONGEST_SLEEP = 1.seconds
+
+/**
+ * Timeouts of one length. Setting a timer wakes the coroutine library's timer thread, which costs
+ * as much as forty healthy calls, so they share one.
+ */
+internal class Timeout(val length: Duration) {
+    private class Alarm(val job: Job, val deadline: Long) {
+        @Volatile
+        var rangWith: CancellationException? = null
+
+        // An object's first identity hash is slow.
+        override fun hashCode(): Int = deadline.toInt()
+
+        override fun equals(other: Any?): Boolean = this === other
+    }
+
+    /** In the order of starting, which is also that of the deadlines. Its lock guards [hasTimer]. */
+    private val alarms = LinkedHashSet<Alarm>()
+    private var hasTimer = false
+
+    /**
+     * Null if the time ran out, whatever the block then made of its cancellation. The block's error
+     * leaves as a value, because the coroutine library may replace a thrown one with a copy.
+     */
+    suspend fun <T> run(block: suspend () -> T): Result<T>? {
+        var result: Result<T>? = null
+        var alarm: Alarm? = null
+        val isShared = keepsRealTime(currentCoroutineContext()[ContinuationInterceptor])
+        val attempt: suspend CoroutineScope.() -> Unit = {
+            if (isShared) alarm = start(coroutineContext.job)
+            result = runCatching { block() }.takeIf { isActive }
+        }
+        try {
+            if (isShared) coroutineScope(attempt) else withTimeoutOrNull(length, attempt)
+        } catch (cancellation: Throwable) {
+            val own = alarm?.rangWith
+            if (cancellation.findCause<CancellationException> { it === own } == null) {
+                return Result.failure(cancellation)
+            }
+        } finally {
+            alarm?.let { synchronized(alarms) { alarms.remove(it) } }
+        }
+        return result
+    }
+
+    private fun start(job: Job): Alarm {
+        val alarm: Alarm
+        val hadTimer: Boolean
+        synchronized(alarms) {
+            alarm = Alarm(job, System.nanoTime() + length.inWholeNanoseconds)
+            alarms.add(alarm)
+            hadTimer = hasTimer
+            hasTimer = true
+        }
+        // Unconfined, so that it runs on the timer thread however busy the dispatchers are.
+        if (!hadTimer) {
+            CoroutineScope(Dispatchers.Unconfined).launch(start = CoroutineStart.UNDISPATCHED) {
+                keepTime()
+            }
+        }
+        return alarm
+    }
+
+    private suspend fun keepTime() {
+        var wait = length
+        while (true) {
+            delay(minOf(wait, LONGEST_SLEEP))
+            val first = synchronized(alarms) {
+                hasTimer = alarms.isNotEmpty()
+                val first = alarms.firstOrNull() ?: return
+                wait = (first.deadline - System.nanoTime()).nanoseconds
+                first.takeUnless { wait.isPositive() }?.also(alarms::remove)
+            }
+            first?.ring()
+        }
+    }
+
+    private suspend fun Alarm.ring() {
+        try {
+            // The only way to make the error that `withTimeout` cancels with.
+            withTimeout(Duration.ZERO) {}
+        } catch (deadline: TimeoutCancellationException) {
+            rangWith = deadline
+            // This may run the work's own code, which must not end the timer.
+            runCatching { job.cancel(deadline) }
+        }
+    }
+}
+
+/** Any other dispatcher may have a clock of its own, as a test's does. */
+private fun keepsRealTime(dispatcher: ContinuationInterceptor?): Boolean = dispatcher == null ||
+    dispatcher === Dispatchers.Default ||
+    dispatcher === Dispatchers.IO ||
+    dispatcher === Dispatchers.Unconfined
