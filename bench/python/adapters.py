@@ -50,9 +50,10 @@ def look_ups() -> None:
         }
         batches = {name: partial(in_turn, get, keys) for name, get in gets.items()}
         compare(f"look-up among {size:,}", 2, partial(idle, keys), batches, len(keys))
+        breakers = {key: gets["caudao"](key) for key in keys}
         floor = {
             "caudao": batches["caudao"],
-            "dict.get": partial(in_turn, dict.fromkeys(keys).get, keys),
+            "dict.get": partial(in_turn, breakers.get, keys),
         }
         compare("  against a bare dict", 0, partial(idle, keys), floor, len(keys))
 

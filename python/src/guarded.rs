@@ -4,17 +4,16 @@
 //! be most of the overhead. So the type's slot is filled in by hand.
 
 use std::ffi::c_ulong;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::Once;
 
-use pyo3::exceptions::PySystemError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
 use crate::circuit::Circuit;
+use crate::edge;
 use crate::run::{self, Attempt};
 use crate::upcall::Arguments;
 
@@ -72,27 +71,10 @@ unsafe extern "C" fn vectorcall(
             Err(unfinished) => attempt = Some(unfinished),
         }
     }
-    this.go_on_from_edge(py, attempt, arguments)
+    edge::enter(py, move || this.go_on(py, attempt, arguments))
 }
 
 impl Guarded {
-    /// Does what pyo3 does around a method, which the healthy path above has no need of.
-    #[inline(never)]
-    fn go_on_from_edge<'py>(
-        &self,
-        py: Python<'py>,
-        attempt: Option<Attempt<'py>>,
-        arguments: Arguments<'_, 'py>,
-    ) -> *mut PyObject {
-        let go_on = |_: Python<'_>| {
-            catch_unwind(AssertUnwindSafe(|| self.go_on(py, attempt, arguments)))
-                .unwrap_or_else(|_| Err(PySystemError::new_err("caudao panicked")))
-                .map_or_else(|error| (error.restore(py), ptr::null_mut()).1, Bound::into_ptr)
-        };
-        // SAFETY: the thread is attached already; this only lets pyo3 know.
-        unsafe { Python::attach_unchecked(go_on) }
-    }
-
     fn go_on<'py>(
         &self,
         py: Python<'py>,

@@ -4,6 +4,7 @@
 mod admission;
 mod circuit;
 mod convert;
+mod edge;
 mod fleet;
 mod guarded;
 mod mailbox;
@@ -42,6 +43,11 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::registry::add_get(module.py())
+    }
 
     /// The filters' option names, in the order to try them.
     #[pyfunction]

@@ -7,12 +7,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use caudao::host::{Engine, Member, Roster};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyRuntimeError;
+use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
 use crate::circuit::Circuit;
-use crate::{convert, upcall};
+use crate::{convert, edge, upcall};
 
 #[pyclass(frozen, subclass, module = "caudao._native")]
 pub struct Directory {
@@ -61,6 +62,46 @@ impl Directory {
     }
 }
 
+/// `get` is added by hand, because pyo3's handling of a call costs as much as the look-up.
+pub fn add_get(py: Python<'_>) -> PyResult<()> {
+    let definition = Box::new(ffi::PyMethodDef {
+        ml_name: c"get".as_ptr(),
+        ml_meth: ffi::PyMethodDefPointer { PyCFunction: get },
+        ml_flags: ffi::METH_O,
+        ml_doc: c"get($self, key, /)\n--\n\nThe breaker named `key`, made on first use.".as_ptr(),
+    });
+    let class = py.get_type::<Directory>();
+    // SAFETY: the thread is attached, and the definition is never freed.
+    let method = unsafe {
+        let method = ffi::PyDescr_NewMethod(class.as_type_ptr(), Box::into_raw(definition));
+        Bound::from_owned_ptr_or_err(py, method)?
+    };
+    class.setattr("get", method)
+}
+
+unsafe extern "C" fn get(directory: *mut PyObject, key: *mut PyObject) -> *mut PyObject {
+    // SAFETY: the interpreter calls this while attached, and has checked the receiver's type.
+    let (py, directory, key) = unsafe {
+        let py = Python::assume_attached();
+        let directory = Borrowed::from_ptr(py, directory).cast_unchecked::<Directory>();
+        (py, directory, Borrowed::from_ptr(py, key))
+    };
+    let found = match key.is_instance_of::<PyString>() {
+        true => directory.get().breakers.bind(py).get_item(key),
+        false => Ok(None),
+    };
+    match found {
+        Ok(Some(found)) => {
+            // SAFETY: the dict is private, and only `add` fills it.
+            unsafe { found.cast_unchecked::<Circuit>() }.get().looked_up.store(true, Relaxed);
+            found.into_ptr()
+        }
+        other => edge::enter(py, move || {
+            other.and_then(|_| Directory::add(&directory, &key)).map(Bound::into_any)
+        }),
+    }
+}
+
 #[pymethods]
 impl Directory {
     #[new]
@@ -74,20 +115,6 @@ impl Directory {
         self.roster
             .set(Mutex::new(roster.map_err(convert::refusal)?))
             .map_err(|_| PyRuntimeError::new_err("Registry.__init__ was called twice"))
-    }
-
-    /// The breaker named `key`, made on first use.
-    #[pyo3(signature = (key, /))]
-    fn get<'py>(slf: &Bound<'py, Self>, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Circuit>> {
-        if key.is_instance_of::<PyString>()
-            && let Some(found) = slf.get().breakers.bind(slf.py()).get_item(key)?
-        {
-            // SAFETY: the dict is private, and only `add` fills it.
-            let found = unsafe { found.cast_into_unchecked::<Circuit>() };
-            found.get().looked_up.store(true, Relaxed);
-            return Ok(found);
-        }
-        Self::add(slf, key)
     }
 
     fn _peek<'py>(&self, key: &Bound<'py, PyString>) -> PyResult<Option<Bound<'py, PyAny>>> {
