@@ -1,15 +1,18 @@
-// Each case gives the bare function, ours, and the peers that can do the same job.
+// Each case gives the bare function, ours, the peers that can do the same job, and perhaps a floor.
 import axios from 'axios'
 import CircuitBreaker, { Breaker, breakerAdapter, breakerFetch, Fleet, Registry } from 'caudao'
 import * as cockatiel from 'cockatiel'
 import Opossum from 'opossum'
 import { startRedis } from '../test/redis.mjs'
+import * as floors from './floors.mjs'
 
 const { ConsecutiveBreaker, CountBreaker, SamplingBreaker } = cockatiel
 const HOUR = 3_600_000
 const NEVER = 1e9
 
-const work = async (value) => value
+// The same for every contender: a promise takes longer to resolve with an object than with a number.
+const answer = { id: 42 }
+const work = async () => answer
 const error = new Error('down')
 const fail = async () => {
   throw error
@@ -39,8 +42,31 @@ function opened(made) {
 }
 
 export const cases = {
-  wrap: () => ({ target: 2.5, ours: breaker().wrap(work), cockatiel: executing(policy()) }),
-  'wrap, under 32 calls a millisecond': () => ({ ...cases.wrap(), target: null, pace: 'sparse' }),
+  wrap: () => ({
+    target: 2.5,
+    ours: breaker().wrap(work),
+    cockatiel: executing(policy()),
+    floor: floors.following(work),
+  }),
+  'wrap, under 32 calls a millisecond': () => ({
+    ...cases.wrap(),
+    pace: 'sparse',
+    floor: floors.timing(work),
+  }),
+  // The compiler can then no longer tell which function a breaker will run.
+  'wrap, among other functions': async () => {
+    for (const other of [
+      async () => 1,
+      async () => 'a',
+      async () => [],
+      async () => null,
+      respond,
+    ]) {
+      const guarded = [breaker().wrap(other), executing(policy(), other)]
+      for (let i = 0; i < 5000; i++) await guarded[i % 2](i)
+    }
+    return { ...cases.wrap(), target: 2 }
+  },
   'wrap, 10,000 in flight': () => ({ ...cases.wrap(), target: 2, pace: 'together' }),
   call: () => {
     const made = breaker()
@@ -48,9 +74,9 @@ export const cases = {
   },
   permit: () => {
     const made = breaker()
-    const ours = async (value) => {
+    const ours = async () => {
       const permit = made.acquire()
-      const result = await work(value)
+      const result = await work()
       permit.success()
       return result
     }
@@ -61,6 +87,7 @@ export const cases = {
     target: 2,
     ours: breaker({ failureRate: 0.5 }).wrap(work),
     cockatiel: executing(policy(new SamplingBreaker({ threshold: 0.5, duration: 10_000 }))),
+    floor: floors.timing(work),
   }),
   'count window': () => ({
     target: 2,
@@ -145,6 +172,7 @@ export const cases = {
     target: 3,
     ours: firing(new CircuitBreaker(work)),
     opossum: firing(new Opossum(work)),
+    floor: floors.firing(work),
   }),
   'fire, 10,000 in flight': () => ({ ...cases.fire(), target: 2, pace: 'together' }),
   'fire, rejection': () => ({

@@ -13,12 +13,13 @@ const cell = (number, width) => number.toFixed(0).padStart(width)
 console.log(`Node ${process.version}: nanoseconds per call, less the bare call`)
 for (const name of Object.keys(cases).filter(wanted)) {
   const { target, ns } = measure('time', name)
-  const { bare, ours, ...peers } = ns
+  const { bare, ours, floor, ...peers } = ns
   const [peer, theirs] = Object.entries(peers).sort(([, a], [, b]) => a - b)[0]
   const ratio = (theirs - bare) / (ours - bare)
   const verdict = target === null ? '' : `  target ${target}x${ratio < target ? ' MISSED' : ''}`
   const times = `caudao${cell(ours - bare, 6)}  ${peer.padEnd(9)}${cell(theirs - bare, 7)}`
-  console.log(`${name.padEnd(36)}${times}${ratio.toFixed(2).padStart(7)}x${verdict}`)
+  const least = floor ? `  floor${cell(floor - bare, 4)}` : ''
+  console.log(`${name.padEnd(36)}${times}${ratio.toFixed(2).padStart(7)}x${verdict}${least}`)
 }
 
 if (wanted('memory')) {

@@ -10,7 +10,7 @@ import { clockFrom } from './manual-clock.js'
 import { Permit } from './permit.js'
 import { type AnyCallOptions, fallbackOf, Plan, recentPlan } from './plan.js'
 import { PlannedCall } from './planned-call.js'
-import { runPlainly, type Work } from './run.js'
+import { guardPlainly, type Work } from './run.js'
 import { guardStream, isStream } from './streams.js'
 import type {
   Attempt,
@@ -36,6 +36,10 @@ export function forCore(options: BreakerOptions): object {
   return rest
 }
 
+function withSignal(work: Work): unknown {
+  return work(new LazySignal())
+}
+
 /**
  * A circuit breaker. With no options, five failures in a row open it, it rejects calls for three
  * seconds, and one probe decides whether it closes.
@@ -44,6 +48,7 @@ export class Breaker {
   readonly #circuit: Circuit
   readonly #guard: Guard
   readonly #listeners = new Listeners()
+  #callPlainly: Work | undefined
 
   constructor(name: string, options: BreakerOptions = {}) {
     if (typeof name !== 'string') throw wrongType('name', 'a string', name)
@@ -107,7 +112,9 @@ export class Breaker {
   ): Promise<Awaited<Result | Substitute>>
   call(work: Work, options?: AnyCallOptions): unknown {
     const isPlain = options === undefined && typeof work === 'function' && !isStream(work)
-    return isPlain ? runPlainly(this.#guard, work) : this.#callWith(work, options)
+    if (!isPlain) return this.#callWith(work, options)
+    this.#callPlainly ??= guardPlainly(this.#guard, withSignal)
+    return this.#callPlainly(work)
   }
 
   /** Gives leave to make one call, or throws a `RejectedError`. */
@@ -210,8 +217,6 @@ export class Breaker {
         return new PlannedCall(guard, plan, fallback, work, this, args).run()
       }
     }
-    return function (this: unknown, ...args: unknown[]) {
-      return runPlainly(guard, work, this, args)
-    }
+    return guardPlainly(guard, work)
   }
 }

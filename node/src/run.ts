@@ -1,7 +1,6 @@
 /** Runs a function once under a breaker. */
 
 import type { Guard } from './guard.js'
-import { LazySignal } from './lazy-signal.js'
 import { isObservable, UNFOLLOWABLE, unfollowable } from './observables.js'
 import type { Anything } from './types.js'
 
@@ -9,19 +8,13 @@ export type Work = (...args: Anything[]) => unknown
 
 export const settled = Promise.resolve()
 
-export function start(work: Work, self: unknown, args: unknown[]): Promise<unknown> {
-  try {
-    const result = work.apply(self, args)
-    return result instanceof Promise ? result : Promise.resolve(result)
-  } catch (error) {
-    return Promise.reject(error)
-  }
+function promiseOf(result: unknown): Promise<unknown> {
+  return result instanceof Promise ? result : Promise.resolve(result)
 }
 
-function startWith(work: Work, argument: unknown): Promise<unknown> {
+export function start(work: Work, self: unknown, args: unknown[]): Promise<unknown> {
   try {
-    const result = work(argument)
-    return result instanceof Promise ? result : Promise.resolve(result)
+    return promiseOf(work.apply(self, args))
   } catch (error) {
     return Promise.reject(error)
   }
@@ -32,35 +25,44 @@ export function rejectSoon(error: unknown): Promise<never> {
   return new Promise((_, reject) => void settled.then(() => reject(error)))
 }
 
-/**
- * A call with no timeout, retry or fallback. It adds one `then`, and nothing else. With no
- * `args`, the function is given a signal.
- */
-export function runPlainly(
-  guard: Guard,
-  work: Work,
-  self?: unknown,
-  args?: unknown[],
-): Promise<unknown> {
+/** Guards a function that has no timeout, retry or fallback. It adds one `then`, and nothing else. */
+export function guardPlainly(guard: Guard, work: Work): Work {
   const { circuit } = guard
-  const ticket = circuit.admit()
-  if (typeof ticket !== 'number')
-    return rejectSoon(guard.rejection(ticket, new Error(circuit.explain(ticket))))
-  const since = circuit.clock.stamp()
-  const pending = args ? start(work, self, args) : startWith(work, new LazySignal())
-  return pending.then(
-    (value) => {
-      if (isObservable(value)) {
-        guard.circuit.finish(ticket, UNFOLLOWABLE)
-        throw unfollowable()
-      }
-      guard.returned(ticket, value)
-      return value
-    },
-    (error) => {
-      guard.circuit.finish(ticket, guard.endingOf(error, since), error)
+  // Healthy calls share a ticket, and so can share what reports it.
+  let lastTicket = 0
+  let onValue: ((value: unknown) => unknown) | undefined
+  return function (this: unknown, ...args: unknown[]) {
+    const ticket = circuit.admit()
+    if (typeof ticket !== 'number')
+      return rejectSoon(guard.rejection(ticket, new Error(circuit.explain(ticket))))
+    const since = circuit.clock.stamp()
+    // Not `start`: only here can the arguments be passed on without making an array of them.
+    let result: unknown
+    try {
+      result = work.apply(this, args)
+    } catch (error) {
+      result = Promise.reject(error)
+    }
+    if (ticket !== lastTicket) {
+      lastTicket = ticket
+      onValue = reportingValue(guard, ticket)
+    }
+    const pending = promiseOf(result)
+    return pending.then(onValue, (error) => {
+      circuit.finish(ticket, guard.endingOf(error, since), error)
       // Throwing it again would cost more than all the rest.
       return pending
-    },
-  )
+    })
+  }
+}
+
+function reportingValue(guard: Guard, ticket: number): (value: unknown) => unknown {
+  return (value) => {
+    if (isObservable(value)) {
+      guard.circuit.finish(ticket, UNFOLLOWABLE)
+      throw unfollowable()
+    }
+    guard.returned(ticket, value)
+    return value
+  }
 }

@@ -313,5 +313,6 @@ impl<C> Inner<C> {
     }
 }
 
-#[cfg(all(test, not(caudao_loom)))]
+#[cfg(test)]
+#[cfg(not(caudao_loom))]
 mod tests;

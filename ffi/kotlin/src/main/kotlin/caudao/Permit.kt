@@ -56,11 +56,18 @@ public class Permit internal constructor(private val engine: Engine, ticket: Lon
 
     /** The service has begun to answer. This stops the `slowCall` clock and passes a probe. */
     public fun answered() {
-        val answer = synchronized(this) {
-            val sentinel = sentinel ?: return
-            engine.answered(sentinel.ticket).also { sentinel.ticket = it.withoutNotices }
-        }
-        engine.heed(answer)
+        engine.heed(synchronized(this) { noteAnswer() })
+    }
+
+    /** [answered], for a permit that no other thread has been given. */
+    @JvmSynthetic
+    internal fun answeredAlone() {
+        engine.heed(noteAnswer())
+    }
+
+    private fun noteAnswer(): Long {
+        val sentinel = sentinel ?: return 0
+        return engine.answered(sentinel.ticket).also { sentinel.ticket = it.withoutNotices }
     }
 
     /** Lets go of the permit, if it has not been reported. */
@@ -68,6 +75,8 @@ public class Permit internal constructor(private val engine: Engine, ticket: Lon
 
     @JvmSynthetic
     internal inline fun report(finish: (ticket: Long) -> Unit) {
+        // It never changes back, so a second report needs no lock.
+        if (sentinel == null) return
         val held = synchronized(this) { sentinel.also { sentinel = null } } ?: return
         finish(engine.sentinels.relieve(held))
     }

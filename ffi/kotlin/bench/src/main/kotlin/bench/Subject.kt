@@ -118,7 +118,11 @@ private fun floor(path: String): Subject {
             val start = crossJni() + System.nanoTime()
             work().takeIf { crossJni() + System.nanoTime() >= start }
         }
-        "okhttp" -> requests { it.proceed(it.request()).withFollowedBody() }
+        // One crossing stamps the call for a cancellation, and one reports it.
+        "okhttp" -> requests { chain ->
+            val start = crossJni()
+            chain.proceed(chain.request()).withFollowedBody().also { check(crossJni() == start) }
+        }
         else -> error("no floor for $path")
     }
 }

@@ -76,7 +76,7 @@ internal class GuardedCall(
         logIfThrown("isOffline", breaker.name) { isOffline.test(error) } ?: true
 
     private fun followed(response: Response): Response {
-        permit.answered()
+        permit.answeredAlone()
         val body = with(response.body) {
             Body(source()).buffer().asResponseBody(contentType(), contentLength())
         }

@@ -7,16 +7,20 @@ import okhttp3.Response
 /** A network interceptor, for the responses that OkHttp acts on before [BreakerInterceptor] can. */
 internal class Hops(private val nameFor: (Request) -> String?) : Interceptor {
     // OkHttp runs a call's interceptors on one thread. A tag would cost a copy of each request.
-    private val current = ThreadLocal<GuardedCall?>()
+    // The array spares two look-ups, and its class does not keep this one's loader alive.
+    private val current: ThreadLocal<Array<Any?>> = object : ThreadLocal<Array<Any?>>() {
+        override fun initialValue() = arrayOfNulls<Any>(1)
+    }
 
     inline fun watching(call: GuardedCall, proceed: () -> Response): Response {
         // An authenticator may make a call of its own.
-        val outer = current.get()
-        current.set(call)
+        val slot = current.get()
+        val outer = slot[0]
+        slot[0] = call
         try {
             return proceed()
         } finally {
-            current.set(outer)
+            slot[0] = outer
         }
     }
 
@@ -27,7 +31,7 @@ internal class Hops(private val nameFor: (Request) -> String?) : Interceptor {
             ?.let(request.url::resolve)
             ?: return response.withReadableHint()
         if (nameFor(request.newBuilder().url(target).build()) != nameFor(request)) {
-            current.get()?.movedAway()
+            (current.get()[0] as GuardedCall?)?.movedAway()
         }
         return response
     }

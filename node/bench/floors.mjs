@@ -1,0 +1,33 @@
+// The parts of a call that caudao cannot do without, done with no breaker.
+import { AsyncResource } from 'node:async_hooks'
+import { performance } from 'node:perf_hooks'
+
+/** Where results go, so that the compiler cannot drop the work of making them. */
+const kept = { time: 0, context: undefined }
+
+/** It learns how the call ended, and which call that was. */
+export const following = (work) => (call) =>
+  work().then(
+    (value) => value,
+    (error) => Promise.reject(new Error(`call ${call}`, { cause: error })),
+  )
+
+/** It also reads the clock. */
+export const timing = (work) => {
+  const follow = following(work)
+  return (call) => {
+    kept.time = performance.now()
+    return follow(call)
+  }
+}
+
+/** It measures a latency, and keeps a promise and an async context for a timeout to use. */
+export const firing = (work) => () =>
+  new Promise((resolve, reject) => {
+    const start = performance.now()
+    kept.context = new AsyncResource('Floor')
+    work().then((value) => {
+      kept.time = performance.now() - start
+      resolve(value)
+    }, reject)
+  })
