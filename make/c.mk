@@ -63,8 +63,9 @@ race-c: | $(RACE_RUST)
 		--target $(RUST_HOST) --target-dir $(C_BUILD)/race
 	$(call run-c-tests,thread,threads,$(C_BUILD)/race)
 
+stress-c: export CAUDAO_STRESS = 1
 stress-c: asan-library-c race-c
-	export CAUDAO_STRESS=1; $(call run-c-tests-asan,threads fuzz memory)
+	$(call run-c-tests-asan,threads fuzz memory)
 
 dist-c:
 	rm -rf $(C_BUILD)/$(C_PACKAGE)

@@ -86,6 +86,9 @@ stress-python: export CAUDAO_STRESS = 1
 stress-python: $(PY_RELEASE)/built
 	$(PY_RELEASE)/bin/pytest -q --ignore python/tests/libraries -m stress
 	@$(call on_other_pythons,-m stress,--release)
+	@for python in $(PYTHON) $(OTHER_PYTHONS); do \
+		$$python -c 'import sys; sys.exit("t" not in sys.abiflags)' && exit; \
+	done; echo "skipped free-threaded Python: name one in OTHER_PYTHONS"
 
 # A wheel for each interpreter: the stable ABI of 3.10 lacks vectorcall, which calls depend on.
 dist-python: $(TOOLS)/python/ready

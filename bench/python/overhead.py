@@ -128,10 +128,11 @@ def healthy_paths() -> None:
     calls = {name: partial(passing, each[name].call) for name in each if name != "purgatory"}
     compare("call", 2, partial(calling, work), calls)
     # circuitbreaker's `call` and `with` never reject, so they do less than the others.
+    entered = purgatory.SyncCircuitBreakerFactory().get_breaker("bench")
     contexts = {
         "caudao": each["caudao"].acquire,
         "pybreaker": each["pybreaker"].calling,
-        "purgatory": partial(purgatory.SyncCircuitBreakerFactory().get_breaker, "bench"),
+        "purgatory": lambda: entered,
         "interlock": lambda: each["interlock"],
     }
     batches = {name: partial(entering, enter) for name, enter in contexts.items()}
@@ -166,43 +167,57 @@ def option_paths() -> None:
     row("timeout", 2, awaiting, async_work, **decorated(async_work, timed))
 
 
+def tripped(function: Any, contenders: Contenders) -> Contenders:
+    guarded = decorated(function, contenders)
+    for one in guarded.values():
+        for _ in range(5):
+            with suppress(Exception):
+                LOOP.run_until_complete(one(0))
+    return guarded
+
+
 def unhealthy_paths() -> None:
     row("failure", 1, catching, broken, **decorated(broken, decorators(NEVER)))
-    tripped = decorated(broken, decorators())
-    for function in tripped.values():
-        for _ in range(20):
-            with suppress(Exception):
-                function(0)
-    row("rejection", 1, catching, broken, **tripped)
+    failing = decorated(async_broken, for_async(NEVER))
+    row("async failure", 1, catching_async, async_broken, **failing)
+    each = decorators(NEVER)
+    calls = {name: partial(each[name].call, broken) for name in ("caudao", "pybreaker", "interlock")}
+    row("failure in call", 1, catching, broken, **calls)
 
-    row(
-        "async failure",
-        1,
-        catching_async,
-        async_broken,
-        **decorated(async_broken, for_async(NEVER)),
-    )
-    tripped = decorated(async_broken, for_async())
-    for function in tripped.values():
-        catching_async(function)
-    row("async rejection", 1, catching_async, async_broken, **tripped)
+    def mostly_broken(number: int) -> int:
+        return broken(number) if number % 4 else number
+
+    for size in (100, 1_000_000):
+        rated = {
+            "caudao": Breaker("bench", failure_rate=1, window_calls=size),
+            "interlock": interlock_breaker(failure_rate_threshold=1.0, window_size=size),
+        }
+        guarded = decorated(mostly_broken, rated)
+        row(f"failures, window of {size:,}", 1, catching, mostly_broken, **guarded)
+
+    # A rejected call never runs, so the bare one must not raise.
+    row("rejection", 1, catching, work, **tripped(broken, decorators()))
+    row("async rejection", 1, catching_async, async_work, **tripped(async_broken, for_async()))
 
 
-def crowded_paths() -> None:
+def crowded_paths(path: str, target: float, bare: Any, make: Callable[[], Contenders]) -> None:
     def in_turn(functions: list[Callable[[int], object]]) -> None:
         for function in functions:
-            function(0)
+            try:  # noqa: SIM105
+                function(0)
+            except Exception:
+                pass
 
-    many = [decorated(work, decorators()) for _ in range(10_000)] * 3
+    many = [make() for _ in range(10_000)]
     batches = {name: partial(in_turn, [each[name] for each in many]) for name in many[0]}
-    compare("def, 10,000 breakers", 10, partial(in_turn, [work] * len(many)), batches, len(many))
+    compare(f"{path}, 10,000 breakers", target, partial(in_turn, [bare] * 10_000), batches, 10_000)
 
     def on_threads(function: Callable[[int], object]) -> None:
-        list(pool.map(calling, [function] * 8))
+        list(pool.map(catching, [function] * 8))
 
     with ThreadPoolExecutor(8) as pool:
         batches = {name: partial(on_threads, one) for name, one in many[0].items()}
-        compare("def, 8 threads", 10, partial(on_threads, work), batches, 8 * CALLS)
+        compare(f"{path}, 8 threads", target, partial(on_threads, bare), batches, 8 * CALLS)
 
 
 def start_up() -> None:
@@ -220,5 +235,7 @@ if __name__ == "__main__":
     healthy_paths()
     option_paths()
     unhealthy_paths()
-    crowded_paths()
+    crowded_paths("def", 10, work, lambda: decorated(work, decorators()))
+    crowded_paths("failure", 1, broken, lambda: decorated(broken, decorators(NEVER)))
+    crowded_paths("rejection", 1, work, lambda: tripped(broken, decorators()))
     start_up()

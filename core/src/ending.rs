@@ -70,17 +70,18 @@ pub enum Filtered {
         /// Whether the user gave `failure_on`.
         has_failure_on: bool,
     },
-    /// None matched, and an HTTP adapter knows the error for the caller's own mistake.
+    /// An HTTP adapter knows the error for the caller's own mistake.
     Mistake,
 }
 
 impl Filtered {
-    /// `matched` is the first filter to match, which decides even for a mistake.
+    /// `matched` is the first filter to match. A mistake proves nothing good of the service, so
+    /// only `failure_on` can make it count.
     pub fn new(matched: Option<Filter>, has_failure_on: bool, is_mistake: bool) -> Self {
         match matched {
-            Some(filter) => Self::Matched(filter),
-            None if is_mistake => Self::Mistake,
-            None => Self::Unmatched { has_failure_on },
+            Some(filter) if filter == Filter::Failure || !is_mistake => Self::Matched(filter),
+            _ if is_mistake => Self::Mistake,
+            _ => Self::Unmatched { has_failure_on },
         }
     }
 }

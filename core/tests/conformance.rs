@@ -105,7 +105,10 @@ impl Run {
                 self.breaker = build(name, &step["options"], &self.clock).unwrap();
                 self.events = listen(&self.breaker);
             }
-            "export" => self.exported = breaker.export_state(),
+            "export" => {
+                self.exported = breaker.export_state();
+                assert!(self.exported.starts_with(step["starts_with"].as_str().unwrap_or("{")));
+            }
             "restore" => {
                 let restored =
                     breaker.restore_state(step["text"].as_str().unwrap_or(&self.exported));

@@ -18,7 +18,7 @@ fn fleet() -> (Fleet, Receiver<()>) {
 
 fn timer_on(fleet: &Fleet) -> Receiver<()> {
     let (ring, rung) = mpsc::channel();
-    fleet.when_ready(Duration::ZERO, move |_| ring.send(()).unwrap());
+    fleet.when_ready(A_WHILE / 10, move |_| ring.send(()).unwrap());
     rung
 }
 
@@ -45,7 +45,7 @@ fn a_fleet_s_thread_rests_through_a_fork_and_starts_anew_in_the_child() {
     let child = unsafe { libc::fork() };
     if child == 0 {
         Fleet::after_fork_in_child();
-        let started = lines.recv_timeout(SOON).is_ok();
+        let started = lines.recv_timeout(SOON).and(timer_on(&open).recv_timeout(SOON)).is_ok();
         let stayed_closed = closed_lines.recv_timeout(A_WHILE).is_err();
         // SAFETY: it ends the process.
         unsafe { libc::_exit((!(started && stayed_closed)).into()) };

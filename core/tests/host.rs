@@ -40,6 +40,8 @@ fn the_outcome_table() {
         (raised(Filtered::Unmatched { has_failure_on: true }, Some(503)), ignored, Recourse::None),
         (raised(Filtered::new(None, false, false), None), failure, retry),
         (raised(Filtered::new(None, false, true), None), ignored, Recourse::None),
+        (raised(Filtered::new(Some(Filter::Success), true, false), None), success, Recourse::None),
+        (raised(Filtered::new(Some(Filter::Success), true, true), None), ignored, Recourse::None),
         (raised(Filtered::new(Some(Filter::Failure), true, true), None), failure, retry),
         (raised(Filtered::Matched(Filter::Ignore), None), ignored, Recourse::None),
         (raised(Filtered::Matched(Filter::Success), None), success, Recourse::None),

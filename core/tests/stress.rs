@@ -2,6 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -9,6 +10,8 @@ use std::time::Duration;
 use caudao::host::{Dialect, Engine, Value};
 use caudao::{Breaker, ManualClock, Options, Outcome, Registry, State, http};
 use fastrand::Rng;
+
+const YEAR: Duration = Duration::from_secs(365 * 86_400);
 
 fn sized(quick: u64, long: u64) -> u64 {
     if std::env::var_os("CAUDAO_STRESS").is_some() { long } else { quick }
@@ -116,6 +119,17 @@ fn dropped_breakers_are_freed() {
     assert_eq!(growth(|| (0..sized(2000, 100_000)).for_each(make)).0, 0);
 }
 
+#[cfg(all(unix, feature = "redis"))]
+#[test]
+fn a_fleet_keeps_nothing_of_dropped_breakers() {
+    let url = concat!("redis+unix://", env!("CARGO_TARGET_TMPDIR"), "/missing");
+    let fleet = caudao::Fleet::new(url).unwrap();
+    let make = |key: u32| drop(Breaker::builder(key.to_string()).fleet(&fleet).build().unwrap());
+    make(0);
+    let (held, _) = growth(|| (1..1000).for_each(make));
+    assert!(held < 4096, "{held}");
+}
+
 #[test]
 fn a_registry_is_bounded_whatever_its_keys_do() {
     let registry = Registry::with_max_size(1000, Options::new()).unwrap();
@@ -137,14 +151,17 @@ fn a_registry_is_bounded_whatever_its_keys_do() {
 fn sixty_four_threads_on_a_flapping_service() {
     for options in every_rule() {
         let clock = ManualClock::new();
-        let breaker = on_clock(options.probes(2).open_for(Duration::from_millis(20)), &clock);
+        let breaker = on_clock(
+            options.probes(2).probe_timeout(YEAR).open_for(Duration::from_millis(20)),
+            &clock,
+        );
         let last = Arc::new(Mutex::new((State::Closed, true)));
         let chain = last.clone();
         breaker.on_state_change(move |event| {
             let mut chain = chain.lock().unwrap();
             *chain = (event.to, chain.1 && chain.0 == event.from);
         });
-        let down = AtomicBool::new(false);
+        let (down, probes) = (AtomicBool::new(false), Mutex::new(HashMap::new()));
         let seen = [(); 3].map(|()| AtomicU64::new(0));
         let call = |index: u64| {
             if index % 100 == 99 {
@@ -152,7 +169,17 @@ fn sixty_four_threads_on_a_flapping_service() {
                 std::thread::yield_now();
             }
             clock.advance(Duration::from_millis(1));
-            let result = breaker.call(|| if down.load(SeqCst) { Err(()) } else { Ok(()) });
+            // Reading takes the lock, so most calls leave it out and keep to the fast lane.
+            let trial = || Some(breaker.stats()).filter(|stats| stats.state == State::HalfOpen);
+            let before = index.is_multiple_of(4).then(trial).flatten().map(|stats| stats.opened);
+            let result = breaker.call(|| {
+                if let Some(opened) = before.filter(|_| trial().map(|stats| stats.opened) == before)
+                {
+                    *probes.lock().unwrap().entry(opened).or_insert(0) += 1;
+                    std::thread::yield_now();
+                }
+                if down.load(SeqCst) { Err(()) } else { Ok(()) }
+            });
             seen[result.map_or_else(|error| 1 + usize::from(error.is_rejected()), |()| 0)]
                 .fetch_add(1, SeqCst);
         };
@@ -168,6 +195,7 @@ fn sixty_four_threads_on_a_flapping_service() {
             seen.map(AtomicU64::into_inner)
         );
         assert!(stats.opened > 1);
+        assert!(matches!(probes.into_inner().unwrap().into_values().max(), Some(1..=2)));
         for _ in 0..3 {
             clock.advance(Duration::from_secs(60));
             breaker.acquire().unwrap().success();
@@ -243,9 +271,7 @@ fn exercise(engine: &Engine<()>, clock: &ManualClock, rng: &mut Rng) {
             engine.finish(ticket, caudao::host::Ending::Reported(outcome[rng.usize(..3)]), || None);
         }
         clock.advance(Duration::from_nanos(rng.u64(..) >> rng.u32(4..64)));
-        assert!(
-            engine.stats().retry_after.unwrap_or_default() <= Duration::from_secs(365 * 86_400)
-        );
+        assert!(engine.stats().retry_after.unwrap_or_default() <= YEAR);
     }
 }
 
@@ -270,7 +296,7 @@ fn mangled_saved_state_is_loaded_or_changes_nothing() {
 #[test]
 fn any_options_are_refused_or_work() {
     let names = "consecutive_failures failure_rate window window_calls min_calls slow_call open_for \
-        max_open_for jitter max_retry_after probes probe_timeout ramp_up max_concurrent shadow adaptive é";
+        cancel_counts_after max_open_for jitter max_retry_after probes probe_timeout ramp_up max_concurrent shadow adaptive é";
     let names = Vec::from_iter(names.split(' '));
     let floats = [f64::NAN, f64::INFINITY, -0.0, 1e-300, 1e-9, 0.5, 1.0, 31_536_000.0, 1e300];
     let integers = [i64::MIN, -1, 0, 1, 2, 10_000, 1_000_000, u32::MAX.into(), i64::MAX];

@@ -18,6 +18,9 @@ const fail = async () => {
   throw error
 }
 
+let turn = 0
+const mostlyFail = () => (turn++ % 4 === 0 ? work() : fail())
+
 const policy = (breaker = new ConsecutiveBreaker(5)) =>
   cockatiel.circuitBreaker(cockatiel.handleAll, { halfOpenAfter: HOUR, breaker })
 const executing =
@@ -28,12 +31,20 @@ const firing = (made) => (value) => made.fire(value)
 const breaker = (options) => new Breaker('bench', options)
 
 const URLS = Array.from({ length: 100 }, (_, i) => `https://host${i}.test/users/42`)
+// The quickest way, which is right only for a URL as plain as these.
+const originOf = (url) => url.slice(0, url.indexOf('/', 'https://'.length))
 const response = new Response()
 const respond = async () => response
 
 function policies() {
   const made = new Map()
   return (key) => made.get(key) ?? made.set(key, policy()).get(key)
+}
+
+function inTurn(make) {
+  const made = Array.from({ length: 10_000 }, make)
+  let next = 0
+  return () => made[next++ % made.length]()
 }
 
 function opened(made) {
@@ -50,6 +61,7 @@ export const cases = {
   }),
   'wrap, under 32 calls a millisecond': () => ({
     ...cases.wrap(),
+    target: 2,
     pace: 'sparse',
     floor: floors.timing(work),
   }),
@@ -94,6 +106,21 @@ export const cases = {
     ours: breaker({ failureRate: 0.5, windowCalls: 100 }).wrap(work),
     cockatiel: executing(policy(new CountBreaker({ threshold: 0.5, size: 100 }))),
   }),
+  'count window of 1,000,000': () => ({
+    target: 2,
+    ours: breaker({ failureRate: 0.5, windowCalls: 1e6 }).wrap(work),
+    cockatiel: executing(policy(new CountBreaker({ threshold: 0.5, size: 1e6 }))),
+  }),
+  '10,000 breakers in turn': () => ({
+    target: 2,
+    ours: inTurn(() => breaker().wrap(work)),
+    cockatiel: inTurn(() => executing(policy())),
+  }),
+  'fallback, not needed': () => ({
+    target: 2,
+    ours: breaker().wrap(work, { fallback: work }),
+    cockatiel: executing(cockatiel.wrap(cockatiel.fallback(cockatiel.handleAll, work), policy())),
+  }),
   adaptive: () => ({
     ...cases['time window'](),
     target: 1,
@@ -112,6 +139,7 @@ export const cases = {
   timeout: () => ({
     target: 2,
     ours: breaker().wrap(work, { timeout: 10_000 }),
+    cockatiel: executing(cockatiel.wrap(policy(), cockatiel.timeout(10_000, 'aggressive'))),
     opossum: firing(new Opossum(work)),
   }),
   'retries, none needed': () => ({
@@ -132,6 +160,18 @@ export const cases = {
     bare: fail,
     ours: breaker({ consecutiveFailures: NEVER }).wrap(fail),
     cockatiel: executing(policy(new ConsecutiveBreaker(NEVER)), fail),
+  }),
+  'failure, 10,000 breakers': () => ({
+    target: 1,
+    bare: fail,
+    ours: inTurn(() => breaker({ consecutiveFailures: NEVER }).wrap(fail)),
+    cockatiel: inTurn(() => executing(policy(new ConsecutiveBreaker(NEVER)), fail)),
+  }),
+  'failures, window of 1,000,000': () => ({
+    target: 1,
+    bare: mostlyFail,
+    ours: breaker({ failureRate: 0.99, windowCalls: 1e6 }).wrap(mostlyFail),
+    cockatiel: executing(policy(new CountBreaker({ threshold: 0.99, size: 1e6 })), mostlyFail),
   }),
   rejection: async () => {
     const [ours, theirs] = [breaker({ openFor: HOUR }), policy(new ConsecutiveBreaker(1))]
@@ -157,14 +197,14 @@ export const cases = {
   breakerFetch: () => {
     const guarded = breakerFetch({ fetch: respond })
     const policyFor = policies()
-    const theirs = (url) => policyFor(new URL(url).origin).execute(() => respond(url))
+    const theirs = (url) => policyFor(originOf(url)).execute(() => respond(url))
     const on = (send) => (i) => send(URLS[i % URLS.length])
     return { target: 2, bare: on(respond), ours: on(guarded), cockatiel: on(theirs) }
   },
   breakerAdapter: () => {
     const guarded = breakerAdapter(axios, { adapter: respond })
     const policyFor = policies()
-    const theirs = (config) => policyFor(new URL(config.url).origin).execute(() => respond(config))
+    const theirs = (config) => policyFor(originOf(config.url)).execute(() => respond(config))
     const on = (send) => (i) => send({ url: URLS[i % URLS.length] })
     return { target: 2, bare: on(respond), ours: on(guarded), cockatiel: on(theirs) }
   },

@@ -129,8 +129,9 @@ async function replay(scenario, style) {
       breaker.reconfigure({ clock })
     },
     new_breaker: ({ options }) => build(options),
-    export: () => {
+    export: ({ starts_with: start = '{' }) => {
       exported = breaker.exportState()
+      assert.ok(exported.startsWith(start), exported)
     },
     restore: ({ text = exported, refused }) => {
       if (refused) assert.throws(() => breaker.restoreState(text), /cannot restore/)

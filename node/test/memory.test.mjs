@@ -28,13 +28,17 @@ test('calls that never yield to timers leave nothing behind', async (t) => {
     runs,
     `const opossum = new CircuitBreaker(() => 1)
      const breaker = new Breaker('db', { failureRate: 0.5 })
-     const timed = breaker.wrap(() => 1, { timeout: 600_000 })`,
-    'breaker.acquire().success(); await timed(); await opossum.fire()',
+     const plain = breaker.wrap(() => 1)
+     const timed = breaker.wrap(() => 1, { timeout: 600_000 })
+     const flapping = new Breaker('db', { openFor: 0.01 })`,
+    `breaker.acquire().success(); await plain(); await breaker.call(() => 1)
+     await timed(); await opossum.fire()
+     flapping.tryAcquire()?.[i % 100 < 50 ? 'success' : 'failure']()`,
   )
   t.diagnostic(JSON.stringify({ heap, resident }))
   // The least that a call could leave is one 4-byte slot.
   assert.ok(heap < 4, `${heap} bytes a call`)
-  if (runs > 1_000_000) assert.ok(resident < 4, `${resident} resident bytes a call`)
+  if (runs > 1_000_000) assert.ok(heap < 0.5 && resident < 4, `${resident} resident bytes a call`)
 })
 
 // An engine is some hundreds of bytes outside the heap, which only a long run can tell from noise.

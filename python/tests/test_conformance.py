@@ -144,8 +144,9 @@ class Run:
         self.clock = ManualClock()
         self.breaker.reconfigure(clock=self.clock)
 
-    def export(self):
+    def export(self, starts_with="{"):
         self.exported = self.breaker.export_state()
+        assert self.exported.startswith(starts_with)
 
     def restore(self, text=None, refused=False):
         with pytest.raises(ValueError, match="cannot restore") if refused else nullcontext():

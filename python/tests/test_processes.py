@@ -147,7 +147,7 @@ def test_forked_workers_draw_different_jitter(run_script):
 def test_exit_while_daemon_threads_are_calling(run_script, attempt):
     printed = run_script("""
         import logging, os, threading, time
-        from caudao import Breaker, Fleet
+        from caudao import Breaker, Fleet, RejectedError
 
         logging.disable()
         url = os.environ.get("CAUDAO_REDIS_URL")
@@ -160,12 +160,13 @@ def test_exit_while_daemon_threads_are_calling(run_script, attempt):
             with judged.acquire():
                 1 / 0
 
-        def churn(work):
+        def churn(work, began):
             while True:
                 try:
                     work()
-                except Exception:
+                except (ZeroDivisionError, RejectedError):
                     pass
+                began.set()
 
         plain, noisy = Breaker("plain", fleet=fleet), Breaker("noisy", fleet=fleet)
         (remote := Breaker("noisy", fleet=other)).on_state_change(nap)
@@ -180,7 +181,10 @@ def test_exit_while_daemon_threads_are_calling(run_script, attempt):
             lambda: (noisy.trip(), noisy.reset()),
             lambda: nap(fleet and fleet.ready(1)),
         ):
-            threading.Thread(target=churn, args=[work], daemon=True).start()
+            began = threading.Event()
+            threading.Thread(target=churn, args=[work, began], daemon=True).start()
+            assert began.wait(30)
+        assert not url or (fleet.ready(30) and other.ready(30))
 
         class SlowExit:
             def __del__(self, sleep=time.sleep):

@@ -1,13 +1,15 @@
 //! A guarded call, beside failsafe and recloser.
 
+use std::future::poll_fn;
 use std::hint::black_box;
+use std::task::Poll;
 use std::time::Duration;
 
 use caudao::{Breaker, Builder};
 use failsafe::{CircuitBreaker as _, backoff, failure_policy};
 use recloser::{AsyncRecloser, Recloser};
 
-use crate::timing::{batch, fail, finish, row, succeed};
+use crate::timing::{Work, batch, fail, finish, row, succeed};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -24,9 +26,9 @@ fn recloser() -> Recloser {
     Recloser::custom().open_wait(HOUR).build()
 }
 
-/// The usual contenders: one breaker each, that is called `prime` times first.
-fn guarded(path: &str, threads: usize, target: f64, breaker: Breaker, prime: usize) {
-    let (failsafe, recloser) = (failsafe_streak(5), recloser());
+/// The usual contenders: one breaker each, that fails `prime` times first.
+fn guarded(path: &str, threads: usize, target: f64, prime: usize) {
+    let (breaker, failsafe, recloser) = (ours(|builder| builder), failsafe_streak(5), recloser());
     for _ in 0..prime {
         let _ = (breaker.call(fail), failsafe.call(fail), recloser.call(fail));
     }
@@ -35,6 +37,24 @@ fn guarded(path: &str, threads: usize, target: f64, breaker: Breaker, prime: usi
         ("recloser", batch(move |_| recloser.call(succeed))),
     ];
     row(path, threads, target, batch(|_| succeed()), batch(move |_| breaker.call(succeed)), peers);
+}
+
+/// One call in four succeeds, which keeps every contender closed.
+fn mostly_fail(index: usize) -> Work {
+    if index.is_multiple_of(4) { succeed() } else { fail() }
+}
+
+fn count_window(
+    path: &str,
+    target: f64,
+    size: u32,
+    work: impl Fn(usize) -> Work + Copy + Sync + 'static,
+) {
+    let breaker = ours(|builder| builder.failure_rate(0.99).window_calls(size));
+    let recloser = Recloser::custom().error_rate(0.99).closed_len(size as usize).build();
+    let peers = vec![("recloser", batch(move |index| recloser.call(|| work(index))))];
+    let ours = batch(move |index| breaker.call(|| work(index)));
+    row(&format!("{path}, window of {size}"), 1, target, batch(work), ours, peers);
 }
 
 fn against_time_window(path: &str, threads: usize, target: f64, breaker: Breaker) {
@@ -50,33 +70,46 @@ fn against_time_window(path: &str, threads: usize, target: f64, breaker: Breaker
     row(path, threads, target, batch(|_| succeed()), batch(move |_| breaker.call(succeed)), peers);
 }
 
-fn asynchronous() {
+/// With `waits`, the work is pending once, as a real call is.
+fn asynchronous(path: &str, waits: bool) {
+    let work = move || {
+        let mut waits = waits;
+        poll_fn(
+            move |_| {
+                if std::mem::take(&mut waits) { Poll::Pending } else { Poll::Ready(succeed()) }
+            },
+        )
+    };
     let breaker = ours(|builder| builder);
     let recloser = AsyncRecloser::from(recloser());
     let policy = failure_policy::consecutive_failures(5, backoff::constant(HOUR));
     let failsafe = failsafe::Config::new().failure_policy(policy).build();
-    let failsafe = move || failsafe::futures::CircuitBreaker::call(&failsafe, async { succeed() });
+    let failsafe = move || failsafe::futures::CircuitBreaker::call(&failsafe, work());
     let peers = vec![
         ("failsafe", batch(move |_| finish(failsafe()))),
-        ("recloser", batch(move |_| finish(recloser.call(async { succeed() })))),
+        ("recloser", batch(move |_| finish(recloser.call(work())))),
     ];
-    let ours = batch(move |_| finish(breaker.call_async(async { succeed() })));
-    row("async", 1, 2.0, batch(|_| finish(async { succeed() })), ours, peers);
+    let ours = batch(move |_| finish(breaker.call_async(work())));
+    row(path, 1, 2.0, batch(move |_| finish(work())), ours, peers);
 }
 
-fn many_breakers() {
+fn many_breakers(path: &str, target: f64, prime: usize) {
     const MANY: usize = 10_000;
     // A stride that is coprime to the count visits every breaker, out of memory order.
     let pick = |index: usize| index * 7919 % MANY;
     let breakers: Vec<_> = (0..MANY).map(|_| ours(|builder| builder)).collect();
     let failsafes: Vec<_> = (0..MANY).map(|_| failsafe_streak(5)).collect();
     let reclosers: Vec<_> = (0..MANY).map(|_| recloser()).collect();
+    for index in (0..prime * MANY).map(pick) {
+        let _ =
+            (breakers[index].call(fail), failsafes[index].call(fail), reclosers[index].call(fail));
+    }
     let peers = vec![
         ("failsafe", batch(move |index| failsafes[pick(index)].call(succeed))),
         ("recloser", batch(move |index| reclosers[pick(index)].call(succeed))),
     ];
     let ours = batch(move |index| breakers[pick(index)].call(succeed));
-    row("10,000 breakers in turn", 1, 2.0, batch(|_| succeed()), ours, peers);
+    row(path, 1, target, batch(|_| succeed()), ours, peers);
 }
 
 fn construction() {
@@ -88,34 +121,44 @@ fn construction() {
     row("make, call once and drop", 1, 0.0, batch(|_| succeed()), ours, peers);
 }
 
-/// One call in four succeeds, which keeps every contender closed.
-fn mostly_failing() {
-    let work = |index: usize| if index.is_multiple_of(4) { succeed() } else { fail() };
-    let (breaker, failsafe) = (ours(|builder| builder), failsafe_streak(5));
+fn mostly_failing(path: &str, threads: usize) {
+    let (breaker, failsafe) =
+        (ours(|builder| builder.consecutive_failures(99)), failsafe_streak(99));
     let recloser = Recloser::custom().error_rate(0.99).build();
     let peers = vec![
-        ("failsafe", batch(move |index| failsafe.call(|| work(index)))),
-        ("recloser", batch(move |index| recloser.call(|| work(index)))),
+        ("failsafe", batch(move |index| failsafe.call(|| mostly_fail(index)))),
+        ("recloser", batch(move |index| recloser.call(|| mostly_fail(index)))),
     ];
-    let ours = batch(move |index| breaker.call(|| work(index)));
-    row("three failures in four", 1, 1.0, batch(work), ours, peers);
+    let ours = batch(move |index| breaker.call(|| mostly_fail(index)));
+    row(path, threads, 1.0, batch(mostly_fail), ours, peers);
+}
+
+/// No peer has these options.
+fn alone(path: &str, breaker: Breaker) {
+    row(path, 1, 0.0, batch(|_| succeed()), batch(move |_| breaker.call(succeed)), Vec::new());
 }
 
 pub fn run() {
-    guarded("healthy", 1, 3.0, ours(|builder| builder), 0);
-    guarded("healthy, 2 threads", 2, 10.0, ours(|builder| builder), 0);
-    asynchronous();
-    many_breakers();
+    guarded("healthy", 1, 3.0, 0);
+    guarded("healthy, 2 threads", 2, 10.0, 0);
+    asynchronous("async", false);
+    asynchronous("async, waiting once", true);
+    many_breakers("healthy, 10,000 breakers", 2.0, 0);
     construction();
-    guarded("count window", 1, 2.0, ours(|builder| builder.failure_rate(0.5).window_calls(100)), 0);
+    for size in [100, 1_000_000] {
+        count_window("healthy", 2.0, size, |_| succeed());
+        count_window("3 in 4 fail", 1.0, size, mostly_fail);
+    }
     let rated = |builder: Builder| builder.failure_rate(0.5);
-    let largest = |builder| rated(builder).window_calls(1_000_000);
-    guarded("count window of 1,000,000", 1, 2.0, ours(largest), 0);
     against_time_window("time window", 1, 2.0, ours(rated));
     against_time_window("time window, 2 threads", 2, 2.0, ours(rated));
     against_time_window("adaptive", 1, 1.0, ours(|builder| builder.adaptive(true)));
     against_time_window("adaptive, 2 threads", 2, 1.0, ours(|builder| builder.adaptive(true)));
-    guarded("rejection", 1, 1.0, ours(|builder| builder), 200);
-    guarded("rejection, 2 threads", 2, 1.0, ours(|builder| builder), 200);
-    mostly_failing();
+    alone("slow_call", ours(|builder| builder.slow_call(HOUR)));
+    alone("max_concurrent", ours(|builder| builder.max_concurrent(10)));
+    guarded("rejection", 1, 1.0, 200);
+    guarded("rejection, 2 threads", 2, 1.0, 200);
+    many_breakers("rejection, 10,000 breakers", 1.0, 200);
+    mostly_failing("3 in 4 fail", 1);
+    mostly_failing("3 in 4 fail, 2 threads", 2);
 }

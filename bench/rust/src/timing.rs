@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::io;
 use std::pin::pin;
 use std::sync::Barrier;
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 const ROUNDS: usize = 9;
@@ -29,9 +29,11 @@ pub fn batch<T, E>(call: impl Fn(usize) -> Result<T, E> + Sync + 'static) -> Bat
 }
 
 pub fn finish<T>(future: impl Future<Output = T>) -> T {
-    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
-        std::task::Poll::Ready(output) => output,
-        std::task::Poll::Pending => unreachable!("the work never waits"),
+    let mut future = pin!(future);
+    loop {
+        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            return output;
+        }
     }
 }
 
@@ -72,7 +74,10 @@ pub fn row(
         rounds.iter_mut().map(|times| *times.select_nth_unstable_by(pick, f64::total_cmp).1);
     let times: Vec<_> = times.collect();
     let overheads: Vec<_> = times[1..].iter().map(|time| time - times[0]).collect();
-    let ratio = overheads[1..].iter().copied().fold(f64::MAX, f64::min) / overheads[0];
+    let Some(fastest) = overheads[1..].iter().copied().reduce(f64::min) else {
+        return println!("{path:<34}{:>7.1}", overheads[0]);
+    };
+    let ratio = fastest / overheads[0];
     let peers = names.iter().zip(&overheads[1..]).map(|(name, time)| format!("{name} {time:.1}"));
     println!(
         "{path:<34}{:>7.1}{ratio:>8.2}x{target:>7}x  {:<8}{}",

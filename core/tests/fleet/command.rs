@@ -2,8 +2,9 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use caudao::State;
+use caudao::{Fleet, Options, State};
 use serde_json::Value;
 
 use crate::server::{Server, free_port};
@@ -72,6 +73,26 @@ fn watch_follows_changes_through_a_restart() {
     server.restart();
     member.breaker.reset();
     assert!(states.any(|state| state == "closed"));
+    watch.kill().unwrap();
+    watch.wait().unwrap();
+}
+
+#[test]
+fn watch_prints_each_change_once_and_rests_between() {
+    let server = Server::start();
+    let voter = Member::of(Fleet::builder(&server.url()).quorum(2), Options::new().open_for(LONG));
+    let voter = voter.ready();
+    voter.fail();
+    let mut watch = caudao(&server.url(), &["watch"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(watch.stdout.take().unwrap()).lines();
+    let mut next = || lines.next().unwrap().unwrap().split_once("  ").unwrap().1.to_owned();
+
+    assert_eq!(next(), "db is closed, votes to open: 1");
+    let scripts = server.scripts_run();
+    std::thread::sleep(Duration::from_millis(1200));
+    assert!(server.scripts_run() - scripts < 50);
+    voter.breaker.force_open();
+    assert_eq!(next(), "db is forced_open");
     watch.kill().unwrap();
     watch.wait().unwrap();
 }

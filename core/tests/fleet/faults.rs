@@ -62,6 +62,8 @@ fn a_wrong_password_is_named_but_not_shown() {
     assert!(!member.is_ready(SHORT));
     let options = Options::new().fleet(&member.fleet);
     let shown = format!("{:?} {} {options:?}", member.log(), member.fleet);
+    assert_eq!(member.fleet.to_string(), format!("127.0.0.1:{}", server.port));
+    assert!(format!("{:?}", member.fleet).contains("quorum: 1"));
     assert!(shown.to_lowercase().contains("pass") && !shown.contains("hunter2"), "{shown}");
     Member::of(Fleet::builder(&url.replace("hunter2", "right")), Options::new()).ready();
 }
@@ -305,6 +307,56 @@ fn a_vote_is_cast_again_if_only_an_unheard_old_record_fenced_it_off() {
         "manual":false,"ordered_at":0,"open_until":0,"doublings":0,"holder":"","lease_until":0,
         "lease_in_use":false,"votes":{}}"#;
     server.ask(&["HSET", "{caudao}:v1:circuits", "db", record]);
+    a.fail();
+    b.becomes(State::Open);
+}
+
+#[test]
+fn closing_warns_only_of_an_order_that_redis_never_got() {
+    for (is_down, orders) in [(true, true), (true, false), (false, true)] {
+        let mut server = Server::start();
+        let member = Member::join(&server, LONG);
+        if is_down {
+            server.kill();
+            until(|| !member.log().is_empty());
+        }
+        if orders {
+            member.breaker.force_open()
+        } else {
+            member.fail()
+        }
+        member.fleet.close();
+        let warned = member.log().iter().any(|line| line.contains("could pass on an order"));
+        assert_eq!(warned, is_down && orders);
+    }
+}
+
+#[test]
+fn a_member_reads_afresh_once_for_a_gap_in_the_news_and_not_for_the_news_itself() {
+    let server = Server::start();
+    let [a, b] = [(); 2].map(|()| Member::join(&server, LONG));
+    a.breaker.force_open();
+    b.becomes(State::ForcedOpen);
+    let record = server.ask(&["HGET", "{caudao}:v1:forced", "db"]);
+    let record = record.replace(r#""revision":1"#, r#""revision":2"#);
+    let gap = format!(r#"{{"previous":0,"name":"other","record":{record}}}"#);
+
+    let scripts = server.scripts_run();
+    server.ask(&["PUBLISH", "{caudao}:v1:news:0", &gap]);
+    (0..25).for_each(|_| a.reaches(&b));
+    // Fifty orders, and a few readings.
+    assert!((52..80).contains(&(server.scripts_run() - scripts)));
+}
+
+#[test]
+fn an_oversized_record_or_bulletin_is_passed_over() {
+    let server = Server::start();
+    let [a, b] = [(); 2].map(|()| Member::join(&server, LONG));
+    let script = "local huge = string.rep('[', 5e6)
+        redis.call('HSET', '{caudao}:v1:forced', 'db', huge)
+        return redis.call('PUBLISH', '{caudao}:v1:news:0', huge)";
+    assert_eq!(server.ask(&["EVAL", script, "0"]), "2");
+    assert_eq!(Member::join(&server, LONG).breaker.state(), State::Closed);
     a.fail();
     b.becomes(State::Open);
 }

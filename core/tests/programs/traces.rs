@@ -2,10 +2,12 @@
 //!
 //! Usage: `traces FOLDER COUNT`
 
+use std::pin::Pin;
 use std::sync::mpsc;
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use caudao::{Breaker, ManualClock, Options, Outcome, OwnedPermit};
+use caudao::{Breaker, ManualClock, Options, Outcome, OwnedPermit, Rejected};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
@@ -27,12 +29,13 @@ fn random_options(rng: &mut Rng) -> Value {
     // An adaptive period is not a whole number of milliseconds unless its bounds meet.
     let longest = json!(if adaptive { open_for } else { open_for + span(rng, 40) });
     let [streak, most] = [5, 4].map(|most| json!(rng.u32(1..=most)));
-    let [slow_call, ramp_up] = [12, 30].map(|most| json!(span(rng, most)));
+    let [slow_call, ramp_up, patience] = [12, 30, 8].map(|most| json!(span(rng, most)));
     let mut options = json!({
         "adaptive": adaptive,
         "consecutive_failures": maybe(rng, if rated || adaptive { 2 } else { 1 }, streak),
         "failure_rate": rated.then(|| f64::from(rng.u32(1..=10)) / 10.0),
         "slow_call": maybe(rng, 4, slow_call),
+        "cancel_counts_after": if rng.u8(..4) > 0 { patience } else { Value::Null },
         "open_for": open_for,
         "max_open_for": maybe(rng, if adaptive { 1 } else { 2 }, longest),
         "max_retry_after": span(rng, 20),
@@ -57,12 +60,20 @@ fn parsed(options: &Value) -> Options {
     serde_json::from_value(options.clone()).unwrap()
 }
 
+type WaitingCall = Pin<Box<dyn Future<Output = Result<(), caudao::Error<()>>>>>;
+
+fn rejection(rejected: &Rejected) -> Value {
+    let retry_after = rejected.retry_after().map(|left| left.as_secs_f64());
+    json!({ "do": "rejected", "reason": rejected.reason(), "retry_after": retry_after })
+}
+
 struct Trace {
     rng: Rng,
     clock: ManualClock,
     breaker: Breaker,
     events: mpsc::Receiver<Value>,
     permits: Vec<(String, OwnedPermit)>,
+    waiting: Vec<(String, WaitingCall)>,
     steps: Vec<Value>,
 }
 
@@ -79,12 +90,20 @@ fn listened_to(options: &Value, clock: &ManualClock) -> (Breaker, mpsc::Receiver
 impl Trace {
     fn step(&mut self, failure_share: f64) -> Value {
         let fails = self.rng.f64() < failure_share;
-        match self.rng.u32(..100) {
+        match self.rng.u32(..108) {
+            100..104 if !self.waiting.is_empty() => {
+                let (name, _) = self.waiting.swap_remove(self.rng.usize(..self.waiting.len()));
+                json!({ "do": "cancel", "permit": name })
+            }
+            100..107 => self.start(),
+            // How long a call has waited across two clocks means nothing.
+            107 if self.waiting.is_empty() => {
+                self.clock = ManualClock::new();
+                self.breaker.reconfigure(&Options::new().clock(self.clock.clone())).unwrap();
+                json!({ "do": "new_clock" })
+            }
             kind @ 0..48 => match self.breaker.acquire_owned() {
-                Err(rejected) => {
-                    let retry_after = rejected.retry_after().map(|left| left.as_secs_f64());
-                    json!({ "do": "rejected", "reason": rejected.reason(), "retry_after": retry_after })
-                }
+                Err(rejected) => rejection(&rejected),
                 Ok(permit) if kind < 26 => {
                     permit.report(if fails { Outcome::Failure } else { Outcome::Success });
                     json!({ "do": "calls", "outcome": if fails { "failure" } else { "success" } })
@@ -122,6 +141,20 @@ impl Trace {
         }
     }
 
+    /// Begins a call that waits until it is cancelled.
+    fn start(&mut self) -> Value {
+        let breaker = self.breaker.clone();
+        let mut call = Box::pin(async move { breaker.call_async(std::future::pending()).await });
+        if let Poll::Ready(Err(caudao::Error::Rejected(rejected))) =
+            call.as_mut().poll(&mut Context::from_waker(Waker::noop()))
+        {
+            return rejection(&rejected);
+        }
+        let name = format!("p{}", self.steps.len());
+        self.waiting.push((name.clone(), call));
+        json!({ "do": "start", "permit": name })
+    }
+
     fn report(&mut self, fails: bool) -> Value {
         let (name, mut permit) = self.permits.swap_remove(self.rng.usize(..self.permits.len()));
         let hint = span(&mut self.rng, 30);
@@ -136,6 +169,7 @@ impl Trace {
                 Outcome::RetryAfter(Duration::from_secs_f64(hint)),
                 json!({ "do": "failure", "retry_after": hint }),
             ),
+            3 => return json!({ "do": "drop", "permit": name }),
             _ if fails => (Outcome::Failure, json!({ "do": "failure" })),
             _ => (Outcome::Success, json!({ "do": "success" })),
         };
@@ -144,12 +178,13 @@ impl Trace {
         step
     }
 
-    /// Moves to a new breaker, by the language's own export or by Rust's.
+    /// Moves to a new breaker, by the language's own export or by Rust's, which must be the same.
     fn carry_over(&mut self) -> Value {
         self.check();
         let (text, options) = (self.breaker.export_state(), random_options(&mut self.rng));
+        let (timeless, _) = text.split_once("saved_at_ms").unwrap();
         self.steps.extend([
-            json!({ "do": "export" }),
+            json!({ "do": "export", "starts_with": timeless }),
             json!({ "do": "new_breaker", "options": options }),
         ]);
         (self.breaker, self.events) = listened_to(&options, &self.clock);
@@ -184,7 +219,8 @@ fn scenario(seed: u64) -> Value {
     let (mut rng, clock) = (Rng::with_seed(seed), ManualClock::new());
     let (options, failure_share) = (random_options(&mut rng), rng.f64());
     let (breaker, events) = listened_to(&options, &clock);
-    let mut trace = Trace { rng, clock, breaker, events, permits: Vec::new(), steps: Vec::new() };
+    let (permits, waiting, steps) = Default::default();
+    let mut trace = Trace { rng, clock, breaker, events, permits, waiting, steps };
     for _ in 0..STEPS {
         let step = trace.step(failure_share);
         trace.steps.push(step);

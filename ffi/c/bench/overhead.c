@@ -5,9 +5,12 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { CALLS = 5000000, ROUNDS = 15 };
+enum { CALLS = 1000000, ROUNDS = 15, MANY = 10000 };
 
-static caudao_breaker *breaker;
+/* Ends in NULL. */
+static caudao_breaker *breakers[MANY + 1];
+/* Work fails unless its input has none of these bits. */
+static int failing_bits;
 
 __attribute__((noinline)) static int work(int input) {
     __asm__ volatile("" : "+r"(input));
@@ -21,13 +24,25 @@ static void *bare(void *unused) {
 }
 
 static void *guarded(void *unused) {
+    caudao_breaker **next = breakers;
     for (int i = 0; i < CALLS; i++) {
+        caudao_breaker *breaker = *next++;
+        if (!*next) next = breakers;
         caudao_permit permit;
         if (caudao_acquire(breaker, &permit) != CAUDAO_OK) continue;
-        if (work(i) >= 0)
-            caudao_success(&permit);
-        else
+        if (work(i) & failing_bits)
             caudao_failure(&permit);
+        else
+            caudao_success(&permit);
+    }
+    return unused;
+}
+
+static void *making(void *unused) {
+    for (int i = 0; i < CALLS; i++) {
+        caudao_breaker *breaker;
+        caudao_new("bench", NULL, &breaker);
+        caudao_release(breaker);
     }
     return unused;
 }
@@ -53,22 +68,59 @@ static double best(void *(*loop)(void *), int count) {
     return least / CALLS;
 }
 
-static void report(const char *path, int threads, double rust) {
+/* Replaces the breakers with `count` new ones. */
+static void use(int count, caudao_options options, bool tripped) {
+    for (int i = 0; i < MANY; i++) {
+        caudao_release(breakers[i]);
+        breakers[i] = NULL;
+        if (i < count && caudao_new("bench", &options, &breakers[i]) != CAUDAO_OK) exit(1);
+        if (i < count && tripped) caudao_trip(breakers[i]);
+    }
+}
+
+static double report(const char *path, const char *how, int threads) {
     double overhead = best(guarded, threads) - best(bare, threads);
-    printf("  %-24s %5.1f ns", path, overhead);
-    if (rust > 0) printf("   Rust %.1f ns, %+.1f ns", rust, overhead - rust);
-    puts("");
+    printf("  %-12s %-20s %5.1f ns
+", path, how, overhead);
+    return overhead;
+}
+
+/* Gives the overhead with one breaker on one thread. */
+static double report_crowds(const char *path, bool tripped) {
+    caudao_options options = caudao_options_new();
+    options.open_for = 3600000;
+    options.consecutive_failures = CALLS;
+    use(1, options, tripped);
+    double alone = report(path, "", 1);
+    report(path, "2 threads", 2);
+    use(MANY, options, tripped);
+    report(path, "10,000 breakers", 1);
+    return alone;
+}
+
+static void report_windows(const char *path) {
+    const char *names[] = {"time window", "window of 100", "window of 1,000,000"};
+    const int64_t sizes[] = {0, 100, 1000000};
+    for (int i = 0; i < 3; i++) {
+        caudao_options options = caudao_options_new();
+        options.failure_rate = 0.99;
+        if (sizes[i]) options.window_calls = sizes[i];
+        use(1, options, false);
+        report(path, names[i], 1);
+    }
 }
 
 int main(int argc, char **argv) {
-    if (argc != 2 || caudao_new("bench", NULL, &breaker) != CAUDAO_OK) return 1;
-    report("healthy call", 1, atof(argv[1]));
-    report("healthy call, 2 threads", 2, 0);
-    caudao_options options = caudao_options_new();
-    options.open_for = 3600000;
-    caudao_reconfigure(breaker, &options);
-    caudao_trip(breaker);
-    report("rejection", 1, 0);
-    caudao_release(breaker);
+    if (argc != 2) return 1;
+    double healthy = report_crowds("healthy", false), rust = atof(argv[1]);
+    printf("  a healthy call in Rust takes %.1f ns: %+.1f ns
+", rust, healthy - rust);
+    report_windows("healthy");
+    report_crowds("rejection", true);
+    failing_bits = 3;
+    report_crowds("3 in 4 fail", false);
+    report_windows("3 in 4 fail");
+    printf("  %-33s %5.1f ns
+", "make and release", best(making, 1));
     return 0;
 }

@@ -75,6 +75,20 @@ static void text_must_be_utf8(void) {
     caudao_release(breaker);
 }
 
+static void oversized_text_is_refused_briefly(void) {
+    enum { BYTES = 10000000 };
+    char *huge = calloc(BYTES + 1, 1);
+    CHECK(huge);
+    memset(huge, '[', BYTES);
+    caudao_breaker *breaker;
+    FAILS(caudao_new(huge, NULL, &breaker), CAUDAO_INVALID_ARGUMENT, "name must be");
+    CHECK(strlen(caudao_last_error()) < 300);
+    breaker = make(caudao_options_new());
+    FAILS(caudao_restore_state(breaker, huge), CAUDAO_INVALID_SAVED_STATE, "the limit is 4096");
+    caudao_release(breaker);
+    free(huge);
+}
+
 static void a_report_with_bad_details_still_frees_the_permit(void) {
     char error[64] = "";
     caudao_breaker *breaker = make(usual_options(NULL));
@@ -169,6 +183,7 @@ int main(void) {
     CHECK(same(caudao_last_error(), ""));
     RUN(null_pointers_are_errors);
     RUN(text_must_be_utf8);
+    RUN(oversized_text_is_refused_briefly);
     RUN(a_report_with_bad_details_still_frees_the_permit);
     RUN(long_durations_stay_long_and_nonsense_is_refused);
     RUN(structs_can_grow);

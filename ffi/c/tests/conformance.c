@@ -192,6 +192,8 @@ static void take_step(run *r, json_t *step) {
     } else if (same(verb, "export")) {
         caudao_free_text(r->exported);
         OK(caudao_export_state(r->breaker, &r->exported));
+        const char *start = text(step, "starts_with") ? text(step, "starts_with") : "{";
+        CHECK(strncmp(r->exported, start, strlen(start)) == 0);
     } else if (same(verb, "restore")) {
         const char *saved = text(step, "text") ? text(step, "text") : r->exported;
         CHECK(caudao_restore_state(r->breaker, saved) ==

@@ -83,7 +83,9 @@ private final class Run {
         case "new_breaker":
             breaker = try Breaker(name, options: options(in: step) + [.clock(clock)])
             events = breaker.events()
-        case "export": exported = breaker.exportState()
+        case "export":
+            exported = breaker.exportState()
+            try #require(exported.hasPrefix(step["starts_with"].text ?? "{"))
         case "restore":
             try unlessRefused(step) { try breaker.restoreState(step["text"].text ?? exported) }
         case "events":

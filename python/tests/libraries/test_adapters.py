@@ -197,9 +197,9 @@ def broken_upload():
 
 
 @pytest.mark.parametrize(
-    ("option", "expected"), [("success_on", (1, 0, 0)), ("failure_on", (0, 1, 0))]
+    ("option", "expected"), [("success_on", (0, 0, 1)), ("failure_on", (0, 1, 0))]
 )
-def test_a_filter_that_names_a_mistake_decides(option, expected):
+def test_only_failure_on_makes_a_mistake_count(option, expected):
     registry = Registry(**{option: Mistake})
     adapter = caudao.requests.BreakerAdapter(registry=registry)
     with serving({"then": "hang"}) as server:

@@ -97,6 +97,7 @@ func report(_ path: String, _ overhead: Double, note: String = "") {
 
         let options: KeyValuePairs<String, [Breaker.Option]> = [
             "time window": [.failureRate(0.5)],
+            "count window of 100": [.failureRate(0.5), .windowCalls(100)],
             "largest count window": [.failureRate(0.5), .windowCalls(1_000_000)],
             "adaptive": [.adaptive(true)],
             "slowCall": [.slowCall(.seconds(1))],
@@ -114,8 +115,22 @@ func report(_ path: String, _ overhead: Double, note: String = "") {
         took = await best(few) { for _ in 0..<$0 { _ = try? breaker.call(failingWork) } }
         report("failure", took - bareFailure)
 
-        breaker.trip()
+        took = await best(few) {
+            for _ in 0..<$0 { _ = try? await breaker.call { () async throws in try failingWork() } }
+        }
+        report("async failure", took - bareFailure)
+
+        let crowd = try (0..<10_000).map { _ in try Breaker("bench", .openFor(.seconds(3600))) }
+        func inTurn(_: Int) { for one in crowd { _ = try? one.call { try work(0) } } }
+        report("healthy call, 10,000 breakers", await best(crowd.count, inTurn) - bare)
+
+        for one in crowd + [breaker] { one.trip() }
         report("rejection", await best(few, healthy))
+        took = await best(few) { calls in
+            DispatchQueue.concurrentPerform(iterations: 2) { _ in healthy(calls) }
+        }
+        report("rejection, 2 threads", took)
+        report("rejection, 10,000 breakers", await best(crowd.count, inTurn))
         report("new breaker", try await best(few) { for _ in 0..<$0 { _ = try Breaker("new") } })
         try await registries()
         try await adapter()

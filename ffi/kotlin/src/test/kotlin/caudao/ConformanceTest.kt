@@ -81,7 +81,10 @@ private class Replay(private val scenario: JsonObject) {
             "reconfigure" -> mayBeRefused(step) { breaker.reconfigure(options(step)) }
             "new_clock" -> breaker.reconfigure { clock = ManualClock().also { time = it } }
             "new_breaker" -> build(step)
-            "export" -> exported = breaker.exportState()
+            "export" -> {
+                exported = breaker.exportState()
+                assertTrue(exported.startsWith(step["starts_with"]?.text ?: "{"), exported)
+            }
             "restore" -> mayBeRefused(step) { breaker.restoreState(step["text"]?.text ?: exported) }
             "events" -> {
                 val expected = step["events"]!!.jsonArray.map { event ->

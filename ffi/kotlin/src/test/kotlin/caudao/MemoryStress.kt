@@ -1,14 +1,15 @@
 package caudao
 
+import kotlinx.coroutines.Dispatchers
+import kotlinx.coroutines.runBlocking
+import kotlinx.coroutines.yield
 import java.io.File
 import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertTrue
+import kotlin.time.Duration.Companion.days
 
-/**
- * For `make stress-kotlin`, on Linux. It fixes the size of the heap, so a leak there is an
- * `OutOfMemoryError`, and a leak outside it shows in the resident size.
- */
+/** For `make stress-kotlin`, on Linux. It fixes the size of the heap, so that a native leak shows. */
 class MemoryStress : BreakerTest() {
     private fun residentMegabytes(): Int {
         repeat(3) {
@@ -21,9 +22,13 @@ class MemoryStress : BreakerTest() {
 
     /** The first rounds fill the allocator's pools and the JIT's. */
     private fun assertFlat(what: String, round: (Int) -> Unit) {
-        val sizes = List(10) { round(it).run { residentMegabytes() } }
-        println("resident MB after each tenth of $what: $sizes")
-        assertTrue(sizes.takeLast(3).min() - sizes.take(4).max() < 20, "$sizes")
+        val (resident, heap) = List(10) {
+            round(it)
+            residentMegabytes() to with(Runtime.getRuntime()) { (totalMemory() - freeMemory()) shr 20 }
+        }.unzip()
+        println("MB after each tenth of $what: resident $resident, heap $heap")
+        assertTrue(resident.takeLast(3).min() - resident.take(4).max() < 20, "$resident")
+        assertTrue(heap.takeLast(3).min() - heap.take(4).max() < 3, "$heap")
     }
 
     @Test
@@ -39,6 +44,20 @@ class MemoryStress : BreakerTest() {
             }
         }
         breaker.assertCounts(successes = 5_000_000, failures = 2_500_000, ignored = 2_500_000)
+    }
+
+    @Test
+    fun `timeouts that never expire, and rejections`() {
+        val (healthy, open) = breaker() to breaker().apply { trip() }
+        assertFlat("2,000,000 calls with a timeout") {
+            runBlocking(Dispatchers.Default) {
+                repeat(200_000) {
+                    healthy.call(timeout = 1.days) { yield() }
+                    open.call(fallback = {}) {}
+                }
+            }
+        }
+        assertEquals(healthy.stats().successes, open.stats().rejected)
     }
 
     @Test

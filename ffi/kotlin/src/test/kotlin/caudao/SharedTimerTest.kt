@@ -1,14 +1,13 @@
 package caudao
 
 import kotlinx.coroutines.CompletableDeferred
-import kotlinx.coroutines.CoroutineStart
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.NonCancellable
 import kotlinx.coroutines.TimeoutCancellationException
 import kotlinx.coroutines.async
 import kotlinx.coroutines.awaitAll
 import kotlinx.coroutines.awaitCancellation
-import kotlinx.coroutines.cancelAndJoin
+import kotlinx.coroutines.cancel
 import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.coroutines.delay
 import kotlinx.coroutines.isActive
@@ -19,7 +18,12 @@ import kotlinx.coroutines.withContext
 import kotlinx.coroutines.withTimeout
 import kotlinx.coroutines.withTimeoutOrNull
 import java.lang.ref.WeakReference
+import java.util.concurrent.CompletableFuture
+import java.util.concurrent.TimeUnit
 import java.util.concurrent.TimeoutException
+import kotlin.coroutines.Continuation
+import kotlin.coroutines.EmptyCoroutineContext
+import kotlin.coroutines.startCoroutine
 import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
@@ -77,16 +81,29 @@ class SharedTimerTest : BreakerTest() {
     @Test
     fun `the caller's own cancellation or deadline stays its own`() = runBlocking(Dispatchers.IO) {
         val breaker = breaker()
-        launch(start = CoroutineStart.UNDISPATCHED) {
-            breaker.call(200.milliseconds, fallback = { error("fell back") }) {
+        launch {
+            cancel()
+            breaker.call(brief, fallback = { error("fell back") }) {
                 // It is still tidying up when the time runs out.
-                withContext(NonCancellable) { delay(300) }
+                withContext(NonCancellable) { delay(brief * 5) }
             }
-        }.cancelAndJoin()
+        }.join()
         assertFailsWith<TimeoutCancellationException> {
             withTimeout(brief) { breaker.call(1.days) { awaitCancellation() } }
         }
         breaker.assertCounts(failures = 1, ignored = 1)
+    }
+
+    @Test
+    fun `a caller that goes on in the timer's thread does not stop the timer`() {
+        val breaker = breaker()
+        suspend fun hang() = breaker.call(brief, fallback = {}) { awaitCancellation() }
+        val finished = CompletableFuture<Result<Unit>>()
+        // With no dispatcher, as in `suspend fun main`.
+        suspend { hang().also { runBlocking(Dispatchers.Unconfined) { hang() } } }
+            .startCoroutine(Continuation(EmptyCoroutineContext, finished::complete))
+        finished.get(30, TimeUnit.SECONDS).getOrThrow()
+        breaker.assertCounts(failures = 2)
     }
 
     @Test

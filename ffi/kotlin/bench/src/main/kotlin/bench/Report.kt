@@ -21,6 +21,7 @@ private val ROWS = listOf(
     Row("count-window", target = 2),
     Row("time-window", target = 2),
     Row("timeout", target = 2),
+    Row("timeout", target = 2, threads = 2),
     Row("permit", target = 2),
     Row("java", target = 5),
     Row("huge-window", target = 2),
@@ -33,19 +34,24 @@ private val ROWS = listOf(
     Row("slow-call", target = 1, hasFloor = true),
     Row("bulkhead", target = 1),
     Row("rejection", target = 1),
+    Row("rejection", target = 1, threads = 2),
+    Row("10000-rejections", target = 1),
     Row("failure", target = 1),
+    Row("failure", target = 1, threads = 2),
+    Row("huge-failure", target = 1),
+    Row("10000-failures", target = 1),
 )
 
 /** Prints each library's time per call less the bare call's, for the named paths or for all. */
 fun main(paths: Array<String>) {
     val rows = ROWS.filter { paths.isEmpty() || it.path in paths }
-    println("path          threads  caudao ns  Resilience4j ns   ratio  target  floor ns")
+    println("path             threads  caudao ns  Resilience4j ns   ratio  target  floor ns")
     for (row in rows) {
         val bare = nanos(row, "bare")
         val (ours, theirs) = listOf("caudao", "Resilience4j").map { nanos(row, it) - bare }
         val figures = arrayOf<Any>(row.path, row.threads, ours, theirs, theirs / ours, row.target)
         val floor = if (row.hasFloor) "%10.1f".format(nanos(row, "floor") - bare) else ""
-        println("%-13s %7d %10.1f %16.1f %6.1fx %6dx".format(*figures) + floor)
+        println("%-16s %7d %10.1f %16.1f %6.1fx %6dx".format(*figures) + floor)
     }
     if (paths.isEmpty() || "start-up" in paths) reportStartUp()
     if (paths.isEmpty() || "scrape" in paths) reportScrape()

@@ -73,6 +73,26 @@ private fun plain(breaker: CircuitBreaker) = Subject { breaker.executeSupplier(:
 
 private fun caught(subject: Subject) = Subject { runCatching(subject::run).exceptionOrNull() }
 
+/** A failure, and then a success that keeps the circuit closed. */
+private fun failing(breaker: Breaker): Subject {
+    val failure = caught { breaker.call { fail() } }
+    return Subject { failure.run().also { breaker.call { work() } } }
+}
+
+private fun failing(breaker: CircuitBreaker): Subject {
+    val failure = caught { breaker.executeSupplier(::fail) }
+    return Subject { failure.run().also { breaker.executeSupplier(::work) } }
+}
+
+private fun inTurn(make: () -> Subject): Subject {
+    val subjects = Array(10_000) { make() }
+    var next = 0
+    return Subject {
+        next = if (next + 1 < subjects.size) next + 1 else 0
+        subjects[next].run()
+    }
+}
+
 private val items = flow { emit(work()) }
 
 private fun collected(flow: Flow<Any>) = suspending { flow.single() }
@@ -161,10 +181,10 @@ private fun caudao(path: String): Subject = when (path) {
     "10000-keys" -> Registry().let { registry -> byKey(10_000) { registry[it].call { work() } } }
     "okhttp" -> requests(BreakerInterceptor())
     "rejection" -> caught(plain(ours { openFor = 1.days }.apply { trip() }))
-    "failure" -> ours().let { breaker ->
-        val failing = caught { breaker.call { fail() } }
-        Subject { failing.run().also { breaker.call { work() } } }
-    }
+    "failure" -> failing(ours())
+    "huge-failure" -> failing(ours { failureRate(1.0).windowCalls(1_000_000).minCalls(1000) })
+    "10000-failures" -> inTurn { failing(ours()) }
+    "10000-rejections" -> inTurn { caudao("rejection") }
     else -> error("unknown path $path")
 }
 
@@ -202,18 +222,19 @@ private fun resilience4j(path: String): Subject = when (path) {
     "10000-keys" -> theirRegistry().let { registry ->
         byKey(10_000) { registry.circuitBreaker(it).executeSupplier(::work) }
     }
-    // It has no interceptor. This one, unlike ours, does not follow the body.
+    // It has no interceptor. This one wraps the body, as it must to see an error in it.
     "okhttp" -> theirRegistry().let { registry ->
         requests { chain ->
             val origin = with(chain.request().url) { "$scheme://$host:$port" }
             registry.circuitBreaker(origin).executeSupplier { chain.proceed(chain.request()) }
+                .withFollowedBody()
         }
     }
     "rejection" -> caught(plain(theirs().apply { transitionToOpenState() }))
-    "failure" -> theirs().let { breaker ->
-        val failing = caught { breaker.executeSupplier(::fail) }
-        Subject { failing.run().also { breaker.executeSupplier(::work) } }
-    }
+    "failure" -> failing(theirs())
+    "huge-failure" -> failing(theirs { slidingWindow(1_000_000, 1000, SlidingWindowType.COUNT_BASED) })
+    "10000-failures" -> inTurn { failing(theirs()) }
+    "10000-rejections" -> inTurn { resilience4j("rejection") }
     else -> error("unknown path $path")
 }
 

@@ -6,6 +6,7 @@ import kotlinx.coroutines.CoroutineStart
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.Job
 import kotlinx.coroutines.TimeoutCancellationException
+import kotlinx.coroutines.awaitCancellation
 import kotlinx.coroutines.coroutineScope
 import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.coroutines.delay
@@ -75,12 +76,7 @@ internal class Timeout(val length: Duration) {
             hadTimer = hasTimer
             hasTimer = true
         }
-        // Unconfined, so that it runs on the timer thread however busy the dispatchers are.
-        if (!hadTimer) {
-            CoroutineScope(Dispatchers.Unconfined).launch(start = CoroutineStart.UNDISPATCHED) {
-                keepTime()
-            }
-        }
+        if (!hadTimer) onTimerThread { keepTime() }.invokeOnCompletion(::timerEnded)
         return alarm
     }
 
@@ -98,17 +94,28 @@ internal class Timeout(val length: Duration) {
         }
     }
 
-    private suspend fun Alarm.ring() {
+    /** After an error, such as a lack of threads, the next call starts another. */
+    private fun timerEnded(error: Throwable?) {
+        if (error != null) synchronized(alarms) { hasTimer = false }
+    }
+
+    /**
+     * Cancelling may run the caller's own code, for any length of time. So it is left to a timer of
+     * its own, which also makes the error that `withTimeout` cancels with.
+     */
+    private fun Alarm.ring() = onTimerThread {
         try {
-            // The only way to make the error that `withTimeout` cancels with.
-            withTimeout(Duration.ZERO) {}
+            withTimeout(1) { awaitCancellation() }
         } catch (deadline: TimeoutCancellationException) {
             rangWith = deadline
-            // This may run the work's own code, which must not end the timer.
-            runCatching { job.cancel(deadline) }
+            job.cancel(deadline)
         }
     }
 }
+
+/** [work] begins at once, and is resumed however busy the dispatchers are. */
+private fun onTimerThread(work: suspend CoroutineScope.() -> Unit): Job =
+    CoroutineScope(Dispatchers.Unconfined).launch(start = CoroutineStart.UNDISPATCHED, block = work)
 
 /** Any other dispatcher may have a clock of its own, as a test's does. */
 private fun keepsRealTime(dispatcher: ContinuationInterceptor?): Boolean = dispatcher == null ||
