@@ -181,7 +181,9 @@ def unhealthy_paths() -> None:
     failing = decorated(async_broken, for_async(NEVER))
     row("async failure", 1, catching_async, async_broken, **failing)
     each = decorators(NEVER)
-    calls = {name: partial(each[name].call, broken) for name in ("caudao", "pybreaker", "interlock")}
+    calls = {
+        name: partial(each[name].call, broken) for name in ("caudao", "pybreaker", "interlock")
+    }
     row("failure in call", 1, catching, broken, **calls)
 
     def mostly_broken(number: int) -> int:

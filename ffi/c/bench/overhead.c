@@ -80,8 +80,7 @@ static void use(int count, caudao_options options, bool tripped) {
 
 static double report(const char *path, const char *how, int threads) {
     double overhead = best(guarded, threads) - best(bare, threads);
-    printf("  %-12s %-20s %5.1f ns
-", path, how, overhead);
+    printf("  %-12s %-20s %5.1f ns\n", path, how, overhead);
     return overhead;
 }
 
@@ -113,14 +112,12 @@ static void report_windows(const char *path) {
 int main(int argc, char **argv) {
     if (argc != 2) return 1;
     double healthy = report_crowds("healthy", false), rust = atof(argv[1]);
-    printf("  a healthy call in Rust takes %.1f ns: %+.1f ns
-", rust, healthy - rust);
+    printf("  a healthy call in Rust takes %.1f ns: %+.1f ns\n", rust, healthy - rust);
     report_windows("healthy");
     report_crowds("rejection", true);
     failing_bits = 3;
     report_crowds("3 in 4 fail", false);
     report_windows("3 in 4 fail");
-    printf("  %-33s %5.1f ns
-", "make and release", best(making, 1));
+    printf("  %-33s %5.1f ns\n", "make and release", best(making, 1));
     return 0;
 }

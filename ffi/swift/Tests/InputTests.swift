@@ -30,7 +30,11 @@ import Testing
             { try makeBreaker().restoreState(huge) },
         ]
         for use in uses {
-            #expect(performing: use) { $0 is InvalidArgumentError && "\($0)".count < 300 }
+            #expect {
+                try use()
+            } throws: {
+                $0 is InvalidArgumentError && "\($0)".count < 300
+            }
         }
     }
 }

@@ -16,7 +16,7 @@ async function main() {
   const breaker = new Breaker('service', { clock })
   const opossum = new CircuitBreaker(get, {
     timeout: false,
-    resetTimeout: 20,
+    resetTimeout: 500,
     rollingCountTimeout: 600_000,
   })
   assert.deepEqual([await breaker.call(get), await opossum.fire()], ['ok', 'ok'])

@@ -24,7 +24,8 @@ class MemoryStress : BreakerTest() {
     private fun assertFlat(what: String, round: (Int) -> Unit) {
         val (resident, heap) = List(10) {
             round(it)
-            residentMegabytes() to with(Runtime.getRuntime()) { (totalMemory() - freeMemory()) shr 20 }
+            residentMegabytes() to
+                with(Runtime.getRuntime()) { (totalMemory() - freeMemory()) shr 20 }
         }.unzip()
         println("MB after each tenth of $what: resident $resident, heap $heap")
         assertTrue(resident.takeLast(3).min() - resident.take(4).max() < 20, "$resident")

@@ -232,7 +232,11 @@ private fun resilience4j(path: String): Subject = when (path) {
     }
     "rejection" -> caught(plain(theirs().apply { transitionToOpenState() }))
     "failure" -> failing(theirs())
-    "huge-failure" -> failing(theirs { slidingWindow(1_000_000, 1000, SlidingWindowType.COUNT_BASED) })
+    "huge-failure" -> failing(
+        theirs {
+            slidingWindow(1_000_000, 1000, SlidingWindowType.COUNT_BASED)
+        },
+    )
     "10000-failures" -> inTurn { failing(theirs()) }
     "10000-rejections" -> inTurn { resilience4j("rejection") }
     else -> error("unknown path $path")

@@ -29,8 +29,9 @@ private val LONGEST_SLEEP = 1.seconds
  */
 internal class Timeout(val length: Duration) {
     private class Alarm(val job: Job, val deadline: Long) {
+        /** Whether the time ran out before anything else cancelled the job. */
         @Volatile
-        var rangWith: CancellationException? = null
+        var cameFirst = false
 
         // An object's first identity hash is slow.
         override fun hashCode(): Int = deadline.toInt()
@@ -57,10 +58,8 @@ internal class Timeout(val length: Duration) {
         try {
             if (isShared) coroutineScope(attempt) else withTimeoutOrNull(length, attempt)
         } catch (cancellation: Throwable) {
-            val own = alarm?.rangWith
-            if (cancellation.findCause<CancellationException> { it === own } == null) {
-                return Result.failure(cancellation)
-            }
+            val isOwn = alarm?.cameFirst == true && cancellation is CancellationException
+            if (!isOwn) return Result.failure(cancellation)
         } finally {
             alarm?.let { synchronized(alarms) { alarms.remove(it) } }
         }
@@ -107,7 +106,7 @@ internal class Timeout(val length: Duration) {
         try {
             withTimeout(1) { awaitCancellation() }
         } catch (deadline: TimeoutCancellationException) {
-            rangWith = deadline
+            cameFirst = job.isActive
             job.cancel(deadline)
         }
     }
