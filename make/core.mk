@@ -39,7 +39,8 @@ test-arm64:
 	cargo test --locked -p caudao --features serde --test conformance --test threads \
 		--target aarch64-unknown-linux-gnu --target-dir target/arm64
 
-# It needs cargo-mutants and the fleet's servers, and takes hours.
+# It needs cargo-mutants and the fleet's servers, and takes hours. ONLY=http.rs picks a file.
 .PHONY: mutants
 mutants:
-	cargo mutants -p caudao --all-features --cargo-arg=--tests --cargo-arg=--test=fleet --timeout 300
+	cargo mutants -p caudao --all-features --cargo-arg=--tests --cargo-arg=--test=fleet --timeout 300 \
+		$(ONLY:%=--file %)
