@@ -34,7 +34,8 @@ pub fn guard(
     recovery: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'_, Guarded>> {
     static FILL_SLOT: Once = Once::new();
-    let guarded = Bound::new(py, Guarded { vectorcall, circuit, function, recovery })?;
+    let fields = Guarded { vectorcall, circuit, function, recovery };
+    let guarded = without_collections(py, || Bound::new(py, fields))?;
     // SAFETY: no instance has been handed out before this is done, so nothing else reads the
     // type. The offset is that of a field that every instance has and never changes.
     FILL_SLOT.call_once(|| unsafe {
@@ -46,6 +47,19 @@ pub fn guard(
             ffi::Py_TPFLAGS_HAVE_VECTORCALL | ffi::Py_TPFLAGS_METHOD_DESCRIPTOR;
     });
     Ok(guarded)
+}
+
+/// Python 3.11 makes an object's dict before pyo3 has written its fields. That can set off a
+/// collection, which would follow their null pointers. From 3.12, no allocation does so.
+fn without_collections<T>(py: Python<'_>, make: impl FnOnce() -> T) -> T {
+    // SAFETY: the thread is attached.
+    let was_enabled = py.version_info() < (3, 12) && unsafe { ffi::PyGC_Disable() } != 0;
+    let made = make();
+    if was_enabled {
+        // SAFETY: as above.
+        unsafe { ffi::PyGC_Enable() };
+    }
+    made
 }
 
 unsafe extern "C" fn vectorcall(

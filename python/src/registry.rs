@@ -42,7 +42,9 @@ impl Directory {
             roster.ok_or_else(|| PyRuntimeError::new_err("Registry.__init__ was not called"))?;
         let made = upcall::method(slf, intern!(py, "_make"), [key])?.cast_into::<Circuit>()?;
         let breakers = this.breakers.bind(py);
-        let (won, breaker) = breakers.set_default_with_result(made.get().name()?, &made)?;
+        // The caller's own string, since a dict finds that again without reading it.
+        let key = key.cast_exact().unwrap_or(made.get().name()?.bind(py));
+        let (won, breaker) = breakers.set_default_with_result(key, &made)?;
         if won {
             let member = Enrolled(made.clone().unbind());
             let was_used = |member: &Enrolled| member.0.get().looked_up.swap(false, Relaxed);

@@ -64,3 +64,28 @@ def work(number):
 )
 def test_memory_stays_flat(run_script, work, times):
     assert int(run_script(PROGRAM.format(work=work, times=times))) < 2**20
+
+
+def test_the_collector_never_meets_a_half_made_wrapper(run_script):
+    printed = run_script("""
+        import gc, sys
+        from caudao import Breaker, Registry
+
+        breaker, kept, half_made = Breaker("db"), [], []
+        wrapper = type(breaker(int))
+
+        def look(*_):
+            young = [one for one in gc.get_objects(0) if type(one) is wrapper]
+            half_made.extend(1 for one in young if breaker not in gc.get_referents(one))
+
+        # Without the GIL there are no generations, and each look would go through everything.
+        if getattr(sys, "_is_gil_enabled", lambda: True)():
+            gc.callbacks.append(look)
+        for turn in range(1000):
+            gc.set_threshold(turn % 60 + 1)
+            # Only a dict that is not recycled can set off a collection.
+            kept.append([{} for _ in range(90 + turn % 7)])
+            kept.extend([breaker(int), Registry()])
+        print(len(half_made), gc.isenabled())
+    """)
+    assert printed == "0 True\n"
