@@ -42,5 +42,5 @@ test-arm64:
 # It needs cargo-mutants and the fleet's servers, and takes hours. ONLY=http.rs picks a file.
 .PHONY: mutants
 mutants:
-	cargo mutants -p caudao --all-features --cargo-arg=--tests --cargo-arg=--test=fleet --timeout 300 \
+	cargo mutants -p caudao --all-features --cargo-arg=--lib '--cargo-arg=--test=*' --timeout 300 \
 		$(ONLY:%=--file %)

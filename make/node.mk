@@ -39,7 +39,7 @@ replay-node: release-node
 
 stress-node: release-node
 	CAUDAO_STRESS=1 $(NEWEST_NODE) --test --test-concurrency=2 --test-reporter=spec \
-	  $(patsubst %,node/test/%.test.mjs,fuzz memory opossum-differential workers)
+	  node/test/*.test.mjs
 
 dist-node: release-node
 	npm run --silent dist -- dist

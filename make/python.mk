@@ -82,10 +82,11 @@ bench-python: $(PY_RELEASE)/built
 replay-python: $(TOOLS)/python/built
 	$(PY_BIN)/pytest -q python/tests/test_conformance.py -k permit
 
+# Every test, since an optimised build can crash where another does not.
 stress-python: export CAUDAO_STRESS = 1
 stress-python: $(PY_RELEASE)/built
-	$(PY_RELEASE)/bin/pytest -q --ignore python/tests/libraries -m stress
-	@$(call on_other_pythons,-m stress,--release)
+	$(PY_RELEASE)/bin/pytest -q --ignore python/tests/libraries
+	@$(call on_other_pythons,,--release)
 	@for python in $(PYTHON) $(OTHER_PYTHONS); do \
 		$$python -c 'import sys; sys.exit("t" not in sys.abiflags)' && exit; \
 	done; echo "skipped free-threaded Python: name one in OTHER_PYTHONS"

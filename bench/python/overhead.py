@@ -237,7 +237,7 @@ if __name__ == "__main__":
     healthy_paths()
     option_paths()
     unhealthy_paths()
-    crowded_paths("def", 10, work, lambda: decorated(work, decorators()))
+    crowded_paths("def", 2, work, lambda: decorated(work, decorators()))
     crowded_paths("failure", 1, broken, lambda: decorated(broken, decorators(NEVER)))
     crowded_paths("rejection", 1, work, lambda: tripped(broken, decorators()))
     start_up()

@@ -191,10 +191,15 @@ impl Breaker {
     #[inline]
     pub(crate) fn operate<T>(&self, operation: impl FnOnce(&Engine<String>) -> T) -> T {
         let result = operation(self.engine());
+        self.deliver();
+        result
+    }
+
+    #[inline(always)]
+    pub(crate) fn deliver(&self) {
         if self.engine().has_notices() {
             self.0.deliver();
         }
-        result
     }
 }
 

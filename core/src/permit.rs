@@ -87,9 +87,10 @@ impl<'a> Permit<'a> {
         ending: Ending,
         cause: impl FnOnce() -> Option<String>,
     ) -> Recourse {
-        self.ticket.take().map_or(Recourse::None, |ticket| {
-            self.breaker.operate(|engine| engine.finish(ticket, ending, cause))
-        })
+        let Some(ticket) = self.ticket.take() else { return Recourse::None };
+        let recourse = self.breaker.engine().finish(ticket, ending, cause);
+        self.breaker.deliver();
+        recourse
     }
 }
 

@@ -198,6 +198,15 @@ fn a_loan_counts_in_its_own_generation_and_lasts_as_long_as_the_rule_allows() {
 
 /// Falling off the lane gives the same results, only slower, so nothing else would notice.
 #[test]
+fn a_loan_is_renewed_after_a_failure_unless_that_opened_the_circuit() {
+    let (engine, _) = engine(Options::new().consecutive_failures(2));
+    let loan = engine.lend().unwrap().ticket;
+    let renewed = [(); 2].map(|()| (engine.finish(loan, FAILED, || None), engine.renews(loan)).1);
+    engine.command(Command::Reset);
+    assert_eq!((renewed, engine.renews(loan)), ([true, false], false));
+}
+
+#[test]
 fn healthy_calls_take_the_fast_lane() {
     let rules = [Options::new(), Options::new().failure_rate(0.5), Options::new().adaptive(true)];
     for (options, order) in rules

@@ -21,8 +21,8 @@ const fail = async () => {
 let turn = 0
 const mostlyFail = () => (turn++ % 4 === 0 ? work() : fail())
 
-const policy = (breaker = new ConsecutiveBreaker(5)) =>
-  cockatiel.circuitBreaker(cockatiel.handleAll, { halfOpenAfter: HOUR, breaker })
+const policy = (breaker = new ConsecutiveBreaker(5), handled = cockatiel.handleAll) =>
+  cockatiel.circuitBreaker(handled, { halfOpenAfter: HOUR, breaker })
 const executing =
   (made, fn = work) =>
   () =>
@@ -36,10 +36,13 @@ const originOf = (url) => url.slice(0, url.indexOf('/', 'https://'.length))
 const response = new Response()
 const respond = async () => response
 
-function policies() {
+function byKey(make) {
   const made = new Map()
-  return (key) => made.get(key) ?? made.set(key, policy()).get(key)
+  return (key) => made.get(key) ?? made.set(key, make()).get(key)
 }
+
+const isFailure = ({ status }) => status >= 500
+const httpPolicy = () => policy(undefined, cockatiel.handleAll.orWhenResult(isFailure))
 
 function inTurn(make) {
   const made = Array.from({ length: 10_000 }, make)
@@ -115,6 +118,7 @@ export const cases = {
     target: 2,
     ours: inTurn(() => breaker().wrap(work)),
     cockatiel: inTurn(() => executing(policy())),
+    floor: inTurn(() => floors.following(work)),
   }),
   'fallback, not needed': () => ({
     target: 2,
@@ -187,7 +191,7 @@ export const cases = {
   // No peer has these three, so each is set against what a cockatiel user would write.
   'registry look-up and call': () => {
     const registry = new Registry()
-    const policyFor = policies()
+    const policyFor = byKey(policy)
     return {
       target: null,
       ours: (i) => registry.get(URLS[i % URLS.length]).call(work),
@@ -196,14 +200,16 @@ export const cases = {
   },
   breakerFetch: () => {
     const guarded = breakerFetch({ fetch: respond })
-    const policyFor = policies()
+    const policyFor = byKey(httpPolicy)
     const theirs = (url) => policyFor(originOf(url)).execute(() => respond(url))
     const on = (send) => (i) => send(URLS[i % URLS.length])
-    return { target: 2, bare: on(respond), ours: on(guarded), cockatiel: on(theirs) }
+    const followerFor = byKey(() => floors.following(respond))
+    const floor = on((url) => followerFor(originOf(url))(url))
+    return { target: 2, bare: on(respond), ours: on(guarded), cockatiel: on(theirs), floor }
   },
   breakerAdapter: () => {
     const guarded = breakerAdapter(axios, { adapter: respond })
-    const policyFor = policies()
+    const policyFor = byKey(httpPolicy)
     const theirs = (config) => policyFor(originOf(config.url)).execute(() => respond(config))
     const on = (send) => (i) => send({ url: URLS[i % URLS.length] })
     return { target: 2, bare: on(respond), ours: on(guarded), cockatiel: on(theirs) }

@@ -13,6 +13,7 @@ import {
   NEWS,
   native,
   type PlanHandle,
+  RENEWS,
   type Refusal,
   type RosterHandle,
   type ScrapeHandle,
@@ -106,7 +107,9 @@ export class Circuit {
   /** Gives the next step: `FALL_BACK`, `RETRY` with its delay, or neither. */
   finish(ticket: number, ending: Ending, cause?: unknown, plan?: PlanHandle, retried = 0): number {
     const { kind, detail, status } = ending
+    const wasOnLoan = ticket === this.#loan
     const step = native.finish(this.#cross(), ticket, kind, detail, status, plan, retried)
+    if (wasOnLoan && step & RENEWS) this.#loan = ticket
     if (step & CAUSED) this.#causes.push(cause)
     if (step & NEWS) this.#onNews()
     return step

@@ -7,11 +7,22 @@ import type { Refusal } from './native.js'
 /** A circuit and its judge: what every calling style of a `Breaker` works with. */
 export class Guard {
   readonly circuit: Circuit
-  judge: Judge
+  /** A copy, which spares a healthy call one more object to read. */
+  #judgesResults = false
+  #judge!: Judge
 
   constructor(circuit: Circuit, judge: Judge) {
     this.circuit = circuit
     this.judge = judge
+  }
+
+  get judge(): Judge {
+    return this.#judge
+  }
+
+  set judge(judge: Judge) {
+    this.#judge = judge
+    this.#judgesResults = judge.judgesResults
   }
 
   /** It takes a plain error, since each frame of a stack trace costs ten healthy calls. */
@@ -20,7 +31,7 @@ export class Guard {
   }
 
   returned(ticket: number, value: unknown): void {
-    const ending = this.judge.judgesResults ? this.judge.ofResult(value) : undefined
+    const ending = this.#judgesResults ? this.judge.ofResult(value) : undefined
     if (ending) this.circuit.finish(ticket, ending)
     else this.circuit.succeed(ticket)
   }

@@ -50,7 +50,8 @@ export const LENDS = 2
 export const CAUSED = 2
 export const FALL_BACK = 4
 export const RETRY = 8
-export const DELAY_UNIT = 16
+export const RENEWS = 16
+export const DELAY_UNIT = 32
 
 interface Addon {
   create(

@@ -161,4 +161,7 @@ pub fn run() {
     many_breakers("rejection, 10,000 breakers", 1.0, 200);
     mostly_failing("3 in 4 fail", 1);
     mostly_failing("3 in 4 fail, 2 threads", 2);
+    let lock = parking_lot::Mutex::new(());
+    let locking = batch(move |_| (lock.lock(), succeed()).1);
+    row("floor of a failure: the lock", 1, 0.0, batch(|_| succeed()), locking, Vec::new());
 }

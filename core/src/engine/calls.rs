@@ -97,7 +97,7 @@ impl<C> Engine<C> {
     }
 
     /// Finishes a call, however it ended. `cause` is called only if this changed the state.
-    #[inline]
+    #[inline(always)]
     pub fn finish(
         &self,
         ticket: Ticket,
@@ -109,10 +109,15 @@ impl<C> Engine<C> {
             false => self.lock_and_judge(ticket, ending),
         };
         if let Some(position) = held {
-            let mut release = Release { engine: self, position, cause: None };
-            release.cause = cause();
+            self.release(position, cause);
         }
         recourse
+    }
+
+    #[cold]
+    fn release(&self, position: Position, cause: impl FnOnce() -> Option<C>) {
+        let mut release = Release { engine: self, position, cause: None };
+        release.cause = cause();
     }
 
     /// Apart from `finish`, so that it is compiled once and not for each closure.
@@ -176,6 +181,11 @@ impl<C> Engine<C> {
     /// Whether to ask for a [`Loan`]. This takes no lock.
     pub fn may_lend(&self) -> bool {
         self.admit_by_lane().is_some()
+    }
+
+    /// Whether the [`Loan`] that finishing a call has just ended may go on, on the same terms.
+    pub fn renews(&self, loan: Ticket) -> bool {
+        self.admit_quickly() == Some(loan)
     }
 
     /// Offers a [`Loan`], unless the state or an option needs the engine to see each call.

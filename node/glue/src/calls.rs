@@ -19,8 +19,10 @@ const LENDS: u32 = 2;
 const CAUSED: u32 = 2;
 const FALL_BACK: u32 = 4;
 const RETRY: u32 = 8;
+/// From `finish`: a loan with this call's ticket may go on.
+const RENEWS: u32 = 16;
 /// With `RETRY`, the delay in whole milliseconds is added in multiples of this.
-const DELAY_UNIT: f64 = 16.0;
+const DELAY_UNIT: f64 = 32.0;
 
 fn flag(bit: u32, is_set: bool) -> u32 {
     if is_set { bit } else { 0 }
@@ -116,8 +118,8 @@ pub fn finish(
         _ => return Err(napi::Error::new("TypeError", "not a kind of ending")),
     };
 
-    let mut caused = false;
-    let recourse = engine.finish(ticket(call)?, ending, || {
+    let (ticket, mut caused) = (ticket(call)?, false);
+    let recourse = engine.finish(ticket, ending, || {
         caused = true;
         Some(())
     });
@@ -126,7 +128,8 @@ pub fn finish(
         Step::FallBack => FALL_BACK.into(),
         Step::Retry(delay) => f64::from(RETRY) + millis(delay).ceil() * DELAY_UNIT,
     };
-    Ok(step + f64::from(flag(NEWS, engine.has_notices()) | flag(CAUSED, caused)))
+    let news = flag(NEWS, engine.has_notices()) | flag(CAUSED, caused);
+    Ok(step + f64::from(news | flag(RENEWS, engine.renews(ticket))))
 }
 
 /// The ticket, for how long successes may be counted, and for how long calls may be admitted.
