@@ -98,5 +98,5 @@ def eventually(condition):
 
 
 def sized(quick, long):
-    """How much a test that is marked `stress` does: `make stress-python` asks for the long run."""
+    """How much a test does: `make stress-python` asks for the long run."""
     return long if os.environ.get("CAUDAO_STRESS") else quick

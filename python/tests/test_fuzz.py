@@ -14,8 +14,6 @@ from helpers import counts, raising, sized
 from caudao import Breaker, Registry, _options
 from caudao.testing import ManualClock
 
-pytestmark = pytest.mark.stress
-
 VALUES = [
     *[None, True, False, 0, 1, -1, 3, 2**31, 2**63, 2**64, -(2**200), 10**5000],
     *[0.5, -0.0, 5e-324, 1e-9, 1e308, float("inf"), float("nan"), Decimal("0.5"), Fraction(1, 3)],

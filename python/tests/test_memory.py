@@ -5,7 +5,7 @@ import sys
 import pytest
 from helpers import sized
 
-pytestmark = [pytest.mark.stress, pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")]
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
 PROGRAM = """
 import asyncio, gc, logging, mmap

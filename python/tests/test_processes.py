@@ -39,7 +39,6 @@ def test_a_rejection_crosses_a_process_pool(run_script):
 
 
 @needs_fork
-@pytest.mark.stress
 @pytest.mark.usefixtures("_with_and_without_a_fleet")
 def test_a_child_forked_under_load_has_a_working_breaker(run_script):
     forks = sized(20, 200)
@@ -141,7 +140,6 @@ def test_forked_workers_draw_different_jitter(run_script):
     assert len(set(printed.split())) == 4
 
 
-@pytest.mark.stress
 @pytest.mark.usefixtures("_with_and_without_a_fleet")
 @pytest.mark.parametrize("attempt", range(sized(2, 200)))
 def test_exit_while_daemon_threads_are_calling(run_script, attempt):
@@ -197,7 +195,6 @@ def test_exit_while_daemon_threads_are_calling(run_script, attempt):
     assert printed == "done\n"
 
 
-@pytest.mark.stress
 @pytest.mark.usefixtures("_with_and_without_a_fleet")
 @pytest.mark.parametrize("attempt", range(sized(2, 50)))
 def test_exit_while_daemon_threads_make_and_evict_breakers(run_script, attempt):

@@ -85,7 +85,6 @@ def test_events_form_a_chain(breaker, caplog):
     assert events[-1].to_state == breaker.state
 
 
-@pytest.mark.stress
 def test_64_threads_on_a_flapping_service(make, clock, caplog):
     caplog.set_level(logging.ERROR, "caudao")
     breaker, events = make(probes=3, probe_timeout=10**6), []

@@ -29,6 +29,8 @@ import okio.ForwardingSource
 import okio.buffer
 import java.io.IOException
 import java.util.concurrent.Callable
+import java.util.logging.Level
+import java.util.logging.Logger
 import java.util.zip.Adler32
 import kotlin.coroutines.Continuation
 import kotlin.coroutines.EmptyCoroutineContext
@@ -43,6 +45,9 @@ fun interface Subject {
 
 // Not a constant, so the JIT knows neither the value nor its class.
 private var answer: Any = "42"
+
+/** Opening 10,000 circuits would log as many lines. */
+private val quiet = Logger.getLogger("caudao").apply { level = Level.OFF }
 private val down = IOException()
 
 private fun work(): Any = answer
