@@ -30,15 +30,8 @@ const LOAN_MARGIN = 0.001
 export const CIRCUIT = Symbol('circuit')
 
 export class Circuit {
-  readonly name: string
-  readonly id: number
-  /** The engine is freed when this is collected. */
-  readonly owner: object
+  // What a healthy call reads comes first, to share a cache line.
   clock: Clock
-  readonly #engine: EngineHandle
-  readonly #onNews: () => void
-  /** The errors that caused notices still in the engine's outbox, oldest first. */
-  readonly #causes: unknown[] = []
   /** While not zero: the ticket of every call, whose success is merely counted in `#owed`. */
   #loan = 0
   #owed = 0
@@ -49,6 +42,15 @@ export class Circuit {
   /** In a fleet: the word that a remote change alters, and its value when the loan was made. */
   readonly #word: Int32Array | undefined
   #wordOnLoan = 0
+
+  readonly name: string
+  readonly id: number
+  /** The engine is freed when this is collected. */
+  readonly owner: object
+  readonly #engine: EngineHandle
+  readonly #onNews: () => void
+  /** The errors that caused notices still in the engine's outbox, oldest first. */
+  readonly #causes: unknown[] = []
   /** Nothing changes the state without ending the loan, so one reading lasts as long. */
   #stateOnLoan: State | undefined
   #weakSelf: WeakRef<Circuit> | undefined

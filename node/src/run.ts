@@ -1,5 +1,6 @@
 /** Runs a function once under a breaker. */
 
+import type { Stamp } from './clock.js'
 import type { Guard } from './guard.js'
 import { isObservable, UNFOLLOWABLE, unfollowable } from './observables.js'
 import type { Anything } from './types.js'
@@ -28,9 +29,6 @@ export function rejectSoon(error: unknown): Promise<never> {
 /** Guards a function that has no timeout, retry or fallback. It adds one `then`, and nothing else. */
 export function guardPlainly(guard: Guard, work: Work): Work {
   const { circuit } = guard
-  // Healthy calls share a ticket, and so can share what reports it.
-  let lastTicket = 0
-  let onValue: ((value: unknown) => unknown) | undefined
   return function (this: unknown, ...args: unknown[]) {
     const ticket = circuit.admit()
     if (typeof ticket !== 'number')
@@ -43,26 +41,24 @@ export function guardPlainly(guard: Guard, work: Work): Work {
     } catch (error) {
       result = Promise.reject(error)
     }
-    if (ticket !== lastTicket) {
-      lastTicket = ticket
-      onValue = reportingValue(guard, ticket)
-    }
-    const pending = promiseOf(result)
-    return pending.then(onValue, (error) => {
-      circuit.finish(ticket, guard.endingOf(error, since), error)
-      // Throwing it again would cost more than all the rest.
-      return pending
-    })
+    return follow(guard, ticket, since, promiseOf(result))
   }
 }
 
-function reportingValue(guard: Guard, ticket: number): (value: unknown) => unknown {
-  return (value) => {
-    if (isObservable(value)) {
-      guard.circuit.finish(ticket, UNFOLLOWABLE)
-      throw unfollowable()
-    }
-    guard.returned(ticket, value)
-    return value
-  }
+function follow(guard: Guard, ticket: number, since: Stamp, pending: Promise<unknown>): unknown {
+  return pending.then(
+    (value) => {
+      if (isObservable(value)) {
+        guard.circuit.finish(ticket, UNFOLLOWABLE)
+        throw unfollowable()
+      }
+      guard.returned(ticket, value)
+      return value
+    },
+    (error) => {
+      guard.circuit.finish(ticket, guard.endingOf(error, since), error)
+      // Throwing it again would cost more than all the rest.
+      return pending
+    },
+  )
 }

@@ -54,7 +54,7 @@ def is_rejection(error: BaseException) -> bool:
 
 
 def find_rejection(error: BaseException, seen: tuple[int, ...] = ()) -> RejectedError | None:
-    if error.__cause__ is None and not isinstance(error, _WORTH_A_LOOK):
+    if error.__cause__ is None and not issubclass(type(error), _WORTH_A_LOOK):
         return None
     # `__context__` is not a cause: a call to a backup, made while a rejection is being handled,
     # fails on its own account.

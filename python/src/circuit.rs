@@ -12,7 +12,7 @@ use pyo3::{IntoPyObjectExt, intern};
 
 use crate::permit::Permit;
 use crate::seat::Seat;
-use crate::{admission, convert, run, upcall};
+use crate::{admission, convert, upcall};
 
 #[pyclass(frozen, subclass, module = "caudao._native")]
 #[repr(C)]
@@ -217,19 +217,6 @@ impl Circuit {
     #[getter]
     pub fn name(&self) -> PyResult<&Py<PyString>> {
         Ok(&self.parts()?.name)
-    }
-
-    /// Call `function` under the breaker, with every other argument.
-    ///
-    /// The result is awaitable, or a generator, if the function's is.
-    #[pyo3(signature = (function, /, *args, **kwargs))]
-    fn call<'py>(
-        slf: &Bound<'py, Self>,
-        function: &Bound<'py, PyAny>,
-        args: &Bound<'py, PyTuple>,
-        kwargs: Option<&Bound<'py, PyDict>>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        run::any_callable(slf, function, args, kwargs)
     }
 
     /// Take a permit for one call, or raise `RejectedError`.

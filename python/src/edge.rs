@@ -1,11 +1,35 @@
 //! For functions that the interpreter calls without pyo3 between them.
 
+use std::ffi::{CStr, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
 use pyo3::exceptions::PySystemError;
-use pyo3::ffi::PyObject;
+use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
+use pyo3::types::PyType;
+
+/// Adds a method by hand, where pyo3's handling of a call would be much of its cost.
+///
+/// # Safety
+///
+/// `function` has the signature that `flags` says, and takes a `class` as its receiver.
+pub unsafe fn add_method(
+    class: &Bound<'_, PyType>,
+    (name, doc): (&'static CStr, &'static CStr),
+    function: ffi::PyMethodDefPointer,
+    flags: c_int,
+) -> PyResult<()> {
+    let (ml_name, ml_doc) = (name.as_ptr(), doc.as_ptr());
+    let definition =
+        Box::new(ffi::PyMethodDef { ml_name, ml_meth: function, ml_flags: flags, ml_doc });
+    // SAFETY: the thread is attached, and the definition is never freed.
+    let method = unsafe {
+        let method = ffi::PyDescr_NewMethod(class.as_type_ptr(), Box::into_raw(definition));
+        Bound::from_owned_ptr_or_err(class.py(), method)?
+    };
+    class.setattr(name.to_string_lossy(), method)
+}
 
 /// Does what pyo3 does around a method, which a healthy path has no need of.
 #[inline(never)]

@@ -2,6 +2,7 @@
 //! of a plain function without a Python frame. Every decision is the core's.
 
 mod admission;
+mod call;
 mod circuit;
 mod convert;
 mod edge;
@@ -46,6 +47,7 @@ mod _native {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::call::add_call(module.py())?;
         crate::registry::add_get(module.py())
     }
 

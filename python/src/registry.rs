@@ -64,21 +64,11 @@ impl Directory {
     }
 }
 
-/// `get` is added by hand, because pyo3's handling of a call costs as much as the look-up.
 pub fn add_get(py: Python<'_>) -> PyResult<()> {
-    let definition = Box::new(ffi::PyMethodDef {
-        ml_name: c"get".as_ptr(),
-        ml_meth: ffi::PyMethodDefPointer { PyCFunction: get },
-        ml_flags: ffi::METH_O,
-        ml_doc: c"get($self, key, /)\n--\n\nThe breaker named `key`, made on first use.".as_ptr(),
-    });
-    let class = py.get_type::<Directory>();
-    // SAFETY: the thread is attached, and the definition is never freed.
-    let method = unsafe {
-        let method = ffi::PyDescr_NewMethod(class.as_type_ptr(), Box::into_raw(definition));
-        Bound::from_owned_ptr_or_err(py, method)?
-    };
-    class.setattr("get", method)
+    let doc = c"get($self, key, /)\n--\n\nThe breaker named `key`, made on first use.";
+    let function = ffi::PyMethodDefPointer { PyCFunction: get };
+    // SAFETY: `get` takes a directory and one argument.
+    unsafe { edge::add_method(&py.get_type::<Directory>(), (c"get", doc), function, ffi::METH_O) }
 }
 
 unsafe extern "C" fn get(directory: *mut PyObject, key: *mut PyObject) -> *mut PyObject {

@@ -3,7 +3,7 @@
 use caudao::host::{Rejection, Stamp, Ticket};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyCFunction, PyDict, PyFunction, PyTuple, PyType};
+use pyo3::types::{PyDict, PyType};
 use pyo3::{IntoPyObjectExt, ffi, intern};
 
 use crate::circuit::{Circuit, Parts};
@@ -104,41 +104,6 @@ impl<'py> Attempt<'py> {
         }
         upcall::method(circuit, intern!(py, "_follow"), [&permit, &result])
     }
-}
-
-/// `Breaker.call`.
-pub fn any_callable<'py>(
-    circuit: &Bound<'py, Circuit>,
-    function: &Bound<'py, PyAny>,
-    args: &Bound<'py, PyTuple>,
-    kwargs: Option<&Bound<'py, PyDict>>,
-) -> PyResult<Bound<'py, PyAny>> {
-    let py = circuit.py();
-    let hook = match code_flags(function)? {
-        Some(0) => {
-            return attempt(circuit, function, Arguments::Packed(args, kwargs))?
-                .or_else(|attempt| attempt.conclude(circuit, None));
-        }
-        Some(ffi::CO_COROUTINE) => intern!(py, "_call_async"),
-        _ => intern!(py, "_call_wrapped"),
-    };
-    let kwargs = kwargs.map_or_else(|| PyDict::new(py), Bound::clone);
-    upcall::method(circuit, hook, [function, args.as_any(), kwargs.as_any()])
-}
-
-/// The flags that make a function or method other than plain. None for any other callable.
-fn code_flags(function: &Bound<'_, PyAny>) -> PyResult<Option<i32>> {
-    let py = function.py();
-    if function.is_exact_instance(method_type(py)?) {
-        return code_flags(&function.getattr(intern!(py, "__func__"))?);
-    }
-    if !function.is_exact_instance_of::<PyFunction>() {
-        return Ok(function.is_instance_of::<PyCFunction>().then_some(0));
-    }
-    // SAFETY: it is a function, which keeps its code alive.
-    let code = unsafe { Borrowed::from_ptr(py, ffi::PyFunction_GetCode(function.as_ptr())) };
-    let flags: i32 = code.getattr(intern!(py, "co_flags"))?.extract()?;
-    Ok(Some(flags & (ffi::CO_COROUTINE | ffi::CO_GENERATOR | ffi::CO_ASYNC_GENERATOR)))
 }
 
 /// The type of a bound method.

@@ -16,7 +16,7 @@ from unittest import mock
 import pytest
 from helpers import counts, raising
 
-from caudao import Breaker, CircuitOpenError
+from caudao import Breaker, CircuitOpenError, Registry
 
 shared = Breaker("shared")
 
@@ -246,3 +246,21 @@ def test_an_iterable_from_a_plain_function_is_a_plain_value(breaker):
     stream = generator(1)
     assert breaker(lambda: stream)() is stream
     assert counts(breaker) == (1, 0, 0)
+
+
+def test_the_native_methods_have_signatures_and_check_their_arguments():
+    breaker, registry = Breaker("db"), Registry()
+    assert str(inspect.signature(breaker.call)) == "(function, /, *args, **kwargs)"
+    assert str(inspect.signature(registry.get)) == "(key, /)"
+    for misuse in (
+        breaker.call,
+        lambda: breaker.call(function=int),
+        lambda: Breaker.call(registry, int),
+        lambda: Registry.get(breaker, "db"),
+    ):
+        with pytest.raises(TypeError):
+            misuse()
+    assert breaker.call(lambda *args, **kwargs: (args, kwargs), 1, function=2) == (
+        (1,),
+        {"function": 2},
+    )

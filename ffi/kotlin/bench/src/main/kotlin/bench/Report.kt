@@ -12,6 +12,8 @@ private class Row(
     val target: Int,
     val threads: Int = 1,
     val hasFloor: Boolean = false,
+    /** More than one where the bare call is slow, and differs from one JVM to the next. */
+    val forks: Int = 1,
 )
 
 private val ROWS = listOf(
@@ -29,7 +31,7 @@ private val ROWS = listOf(
     Row("flow", target = 2),
     Row("look-up", target = 2),
     Row("10000-keys", target = 2),
-    Row("okhttp", target = 2, hasFloor = true),
+    Row("okhttp", target = 2, hasFloor = true, forks = 3),
     Row("adaptive", target = 1),
     Row("slow-call", target = 1, hasFloor = true),
     Row("bulkhead", target = 1),
@@ -62,7 +64,7 @@ private fun nanos(row: Row, library: String): Double {
         .param("path", row.path)
         .param("library", library)
         .threads(row.threads)
-        .forks(1)
+        .forks(row.forks)
         .warmupIterations(5)
         .warmupTime(TimeValue.milliseconds(300))
         .measurementIterations(5)
