@@ -5,7 +5,7 @@ release_MISSING := $(call lacks,actionlint shellcheck)
 test-release:
 	grep -q '^  "version": "$(VERSION)",$$' package.json
 	grep -q '^  "version": "$(VERSION)",$$' package-lock.json
-	[ "$$(grep -m1 '^## ' CHANGELOG.md)" = "## $(VERSION)" ]
+	[ "$$(grep -m1 '^## [0-9]' CHANGELOG.md)" = "## $(VERSION)" ]
 
 # The installers are sourced under `set -e`, and pkg-config's flags are meant to be split.
 lint-release:
