@@ -1,9 +1,10 @@
 // The parts of a call that caudao cannot do without, done with no breaker.
 import { AsyncResource } from 'node:async_hooks'
+import { EventEmitter } from 'node:events'
 import { performance } from 'node:perf_hooks'
 
 /** Where results go, so that the compiler cannot drop the work of making them. */
-const kept = { time: 0, context: undefined }
+const kept = { time: 0, call: undefined }
 
 /** It learns how the call ended, and which call that was. */
 export const following = (work) => (call) =>
@@ -21,13 +22,16 @@ export const timing = (work) => {
   }
 }
 
-/** It measures a latency, and keeps a promise and an async context for a timeout to use. */
-export const firing = (work) => () =>
-  new Promise((resolve, reject) => {
-    const start = performance.now()
-    kept.context = new AsyncResource('Floor')
-    work().then((value) => {
-      kept.time = performance.now() - start
-      resolve(value)
-    }, reject)
-  })
+/** It emits two events, measures a latency, and keeps a promise and an async context for a timeout. */
+export const firing =
+  (work, events = new EventEmitter()) =>
+  (...args) =>
+    new Promise((resolve, reject) => {
+      events.emit('fire', args)
+      const start = performance.now()
+      kept.call = { reject, start, context: new AsyncResource('Floor') }
+      work(...args).then((value) => {
+        events.emit('success', value, performance.now() - start)
+        resolve(value)
+      }, reject)
+    })

@@ -29,6 +29,8 @@ import okio.ForwardingSource
 import okio.buffer
 import java.io.IOException
 import java.util.concurrent.Callable
+import java.util.concurrent.ConcurrentHashMap
+import java.util.concurrent.atomic.AtomicLong
 import java.util.logging.Level
 import java.util.logging.Logger
 import java.util.zip.Adler32
@@ -143,10 +145,13 @@ private fun floor(path: String): Subject {
             val start = crossJni() + System.nanoTime()
             work().takeIf { crossJni() + System.nanoTime() >= start }
         }
-        // One crossing stamps the call for a cancellation, and one reports it.
-        "okhttp" -> requests { chain ->
-            val start = crossJni()
-            chain.proceed(chain.request()).withFollowedBody().also { check(crossJni() == start) }
+        // One crossing stamps the call for a cancellation, and one reports it, once only.
+        "okhttp" -> ConcurrentHashMap(mapOf("localhost" to 1L)).let { breakers ->
+            requests { chain ->
+                val ticket = AtomicLong(breakers.getValue(chain.request().url.host) + crossJni())
+                chain.proceed(chain.request()).withFollowedBody()
+                    .also { check(ticket.getAndSet(0) > crossJni()) }
+            }
         }
         else -> error("no floor for $path")
     }
