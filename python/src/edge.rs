@@ -31,7 +31,7 @@ pub unsafe fn add_method(
     class.setattr(name.to_string_lossy(), method)
 }
 
-/// Does what pyo3 does around a method, which a healthy path has no need of.
+/// Does what pyo3 does around a method: notes the attachment, and raises an error or a panic.
 #[inline(never)]
 pub fn enter<'py>(
     py: Python<'py>,

@@ -91,27 +91,22 @@ private fun failing(breaker: CircuitBreaker): Subject {
     return Subject { failure.run().also { breaker.executeSupplier(::work) } }
 }
 
-private fun inTurn(make: () -> Subject): Subject {
-    val subjects = Array(10_000) { make() }
+private inline fun <T> cycling(items: Array<T>, crossinline use: (T) -> Any?): Subject {
     var next = 0
     return Subject {
-        next = if (next + 1 < subjects.size) next + 1 else 0
-        subjects[next].run()
+        next = if (next + 1 < items.size) next + 1 else 0
+        use(items[next])
     }
 }
+
+private fun inTurn(make: () -> Subject) = cycling(Array(10_000) { make() }) { it.run() }
 
 private val items = flow { emit(work()) }
 
 private fun collected(flow: Flow<Any>) = suspending { flow.single() }
 
-private inline fun byKey(count: Int, crossinline use: (String) -> Any): Subject {
-    val keys = Array(count) { "https://host-$it.example:443" }
-    var next = 0
-    return Subject {
-        next = if (next + 1 < count) next + 1 else 0
-        use(keys[next])
-    }
-}
+private inline fun byKey(count: Int, crossinline use: (String) -> Any): Subject =
+    cycling(Array(count) { "https://host-$it.example:443" }, use)
 
 /** Whole OkHttp calls, which the last interceptor answers from memory. */
 private fun requests(guard: Interceptor): Subject {

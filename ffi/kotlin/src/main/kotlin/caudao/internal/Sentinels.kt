@@ -38,24 +38,18 @@ internal class Sentinel(engine: Engine) {
 
 /** An engine's idle sentinels. Each thread keeps to one slot. */
 internal class Sentinels(private val engine: Engine) {
-    private val idle = AtomicReferenceArray<Sentinel?>(SLOTS)
+    private val idle = AtomicReferenceArray<Sentinel?>(THREAD_SLOTS)
 
     fun entrust(ticket: Long): Sentinel =
-        (idle.getAndSet(slot(), null) ?: Sentinel(engine)).also { it.ticket = ticket }
+        (idle.getAndSet(threadSlot(), null) ?: Sentinel(engine)).also { it.ticket = ticket }
 
     /** Gives back the ticket. The caller must not use [sentinel] again. */
     fun relieve(sentinel: Sentinel): Long {
         val ticket = sentinel.ticket
         sentinel.ticket = NO_TICKET
-        val slot = slot()
+        val slot = threadSlot()
         // If two threads fill a slot at once, the sentinel that is lost holds no ticket.
         if (idle[slot] == null) idle.lazySet(slot, sentinel) else sentinel.dismiss()
         return ticket
-    }
-
-    private fun slot(): Int = Thread.currentThread().id.toInt() and (SLOTS - 1)
-
-    private companion object {
-        const val SLOTS = 8
     }
 }

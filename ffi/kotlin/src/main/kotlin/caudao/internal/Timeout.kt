@@ -11,12 +11,10 @@ import kotlinx.coroutines.withTimeoutOrNull
 import kotlin.coroutines.ContinuationInterceptor
 import kotlin.time.Duration
 
-private const val QUEUES = 8
-
 /** Runs attempts under a timeout of one length. */
 internal class Timeout(val length: Duration) {
     /** Each thread keeps to one, so that threads seldom wait for each other. */
-    private val queues = Array(QUEUES) { Alarms(length) }
+    private val queues = Array(THREAD_SLOTS) { Alarms(length) }
 
     /**
      * Null if the time ran out, whatever the block then made of its cancellation. The block's error
@@ -25,7 +23,7 @@ internal class Timeout(val length: Duration) {
     suspend fun <T> run(block: suspend () -> T): Result<T>? {
         var result: Result<T>? = null
         var alarm: Alarms.Alarm? = null
-        val alarms = queues[Thread.currentThread().id.toInt() and (QUEUES - 1)]
+        val alarms = queues[threadSlot()]
             .takeIf { keepsRealTime(currentCoroutineContext()[ContinuationInterceptor]) }
         val attempt: suspend CoroutineScope.() -> Unit = {
             alarm = alarms?.start(coroutineContext.job)
