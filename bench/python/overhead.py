@@ -127,8 +127,8 @@ def healthy_paths() -> None:
     each = decorators()
     calls = {name: partial(passing, each[name].call) for name in each if name != "purgatory"}
     compare("call", 2, partial(calling, work), calls)
-    # circuitbreaker's `call` and `with` never reject, so they do less than the others.
     entered = purgatory.SyncCircuitBreakerFactory().get_breaker("bench")
+    # circuitbreaker's `call` and `with` never reject, so they do less than the others.
     contexts = {
         "caudao": each["caudao"].acquire,
         "pybreaker": each["pybreaker"].calling,
@@ -237,7 +237,7 @@ if __name__ == "__main__":
     healthy_paths()
     option_paths()
     unhealthy_paths()
-    crowded_paths("def", 2, work, lambda: decorated(work, decorators()))
+    crowded_paths("def", 10, work, lambda: decorated(work, decorators()))
     crowded_paths("failure", 1, broken, lambda: decorated(broken, decorators(NEVER)))
     crowded_paths("rejection", 1, work, lambda: tripped(broken, decorators()))
     start_up()
