@@ -45,6 +45,7 @@ impl<'a> Permit<'a> {
         {
             succeed_slowly(&self.breaker, ticket);
         }
+        self.discard();
     }
 
     /// The service is in trouble.
@@ -90,7 +91,17 @@ impl<'a> Permit<'a> {
         let Some(ticket) = self.ticket.take() else { return Recourse::None };
         let recourse = self.breaker.engine().finish(ticket, ending, cause);
         self.breaker.deliver();
+        self.discard();
         recourse
+    }
+
+    /// Drops a permit that has been reported. A borrowed one has nothing to free, but the compiler
+    /// would still write it to memory and call its destructor.
+    #[inline(always)]
+    fn discard(self) {
+        if let Cow::Borrowed(_) = self.breaker {
+            std::mem::forget(self);
+        }
     }
 }
 

@@ -84,6 +84,8 @@ pub(crate) enum Routine {
     },
 }
 
+// A tag of its own is quicker to read than one that is folded into a field.
+#[repr(u8)]
 #[derive(Debug)]
 enum Phase {
     Closed { ramp: Option<Ramp> },

@@ -173,9 +173,7 @@ impl Machine {
         let limit = self.config.failure_rate?;
         let window = self.generation.window.tally();
         // The streak stands in for a full window, which a rarely called service never has.
-        let enough = window.calls.max(streak) >= self.config.min_calls().into();
-        // Dividing gives the very float that the user wrote: 3 of 10 meets 0.3.
-        (enough && window.failures as f64 / window.calls as f64 >= limit)
-            .then_some(Reason::FailureRate)
+        let enough = || window.calls.max(streak) >= self.config.min_calls().into();
+        (window.failure_rate() >= limit && enough()).then_some(Reason::FailureRate)
     }
 }
