@@ -101,7 +101,7 @@ impl Rejected {
 
     /// The time until half-open, when the reason is [`Open`](RejectReason::Open).
     pub fn retry_after(&self) -> Option<Duration> {
-        self.rejection.retry_after
+        self.rejection.retry_after()
     }
 }
 
@@ -115,7 +115,7 @@ impl Rejection {
             RejectReason::RampUp => "is ramping up after an outage",
             RejectReason::Full => "has its most calls in flight",
         };
-        match self.retry_after {
+        match self.retry_after() {
             Some(wait) => format!("circuit {name:?} {why}; retry in {wait:.1?}"),
             None => format!("circuit {name:?} {why}"),
         }

@@ -80,10 +80,8 @@ fn pack(kind: i64, duration: Duration) -> i64 {
 /// The rejection in an answer from [`admit`].
 pub fn rejection_in(answer: i64) -> Rejection {
     let nanos = (answer >> KIND_BITS & MAX_NANOS) as u64;
-    Rejection {
-        reason: RejectReason::ALL[(answer & KIND) as usize],
-        retry_after: (nanos > 0).then(|| Duration::from_nanos(nanos)),
-    }
+    let retry_after = (nanos > 0).then(|| Duration::from_nanos(nanos));
+    Rejection::new(RejectReason::ALL[(answer & KIND) as usize], retry_after)
 }
 
 /// Answers with a ticket or a rejection. A rejection's kind is its place in `RejectReason::ALL`,
@@ -100,8 +98,9 @@ pub unsafe fn admit(engine: i64) -> i64 {
         let work = |engine: &Engine<Cause>| {
             let answer = match engine.admit() {
                 Ok(ticket) => ticket.to_bits() as i64,
-                Err(Rejection { reason, retry_after }) => {
-                    REJECTED | pack(reason as i64, retry_after.unwrap_or_default())
+                Err(rejection) => {
+                    let wait = rejection.retry_after().unwrap_or_default();
+                    REJECTED | pack(rejection.reason as i64, wait)
                 }
             };
             Some(answer | notices(engine))

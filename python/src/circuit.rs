@@ -51,7 +51,7 @@ impl Parts {
             RejectReason::Open => (&self.circuit_open_error, intern!(py, "open").clone()),
             other => (&self.circuit_open_error, PyString::new(py, other.as_str())),
         };
-        let retry_after = rejection.retry_after.map(|wait| wait.as_secs_f64());
+        let retry_after = rejection.retry_after().map(|wait| wait.as_secs_f64());
         // `__new__` stores the fields. `__init__` is only there for callers who use keywords.
         let error = class
             .bind(py)

@@ -8,10 +8,9 @@ use std::time::Duration;
 use caudao::{Breaker, Builder};
 use failsafe::{CircuitBreaker as _, backoff, failure_policy};
 use recloser::{AsyncRecloser, Recloser};
+use tokio::time::timeout;
 
-use crate::timing::{Work, batch, fail, finish, row, succeed};
-
-const HOUR: Duration = Duration::from_secs(3600);
+use crate::timing::{Batch, HOUR, Work, batch, fail, finish, row, succeed};
 
 fn ours(options: impl FnOnce(Builder) -> Builder) -> Breaker {
     options(Breaker::builder("bench").open_for(HOUR)).build().unwrap()
@@ -23,7 +22,7 @@ fn failsafe_streak(failures: u32) -> impl failsafe::CircuitBreaker + Sync {
 }
 
 fn recloser() -> Recloser {
-    Recloser::custom().open_wait(HOUR).build()
+    Recloser::custom().error_rate(0.99).open_wait(HOUR).build()
 }
 
 /// The usual contenders: one breaker each, that fails `prime` times first.
@@ -71,32 +70,43 @@ fn against_time_window(path: &str, threads: usize, target: f64, breaker: Breaker
 }
 
 /// With `waits`, the work is pending once, as a real call is.
-fn asynchronous(path: &str, waits: bool) {
-    let work = move || {
-        let mut waits = waits;
-        poll_fn(
-            move |_| {
-                if std::mem::take(&mut waits) { Poll::Pending } else { Poll::Ready(succeed()) }
-            },
-        )
-    };
-    let breaker = ours(|builder| builder);
-    let recloser = AsyncRecloser::from(recloser());
-    let policy = failure_policy::consecutive_failures(5, backoff::constant(HOUR));
-    let failsafe = failsafe::Config::new().failure_policy(policy).build();
-    let failsafe = move || failsafe::futures::CircuitBreaker::call(&failsafe, work());
-    let peers = vec![
-        ("failsafe", batch(move |_| finish(failsafe()))),
-        ("recloser", batch(move |_| finish(recloser.call(work())))),
-    ];
-    let ours = batch(move |_| finish(breaker.call_async(work())));
-    row(path, 1, 2.0, batch(move |_| finish(work())), ours, peers);
+fn waiting(mut waits: bool, work: impl Fn() -> Work) -> impl Future<Output = Work> {
+    poll_fn(move |_| if std::mem::take(&mut waits) { Poll::Pending } else { Poll::Ready(work()) })
 }
 
-fn many_breakers(path: &str, target: f64, prime: usize) {
+fn asynchronous(
+    path: &str,
+    target: f64,
+    (waits, prime): (bool, usize),
+    work: impl Fn(usize) -> Work + Copy + Sync + 'static,
+) {
+    let work = move |index| waiting(waits, move || work(index));
+    let (breaker, recloser) = (ours(|builder| builder), AsyncRecloser::from(recloser()));
+    let policy = failure_policy::consecutive_failures(5, backoff::constant(HOUR));
+    let failsafe = failsafe::Config::new().failure_policy(policy).build();
+    for _ in 0..prime {
+        let _ = (breaker.call(fail), failsafe.call(fail), finish(recloser.call(async { fail() })));
+    }
+    let failsafe = move |index| failsafe::futures::CircuitBreaker::call(&failsafe, work(index));
+    let peers = vec![
+        ("failsafe", batch(move |index| finish(failsafe(index)))),
+        ("recloser", batch(move |index| finish(recloser.call(work(index))))),
+    ];
+    let ours = batch(move |index| finish(breaker.call_async(work(index))));
+    row(path, 1, target, batch(move |index| finish(work(index))), ours, peers);
+}
+
+/// `work` is given the number of times that its breaker has been called.
+fn many_breakers(
+    path: &str,
+    target: f64,
+    prime: usize,
+    work: impl Fn(usize) -> Work + Copy + Sync + 'static,
+) {
     const MANY: usize = 10_000;
     // A stride that is coprime to the count visits every breaker, out of memory order.
     let pick = |index: usize| index * 7919 % MANY;
+    let work = move |index: usize| work(index / MANY);
     let breakers: Vec<_> = (0..MANY).map(|_| ours(|builder| builder)).collect();
     let failsafes: Vec<_> = (0..MANY).map(|_| failsafe_streak(5)).collect();
     let reclosers: Vec<_> = (0..MANY).map(|_| recloser()).collect();
@@ -105,11 +115,32 @@ fn many_breakers(path: &str, target: f64, prime: usize) {
             (breakers[index].call(fail), failsafes[index].call(fail), reclosers[index].call(fail));
     }
     let peers = vec![
-        ("failsafe", batch(move |index| failsafes[pick(index)].call(succeed))),
-        ("recloser", batch(move |index| reclosers[pick(index)].call(succeed))),
+        ("failsafe", batch(move |index| failsafes[pick(index)].call(|| work(index)))),
+        ("recloser", batch(move |index| reclosers[pick(index)].call(|| work(index)))),
     ];
-    let ours = batch(move |index| breakers[pick(index)].call(succeed));
-    row(path, 1, target, batch(|_| succeed()), ours, peers);
+    let ours = batch(move |index| breakers[pick(index)].call(|| work(index)));
+    row(path, 1, target, batch(work), ours, peers);
+}
+
+/// No peer has these. Their users would put tokio's timeout inside the breaker, as ours does.
+fn attempts() {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let in_runtime = |batch: Batch| -> Batch {
+        let runtime = runtime.handle().clone();
+        Box::new(move || (runtime.enter(), batch()).1)
+    };
+    let work = || waiting(true, succeed);
+    let bare = || batch(move |_| finish(work()));
+    let attempts = ours(|builder| builder).attempts();
+
+    let retrying = attempts.clone().retries(2);
+    let retrying = batch(move |_| finish(retrying.call(work)));
+    row("retries, none needed", 1, 0.0, bare(), retrying, Vec::new());
+
+    let (timed, recloser) = (attempts.timeout(HOUR).unwrap(), AsyncRecloser::from(recloser()));
+    let timed = in_runtime(batch(move |_| finish(timed.call(work))));
+    let peer = in_runtime(batch(move |_| finish(recloser.call(timeout(HOUR, work())))));
+    row("timeout", 1, 0.0, bare(), timed, vec![("recloser around tokio's", peer)]);
 }
 
 fn construction() {
@@ -124,7 +155,7 @@ fn construction() {
 fn mostly_failing(path: &str, threads: usize) {
     let (breaker, failsafe) =
         (ours(|builder| builder.consecutive_failures(99)), failsafe_streak(99));
-    let recloser = Recloser::custom().error_rate(0.99).build();
+    let recloser = recloser();
     let peers = vec![
         ("failsafe", batch(move |index| failsafe.call(|| mostly_fail(index)))),
         ("recloser", batch(move |index| recloser.call(|| mostly_fail(index)))),
@@ -141,9 +172,10 @@ fn alone(path: &str, breaker: Breaker) {
 pub fn run() {
     guarded("healthy", 1, 3.0, 0);
     guarded("healthy, 2 threads", 2, 10.0, 0);
-    asynchronous("async", false);
-    asynchronous("async, waiting once", true);
-    many_breakers("healthy, 10,000 breakers", 2.0, 0);
+    asynchronous("async", 2.0, (false, 0), |_| succeed());
+    asynchronous("async, waiting once", 2.0, (true, 0), |_| succeed());
+    attempts();
+    many_breakers("healthy, 10,000 breakers", 2.0, 0, |_| succeed());
     construction();
     for size in [100, 1_000_000] {
         count_window("healthy", 2.0, size, |_| succeed());
@@ -158,7 +190,10 @@ pub fn run() {
     alone("max_concurrent", ours(|builder| builder.max_concurrent(10)));
     guarded("rejection", 1, 1.0, 200);
     guarded("rejection, 2 threads", 2, 1.0, 200);
-    many_breakers("rejection, 10,000 breakers", 1.0, 200);
+    many_breakers("rejection, 10,000 breakers", 1.0, 200, |_| succeed());
+    asynchronous("rejection, async", 1.0, (false, 200), |_| succeed());
+    asynchronous("3 in 4 fail, async", 1.0, (true, 0), mostly_fail);
+    many_breakers("3 in 4 fail, 10,000 breakers", 1.0, 0, mostly_fail);
     mostly_failing("3 in 4 fail", 1);
     mostly_failing("3 in 4 fail, 2 threads", 2);
     let lock = parking_lot::Mutex::new(());

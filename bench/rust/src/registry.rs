@@ -2,24 +2,26 @@
 //! beside the map of their breakers that a user would write.
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::future::ready;
+use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, RwLock};
 use std::time::{Duration, Instant};
 
-use caudao::Registry;
 use caudao::tower::BreakerLayer;
-use http::{Request, Response, Uri};
+use caudao::{Options, Registry};
+use http::{Request, Response, StatusCode, Uri};
 use recloser::Recloser;
 use tower::{Layer, Service, service_fn};
 
-use crate::timing::{batch, finish, row, succeed};
+use crate::timing::{HOUR, batch, finish, row, succeed};
 
 pub fn run() {
     look_up(10);
     look_up(10_000);
-    layer();
+    layer("tower layer", StatusCode::OK, 5);
+    layer("tower layer, failure", StatusCode::SERVICE_UNAVAILABLE, u32::MAX);
+    layer("tower layer, rejection", StatusCode::SERVICE_UNAVAILABLE, 5);
     a_million_keys();
     scrape();
 }
@@ -42,25 +44,24 @@ fn look_up(count: usize) {
     row(&path, 1, 0.0, batch(|_| succeed()), ours, vec![("recloser in a locked map", peer)]);
 }
 
-fn layer() {
+fn layer(path: &str, status: StatusCode, threshold: u32) {
     fn nanos(mut service: impl Service<Request<()>>) -> f64 {
         let uri = Uri::from_static("https://service.internal/items");
         let round = |_| {
             let start = Instant::now();
             for _ in 0..100_000 {
                 let request = Request::get(uri.clone()).body(()).unwrap();
-                assert!(finish(service.call(request)).is_ok());
+                black_box(finish(service.call(request)).is_ok());
             }
             start.elapsed().as_nanos() as f64 / 100_000.0
         };
         (0..9).map(round).fold(f64::MAX, f64::min)
     }
-    let bare = service_fn(|_| ready(Ok::<_, Infallible>(Response::new(String::new()))));
-    println!(
-        "{:<34}{:>7.1}",
-        "tower layer",
-        nanos(BreakerLayer::default().layer(bare)) - nanos(bare)
-    );
+    let respond = |_| ready(Response::builder().status(status).body(String::new()));
+    let bare = service_fn(respond);
+    let options = Options::new().consecutive_failures(threshold).open_for(HOUR);
+    let guarded = BreakerLayer::new(Registry::new(options).unwrap()).layer(bare);
+    println!("{path:<34}{:>7.1}", nanos(guarded) - nanos(bare));
 }
 
 fn a_million_keys() {

@@ -8,6 +8,7 @@ use std::sync::Barrier;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
+pub const HOUR: Duration = Duration::from_secs(3600);
 const ROUNDS: usize = 9;
 const CALLS: usize = 500_000;
 

@@ -37,10 +37,9 @@ impl<C> Engine<C> {
             return Ok(ticket);
         }
         match self.reject_quickly() {
-            Some(left) => Err(Rejection {
-                reason: RejectReason::Open,
-                retry_after: Some(Duration::from_nanos(left.get())),
-            }),
+            Some(left) => {
+                Err(Rejection { reason: RejectReason::Open, retry_after_nanos: Some(left.get()) })
+            }
             None => self.admit_slowly(),
         }
     }

@@ -36,7 +36,7 @@ fn healthy_calls_answers_and_rejections_take_no_lock() {
     takes_no_lock(&engine, || engine.deliver(|_| ()));
 
     engine.command(Command::Trip);
-    takes_no_lock(&engine, || assert!(engine.admit().unwrap_err().retry_after > Some(HOUR / 2)));
+    takes_no_lock(&engine, || assert!(engine.admit().unwrap_err().retry_after() > Some(HOUR / 2)));
     assert_eq!((engine.stats().successes, engine.stats().rejected), (2, 2));
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Machine, Phase, World};
+use crate::clock::{Nanos, nanos};
 use crate::ticket::Ticket;
 use crate::{Reason, RejectReason};
 
@@ -11,8 +12,21 @@ use crate::{Reason, RejectReason};
 pub struct Rejection {
     /// Why not.
     pub reason: RejectReason,
+    /// Not a `Duration`, which takes a division that most callers have no use for.
+    pub(crate) retry_after_nanos: Option<Nanos>,
+}
+
+impl Rejection {
+    /// For a binding that has kept only the parts.
+    pub fn new(reason: RejectReason, retry_after: Option<Duration>) -> Self {
+        Self { reason, retry_after_nanos: retry_after.map(nanos) }
+    }
+
     /// The time until half-open, when the reason is `open`.
-    pub retry_after: Option<Duration>,
+    #[inline]
+    pub fn retry_after(self) -> Option<Duration> {
+        self.retry_after_nanos.map(Duration::from_nanos)
+    }
 }
 
 impl Machine {
@@ -30,7 +44,7 @@ impl Machine {
         if self.config.shadow && reason != RejectReason::ForcedOpen {
             return Ok(Ticket::new(self.generation.serial, Ticket::UNRECORDED));
         }
-        Err(Rejection { reason, retry_after: self.time_left(world).map(Duration::from_nanos) })
+        Err(Rejection { reason, retry_after_nanos: self.time_left(world) })
     }
 
     pub fn add_rejections(&mut self, reason: RejectReason, count: u64) {

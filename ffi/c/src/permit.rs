@@ -88,7 +88,7 @@ unsafe fn acquire_slowly(hold: Hold, permit: NonNull<Permit>) -> Result<(), Stat
     let (answer, result) = match hold.circuit().operate(Engine::admit) {
         Ok(ticket) => (Permit::granted(hold, ticket), Ok(())),
         Err(rejection) => {
-            let retry_after = rejection.retry_after.map_or(0.0, millis);
+            let retry_after = rejection.retry_after().map_or(0.0, millis);
             let reject_reason = rejection.reason.into();
             let status = Status::rejected(hold.circuit().engine.name(), rejection);
             (Permit { retry_after, reject_reason, ..Permit::cleared() }, Err(status))

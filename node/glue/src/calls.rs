@@ -47,12 +47,12 @@ pub fn admit(engine: Handle) -> Either<f64, Admission> {
     match (engine.admit(), engine.has_notices()) {
         (Ok(ticket), false) => Either::A(number(ticket)),
         (Ok(ticket), true) => Either::B((Either::A(number(ticket)), None, true)),
-        (Err(Rejection { reason: RejectReason::Open, retry_after: Some(left) }), false) => {
-            Either::A(-millis(left))
-        }
-        (Err(Rejection { reason, retry_after }), has_notices) => {
-            Either::B((Either::B(reason.as_str()), retry_after.map(millis), has_notices))
-        }
+        (Err(rejection), has_notices) => match (rejection.reason, rejection.retry_after()) {
+            (RejectReason::Open, Some(left)) if !has_notices => Either::A(-millis(left)),
+            (reason, left) => {
+                Either::B((Either::B(reason.as_str()), left.map(millis), has_notices))
+            }
+        },
     }
 }
 
@@ -66,7 +66,7 @@ pub fn rejection_message(
     let named = reason.and_then(|name| RejectReason::ALL.iter().find(|r| r.as_str() == name));
     let reason = named.copied().unwrap_or(RejectReason::Open);
     let retry_after = retry_after.map(|millis| Duration::from_secs_f64(millis / 1e3));
-    Rejection { reason, retry_after }.message(engine.name())
+    Rejection::new(reason, retry_after).message(engine.name())
 }
 
 /// The new ticket, negated if notices are waiting.
