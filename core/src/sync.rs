@@ -4,12 +4,15 @@ pub(crate) use std::sync::atomic::Ordering;
 
 #[cfg(not(caudao_loom))]
 pub(crate) use {
-    parking_lot::Mutex,
+    parking_lot::{Mutex, MutexGuard},
     std::sync::atomic::{AtomicBool, AtomicU64},
 };
 
 #[cfg(caudao_loom)]
-pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU64};
+pub(crate) use loom::sync::{
+    MutexGuard,
+    atomic::{AtomicBool, AtomicU64},
+};
 
 #[cfg(caudao_loom)]
 pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
@@ -20,7 +23,7 @@ impl<T> Mutex<T> {
         Self(loom::sync::Mutex::new(value))
     }
 
-    pub(crate) fn lock(&self) -> loom::sync::MutexGuard<'_, T> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap()
     }
 }

@@ -99,6 +99,7 @@ fn asynchronous(
 /// `work` is given the number of times that its breaker has been called.
 fn many_breakers(
     path: &str,
+    threads: usize,
     target: f64,
     prime: usize,
     work: impl Fn(usize) -> Work + Copy + Sync + 'static,
@@ -110,16 +111,19 @@ fn many_breakers(
     let breakers: Vec<_> = (0..MANY).map(|_| ours(|builder| builder)).collect();
     let failsafes: Vec<_> = (0..MANY).map(|_| failsafe_streak(5)).collect();
     let reclosers: Vec<_> = (0..MANY).map(|_| recloser()).collect();
-    for index in (0..prime * MANY).map(pick) {
-        let _ =
-            (breakers[index].call(fail), failsafes[index].call(fail), reclosers[index].call(fail));
-    }
+    let fail_each = |at: usize| {
+        let _ = (breakers[at].call(fail), failsafes[at].call(fail), reclosers[at].call(fail));
+    };
+    // On a thread that ends, as the timed ones do. This one would make two of every row's one.
+    std::thread::scope(|scope| {
+        scope.spawn(|| (0..prime * MANY).map(pick).for_each(fail_each)).join().unwrap();
+    });
     let peers = vec![
         ("failsafe", batch(move |index| failsafes[pick(index)].call(|| work(index)))),
         ("recloser", batch(move |index| reclosers[pick(index)].call(|| work(index)))),
     ];
     let ours = batch(move |index| breakers[pick(index)].call(|| work(index)));
-    row(path, 1, target, batch(work), ours, peers);
+    row(path, threads, target, batch(work), ours, peers);
 }
 
 /// No peer has these. Their users would put tokio's timeout inside the breaker, as ours does.
@@ -175,7 +179,6 @@ pub fn run() {
     asynchronous("async", 2.0, (false, 0), |_| succeed());
     asynchronous("async, waiting once", 2.0, (true, 0), |_| succeed());
     attempts();
-    many_breakers("healthy, 10,000 breakers", 2.0, 0, |_| succeed());
     construction();
     for size in [100, 1_000_000] {
         count_window("healthy", 2.0, size, |_| succeed());
@@ -190,12 +193,15 @@ pub fn run() {
     alone("max_concurrent", ours(|builder| builder.max_concurrent(10)));
     guarded("rejection", 1, 1.0, 200);
     guarded("rejection, 2 threads", 2, 1.0, 200);
-    many_breakers("rejection, 10,000 breakers", 1.0, 200, |_| succeed());
     asynchronous("rejection, async", 1.0, (false, 200), |_| succeed());
     asynchronous("3 in 4 fail, async", 1.0, (true, 0), mostly_fail);
-    many_breakers("3 in 4 fail, 10,000 breakers", 1.0, 0, mostly_fail);
     mostly_failing("3 in 4 fail", 1);
     mostly_failing("3 in 4 fail, 2 threads", 2);
+    for (threads, many) in [(1, "10,000 breakers"), (2, "10,000, 2 threads")] {
+        many_breakers(&format!("healthy, {many}"), threads, 2.0, 0, |_| succeed());
+        many_breakers(&format!("rejection, {many}"), threads, 1.0, 200, |_| succeed());
+        many_breakers(&format!("3 in 4 fail, {many}"), threads, 1.0, 0, mostly_fail);
+    }
     let lock = parking_lot::Mutex::new(());
     let locking = batch(move |_| (lock.lock(), succeed()).1);
     row("floor of a failure: the lock", 1, 0.0, batch(|_| succeed()), locking, Vec::new());

@@ -122,13 +122,13 @@ impl<C> Engine<C> {
     /// Apart from `finish`, so that it is compiled once and not for each closure.
     #[inline(never)]
     fn lock_and_judge(&self, ticket: Ticket, ending: Ending) -> (Recourse, Option<Position>) {
-        self.locked(|inner| self.judge(inner, ticket, ending))
+        self.judge(&mut self.lock(), ticket, ending)
     }
 
     /// The commonest ending, for which the compiler can work out most of `judge` beforehand.
     #[inline(never)]
     fn lock_and_fail(&self, ticket: Ticket) -> (Recourse, Option<Position>) {
-        self.locked(|inner| self.judge(inner, ticket, PLAIN_FAILURE))
+        self.judge(&mut self.lock(), ticket, PLAIN_FAILURE)
     }
 
     #[inline(always)]
@@ -139,7 +139,7 @@ impl<C> Engine<C> {
         ending: Ending,
     ) -> (Recourse, Option<Position>) {
         let Inner { machine, clock, .. } = inner;
-        let moment = Moment::new(clock);
+        let (moment, generation) = (Moment::new(clock), machine.generation());
         self.bring_up_to_date(machine, &moment);
         let patience = machine.config().cancel_counts_after;
         let report = ending
@@ -154,11 +154,21 @@ impl<C> Engine<C> {
             let admits = state.is_closed() || (config.shadow && state != State::ForcedOpen);
             admits.then(|| Duration::from_nanos(hint.min(config.max_retry_after)))
         });
-        if !opened {
-            return (recourse, None);
-        }
-        inner.post_news();
-        (recourse, inner.outbox.hold_last())
+        // Within a generation, a call's end can only widen what the lane may do, and the next call
+        // that the lane turns away publishes that.
+        let is_quiet = machine.generation() == generation && machine.news.is_empty();
+        (recourse, if is_quiet { None } else { self.announce(inner, opened) })
+    }
+
+    /// If the call `opened` the circuit, this holds that notice back for its cause.
+    #[cold]
+    fn announce(&self, inner: &mut Inner<C>, opened: bool) -> Option<Position> {
+        let held = opened.then(|| {
+            inner.post_news();
+            inner.outbox.hold_last()
+        });
+        self.publish(inner);
+        held.flatten()
     }
 
     /// Notes that the service has begun to answer. Finish the call with the ticket returned.

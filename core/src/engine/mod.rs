@@ -18,7 +18,7 @@ use crate::clock::{self, Clock, Nanos};
 use crate::machine::{Command, Machine, News, World};
 use crate::options::{Config, check_name};
 use crate::saved::Snapshot;
-use crate::sync::{AtomicBool, Mutex, Ordering};
+use crate::sync::{AtomicBool, Mutex, MutexGuard, Ordering};
 use crate::{ConfigError, ConfigErrorKind, Options, RestoreError, State, Stats};
 pub use calls::Loan;
 use lane::Lane;
@@ -274,12 +274,32 @@ impl<C> Engine<C> {
     /// Holds the lock for `work`, and then publishes whatever it changed.
     #[inline]
     fn locked<T>(&self, work: impl FnOnce(&mut Inner<C>) -> T) -> T {
+        let mut inner = self.lock();
+        let result = work(&mut inner);
+        self.publish(&mut inner);
+        result
+    }
+
+    #[inline(always)]
+    fn lock(&self) -> MutexGuard<'_, Inner<C>> {
         let mut inner = self.inner.lock();
         let forks = FORKS.load(Ordering::Relaxed);
         if inner.forks_seen != forks {
-            inner.forget_other_threads(forks);
+            self.forget_other_threads(&mut inner, forks);
         }
-        let result = work(&mut inner);
+        inner
+    }
+
+    #[cold]
+    fn forget_other_threads(&self, inner: &mut Inner<C>, forks: u32) {
+        inner.forks_seen = forks;
+        inner.machine.forget_calls_in_flight();
+        inner.outbox.forget_other_threads();
+        self.publish(inner);
+    }
+
+    #[inline(always)]
+    fn publish(&self, inner: &mut Inner<C>) {
         if !inner.machine.news.is_empty() {
             inner.post_news();
         }
@@ -288,7 +308,6 @@ impl<C> Engine<C> {
         if waiting != self.has_notices() {
             self.has_notices.store(waiting, Ordering::Relaxed);
         }
-        result
     }
 }
 
@@ -305,13 +324,6 @@ impl<C> Inner<C> {
         if let Some(alarm) = self.alarm.take() {
             alarm.ring();
         }
-    }
-
-    #[cold]
-    fn forget_other_threads(&mut self, forks: u32) {
-        self.forks_seen = forks;
-        self.machine.forget_calls_in_flight();
-        self.outbox.forget_other_threads();
     }
 }
 
