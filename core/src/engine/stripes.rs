@@ -84,7 +84,10 @@ pub(super) struct Stripes {
     first_seat: AtomicU64,
     /// Used only under the lock.
     visits_by_others: AtomicU64,
-    /// Its length is a power of two.
+    /// A bit for each stripe that has been readied, so that collecting reads no other. Used only
+    /// under the lock.
+    readied: AtomicU64,
+    /// Its length is a power of two, and at most 64.
     table: OnceLock<Box<[Stripe]>>,
 }
 
@@ -95,6 +98,7 @@ impl Stripes {
             // Not `NOBODY` itself, which is what a thread without a seat reads as its own.
             first_seat: AtomicU64::new(seat::NOBODY - 1),
             visits_by_others: AtomicU64::new(0),
+            readied: AtomicU64::new(0),
             table: OnceLock::new(),
         }
     }
@@ -117,7 +121,7 @@ impl Stripes {
     pub fn collect(&self, mut take: impl FnMut(Tag, u64)) {
         self.first.collect(self.first.value.load(Relaxed), &mut take);
         if let Some(table) = self.table.get() {
-            collect_table(table, take);
+            collect_table(table, self.readied.load(Relaxed), take);
         }
     }
 
@@ -142,15 +146,19 @@ impl Stripes {
         }
         let table =
             self.table.get_or_init(|| (0..table_len()).map(|_| Stripe::default()).collect());
+        self.readied.fetch_or(1 << (seat % table.len() as u64), Relaxed);
         let own = usize::try_from(seat).ok().and_then(|seat| table.get(seat));
         Some(own.map_or_else(|| shared_cell(table, seat), |stripe| &stripe.own))
     }
 }
 
 #[inline(never)]
-fn collect_table(table: &[Stripe], mut take: impl FnMut(Tag, u64)) {
-    for cell in table.iter().flat_map(|stripe| [&stripe.own, &stripe.shared]) {
-        cell.collect(cell.value.load(Relaxed), &mut take);
+fn collect_table(table: &[Stripe], mut readied: u64, mut take: impl FnMut(Tag, u64)) {
+    while let Some(stripe) = table.get(readied.trailing_zeros() as usize) {
+        readied &= readied - 1;
+        for cell in [&stripe.own, &stripe.shared] {
+            cell.collect(cell.value.load(Relaxed), &mut take);
+        }
     }
 }
 
