@@ -10,7 +10,7 @@ use failsafe::{CircuitBreaker as _, backoff, failure_policy};
 use recloser::{AsyncRecloser, Recloser};
 use tokio::time::timeout;
 
-use crate::timing::{Batch, HOUR, Work, batch, fail, finish, row, succeed};
+use crate::timing::{Batch, HOUR, MANY, Work, batch, fail, finish, pick, row, succeed};
 
 fn ours(options: impl FnOnce(Builder) -> Builder) -> Breaker {
     options(Breaker::builder("bench").open_for(HOUR)).build().unwrap()
@@ -104,12 +104,9 @@ fn many_breakers(
     prime: usize,
     work: impl Fn(usize) -> Work + Copy + Sync + 'static,
 ) {
-    const MANY: usize = 10_000;
-    // A stride that is coprime to the count visits every breaker, out of memory order.
-    let pick = |index: usize| index * 7919 % MANY;
     let work = move |index: usize| work(index / MANY);
-    let breakers: Vec<_> = (0..MANY).map(|_| ours(|builder| builder)).collect();
-    let failsafes: Vec<_> = (0..MANY).map(|_| failsafe_streak(5)).collect();
+    let breakers: Vec<_> = (0..MANY).map(|_| ours(|it| it.consecutive_failures(99))).collect();
+    let failsafes: Vec<_> = (0..MANY).map(|_| failsafe_streak(99)).collect();
     let reclosers: Vec<_> = (0..MANY).map(|_| recloser()).collect();
     let fail_each = |at: usize| {
         let _ = (breakers[at].call(fail), failsafes[at].call(fail), reclosers[at].call(fail));
@@ -122,8 +119,10 @@ fn many_breakers(
         ("failsafe", batch(move |index| failsafes[pick(index)].call(|| work(index)))),
         ("recloser", batch(move |index| reclosers[pick(index)].call(|| work(index)))),
     ];
+    let first = breakers[0].clone();
     let ours = batch(move |index| breakers[pick(index)].call(|| work(index)));
     row(path, threads, target, batch(work), ours, peers);
+    assert_eq!(first.stats().rejected > 0, prime > 0, "{path} timed another path");
 }
 
 /// No peer has these. Their users would put tokio's timeout inside the breaker, as ours does.
@@ -202,7 +201,4 @@ pub fn run() {
         many_breakers(&format!("rejection, {many}"), threads, 1.0, 200, |_| succeed());
         many_breakers(&format!("3 in 4 fail, {many}"), threads, 1.0, 0, mostly_fail);
     }
-    let lock = parking_lot::Mutex::new(());
-    let locking = batch(move |_| (lock.lock(), succeed()).1);
-    row("floor of a failure: the lock", 1, 0.0, batch(|_| succeed()), locking, Vec::new());
 }

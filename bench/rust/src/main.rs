@@ -2,6 +2,7 @@
 
 mod calls;
 mod fleet;
+mod floors;
 mod registry;
 #[allow(dead_code)]
 #[path = "../../../core/tests/fleet/server.rs"]
@@ -14,6 +15,7 @@ fn main() {
         fleet::run();
     } else {
         calls::run();
+        floors::run();
         registry::run();
     }
 }

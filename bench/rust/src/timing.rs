@@ -9,6 +9,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 pub const HOUR: Duration = Duration::from_secs(3600);
+pub const MANY: usize = 10_000;
 const ROUNDS: usize = 9;
 const CALLS: usize = 500_000;
 
@@ -22,6 +23,11 @@ pub fn succeed() -> Work {
 
 pub fn fail() -> Work {
     Err(black_box(io::ErrorKind::TimedOut).into())
+}
+
+/// A stride that is coprime to the count visits every breaker, out of memory order.
+pub fn pick(index: usize) -> usize {
+    index * 7919 % MANY
 }
 
 /// Each call's result is consumed as a caller would, by looking at whether it is `Ok`.

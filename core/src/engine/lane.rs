@@ -18,6 +18,7 @@ const REJECT: u64 = 1 << 2;
 /// Calls are admitted before `until`, and their successes counted.
 const ADMIT_BEFORE: u64 = 1 << 3;
 
+#[repr(C)]
 pub(super) struct Lane {
     /// The generation, laid out as in a ticket, with the flags above. Zero sends all to the lock.
     word: AtomicU64,

@@ -50,17 +50,17 @@ pub(crate) fn random_share() -> f64 {
 /// on the notice that it caused; it is made and dropped only outside the lock.
 ///
 /// After any operation, [`deliver`](Self::deliver) what it may have left waiting.
-// In this order, what a call without the lock reads is in two cache lines or three.
+// In this order, what a call without the lock reads is in one piece.
 #[repr(C)]
 pub struct Engine<C> {
+    id: u64,
+    name: SmolStr,
     /// A copy of whether the outbox needs delivery, to be read without the lock.
     has_notices: AtomicBool,
     /// A copy of whether the clock is manual, so that the system's is read without the lock.
     manual_clock: AtomicBool,
     looked_up: AtomicBool,
     lane: Lane,
-    id: u64,
-    name: SmolStr,
     inner: Mutex<Inner<C>>,
 }
 

@@ -78,17 +78,17 @@ struct Stripe {
     shared: Cell,
 }
 
+// In this order, what is used only under the lock comes last.
+#[repr(C)]
 pub(super) struct Stripes {
-    /// The first thread counts here until there are stripes, so an idle breaker stays small.
-    first: Cell,
-    first_seat: AtomicU64,
-    /// Used only under the lock.
-    visits_by_others: AtomicU64,
-    /// A bit for each stripe that has been readied, so that collecting reads no other. Used only
-    /// under the lock.
-    readied: AtomicU64,
     /// Its length is a power of two, and at most 64.
     table: OnceLock<Box<[Stripe]>>,
+    first_seat: AtomicU64,
+    /// The first thread counts here until there are stripes, so an idle breaker stays small.
+    first: Cell,
+    visits_by_others: AtomicU64,
+    /// A bit for each stripe that has been readied, so that collecting reads no other.
+    readied: AtomicU64,
 }
 
 impl Stripes {
