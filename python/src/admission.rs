@@ -43,11 +43,9 @@ pub fn returned<'py>(
     admission: &Bound<'py, PyAny>,
     value: &Bound<'py, PyAny>,
 ) -> PyResult<()> {
-    let parts = circuit.get().parts()?;
+    let engine = &circuit.get().parts()?.engine;
     match unpack(admission) {
-        Some((ticket, _)) if !parts.judges_results() && parts.engine.succeed_quickly(ticket) => {
-            Ok(())
-        }
+        Some((ticket, _)) if !engine.judges_results() && engine.succeed_quickly(ticket) => Ok(()),
         _ => Permit::_returned(&permit(circuit, admission)?, value),
     }
 }

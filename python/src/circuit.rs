@@ -1,6 +1,6 @@
 //! The native base class of `caudao.Breaker`, which supplies the methods named here in Python.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use caudao::RejectReason;
@@ -11,6 +11,7 @@ use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 use pyo3::{IntoPyObjectExt, intern};
 
 use crate::permit::Permit;
+use crate::run::THREAD_FUTURE;
 use crate::seat::Seat;
 use crate::{admission, convert, upcall};
 
@@ -26,21 +27,12 @@ pub struct Circuit {
 
 pub struct Parts {
     pub engine: Arc<Seat>,
-    /// Whether Python must see each returned value, for `failure_on_result`.
-    judges_results: AtomicBool,
     name: Py<PyString>,
     circuit_open_error: Py<PyType>,
     bulkhead_full_error: Py<PyType>,
-    /// `concurrent.futures.Future`, which is pending work although it cannot be awaited.
-    pub thread_future: Py<PyType>,
 }
 
 impl Parts {
-    #[inline]
-    pub fn judges_results(&self) -> bool {
-        self.judges_results.load(Ordering::Relaxed)
-    }
-
     pub fn error_for<'py>(
         &self,
         py: Python<'py>,
@@ -143,13 +135,12 @@ impl Circuit {
     ) -> PyResult<()> {
         let engine = Engine::new(name, &convert::options(options)?).map_err(convert::refusal)?;
         let parts = Parts {
-            engine: Arc::new(Seat(engine)),
-            judges_results: AtomicBool::new(false),
+            engine: Arc::new(Seat::new(engine)),
             name: PyString::new(options.py(), name).unbind(),
             circuit_open_error,
             bulkhead_full_error,
-            thread_future,
         };
+        THREAD_FUTURE.get_or_init(|| thread_future);
         self.parts
             .set(parts)
             .map_err(|_| PyRuntimeError::new_err("Breaker.__init__ was called twice"))
@@ -161,7 +152,7 @@ impl Circuit {
     }
 
     fn _judge_results(&self, judges: bool) -> PyResult<()> {
-        self.parts().map(|parts| parts.judges_results.store(judges, Ordering::Relaxed))
+        self.parts().map(|parts| parts.engine.judge_results(judges))
     }
 
     fn _id(&self) -> PyResult<u64> {

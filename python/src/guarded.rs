@@ -5,7 +5,7 @@
 
 use std::ffi::c_ulong;
 use std::ptr;
-use std::sync::Once;
+use std::sync::{Arc, Once};
 
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
@@ -15,11 +15,14 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 use crate::circuit::Circuit;
 use crate::edge;
 use crate::run::{self, Attempt};
+use crate::seat::Seat;
 use crate::upcall::Arguments;
 
 #[pyclass(frozen, immutable_type, dict, weakref, module = "caudao._native")]
 pub struct Guarded {
     vectorcall: ffi::vectorcallfunc,
+    /// The circuit's, if it had started, so that a healthy call need not read the circuit.
+    engine: Option<Arc<Seat>>,
     circuit: Py<Circuit>,
     function: Py<PyAny>,
     recovery: Option<Py<PyAny>>,
@@ -34,7 +37,8 @@ pub fn guard(
     recovery: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'_, Guarded>> {
     static FILL_SLOT: Once = Once::new();
-    let fields = Guarded { vectorcall, circuit, function, recovery };
+    let engine = circuit.get().started().map(|parts| parts.engine.clone());
+    let fields = Guarded { vectorcall, engine, circuit, function, recovery };
     let guarded = without_collections(py, || Bound::new(py, fields))?;
     // SAFETY: no instance has been handed out before this is done, so nothing else reads the
     // type. The offset is that of a field that every instance has and never changes.
@@ -76,11 +80,11 @@ unsafe extern "C" fn vectorcall(
     let this = callable.get();
     let arguments = Arguments::Vector { values, count, names };
     let mut attempt = None;
-    if let Some(parts) = this.circuit.get().started()
-        && let Some(ticket) = parts.engine.admit_quickly()
+    if let Some(engine) = &this.engine
+        && let Some(ticket) = engine.admit_quickly()
     {
         let (circuit, function) = (this.circuit.bind(py), this.function.bind(py));
-        match run::admitted(circuit, parts, (ticket, parts.engine.stamp()), function, arguments) {
+        match run::admitted(circuit, engine, (ticket, engine.stamp()), function, arguments) {
             Ok(value) => return value.into_ptr(),
             Err(unfinished) => attempt = Some(unfinished),
         }

@@ -142,7 +142,7 @@ impl Permit {
 
     pub fn _returned(slf: &Bound<'_, Self>, value: &Bound<'_, PyAny>) -> PyResult<()> {
         let (py, permit) = (slf.py(), slf.get());
-        if !permit.circuit.get().parts()?.judges_results() {
+        if !permit.circuit.get().parts()?.engine.judges_results() {
             return permit.success(py);
         }
         upcall::method(permit.circuit.bind(py), intern!(py, "_judge_result"), [slf, value])

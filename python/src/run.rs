@@ -1,14 +1,21 @@
 //! Running a plain function. A healthy call ends here; anything else is handed to Python.
 
+use std::sync::OnceLock;
+
 use caudao::host::{Rejection, Stamp, Ticket};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyType};
 use pyo3::{IntoPyObjectExt, ffi, intern};
 
-use crate::circuit::{Circuit, Parts};
+use crate::circuit::Circuit;
 use crate::permit::Permit;
+use crate::seat::Seat;
 use crate::upcall::{self, Arguments};
+
+/// `concurrent.futures.Future`, which is pending work although it cannot be awaited. The first
+/// breaker sets it.
+pub static THREAD_FUTURE: OnceLock<Py<PyType>> = OnceLock::new();
 
 /// A first attempt that was not a plain success.
 pub enum Attempt<'py> {
@@ -22,14 +29,14 @@ pub enum Attempt<'py> {
 #[inline]
 pub fn admitted<'py>(
     circuit: &Bound<'py, Circuit>,
-    parts: &Parts,
+    engine: &Seat,
     (ticket, since): (Ticket, Stamp),
     function: &Bound<'py, PyAny>,
     arguments: Arguments<'_, 'py>,
 ) -> Result<Bound<'py, PyAny>, Attempt<'py>> {
     let permit = || Permit::new(circuit, ticket, since);
     match arguments.pass_to(function) {
-        Some(value) if is_plain(parts, &value) && parts.engine.succeed_quickly(ticket) => Ok(value),
+        Some(value) if is_plain(engine, &value) && engine.succeed_quickly(ticket) => Ok(value),
         Some(value) => Err(Attempt::Returned(permit(), value)),
         None => Err(Attempt::Raised(permit())),
     }
@@ -41,20 +48,20 @@ pub fn attempt<'py>(
     function: &Bound<'py, PyAny>,
     arguments: Arguments<'_, 'py>,
 ) -> PyResult<Result<Bound<'py, PyAny>, Attempt<'py>>> {
-    let parts = circuit.get().parts()?;
-    let admission = match parts.engine.admit_quickly() {
-        Some(ticket) => (ticket, parts.engine.stamp()),
+    let engine = &circuit.get().parts()?.engine;
+    let admission = match engine.admit_quickly() {
+        Some(ticket) => (ticket, engine.stamp()),
         None => match Circuit::admit(circuit)? {
             Ok(permit) => permit.into_admission(),
             Err(rejection) => return Ok(Err(Attempt::Rejected(rejection))),
         },
     };
-    Ok(admitted(circuit, parts, admission, function, arguments))
+    Ok(admitted(circuit, engine, admission, function, arguments))
 }
 
 /// Whether a returned value is a success with no more to be said.
 #[inline]
-fn is_plain(parts: &Parts, value: &Bound<'_, PyAny>) -> bool {
+fn is_plain(engine: &Seat, value: &Bound<'_, PyAny>) -> bool {
     // SAFETY: these only read the type of a live object.
     unsafe {
         let class = ffi::Py_TYPE(value.as_ptr());
@@ -63,8 +70,8 @@ fn is_plain(parts: &Parts, value: &Bound<'_, PyAny>) -> bool {
             // A generator may be an old-style coroutine.
             || ffi::PyGen_CheckExact(value.as_ptr()) != 0
             || (ffi::PyType_HasFeature(class, ffi::Py_TPFLAGS_HEAPTYPE) != 0
-                && ffi::PyType_IsSubtype(class, parts.thread_future.as_ptr().cast()) != 0);
-        !pending && !parts.judges_results()
+                && THREAD_FUTURE.get().is_some_and(|future| ffi::PyType_IsSubtype(class, future.as_ptr().cast()) != 0));
+        !pending && !engine.judges_results()
     }
 }
 
@@ -78,7 +85,7 @@ impl<'py> Attempt<'py> {
         let (py, parts) = (circuit.py(), circuit.get().parts()?);
         let none = || py.None().into_bound(py);
         let (permit, result, raised) = match self {
-            Self::Returned(permit, value) if is_plain(parts, &value) => {
+            Self::Returned(permit, value) if is_plain(&parts.engine, &value) => {
                 return permit.success(py).map(|()| value);
             }
             Self::Returned(permit, value) => (Some(permit), value, false),
