@@ -27,13 +27,14 @@ python_wheel = rm -rf $(TOOLS)/$(1)/wheel && \
 		{ echo "$$log"; false; }; } && \
 	$(UV) pip install -q -p $(TOOLS)/$(1) --reinstall $(TOOLS)/$(1)/wheel/*.whl
 
-# $(call on_other_pythons,PYTEST_FLAGS,BUILD_FLAGS)
+# $(call on_other_pythons,GROUP,BUILD_FLAGS,COMMAND)
 on_other_pythons = for python in $(OTHER_PYTHONS); do \
 		name=python-$$($$python -c 'import sys; print(sys.version.split()[0] + sys.abiflags)'); \
 		echo "$$name"; \
-		$(call python_env,$$name,$$python,test) && $(call python_wheel,$$name,$(2)) && \
-		$(TOOLS)/$$name/bin/pytest -q --ignore python/tests/libraries $(1) || exit; \
+		$(call python_env,$$name,$$python,$(1)) && $(call python_wheel,$$name,$(2)) && \
+		$(TOOLS)/$$name/bin/$(3) || exit; \
 	done
+PYTEST_ALONE := pytest -q --ignore python/tests/libraries
 
 $(UV):
 	$(PYTHON) -m venv $(TOOLS)/uv
@@ -54,7 +55,7 @@ $(PY_RELEASE)/built: $(PY_SOURCES) | $(UV)
 	@$(call python_wheel,python-release,--release)
 	@touch $@
 
-.PHONY: demo test-other-pythons replay-python stress-python dist-python test-install-python
+.PHONY: demo test-other-pythons bench-other-pythons replay-python stress-python dist-python test-install-python
 
 demo: $(PY_RELEASE)/built
 	@$(PY_RELEASE)/bin/python examples/demo.py
@@ -65,7 +66,7 @@ test-python: $(TOOLS)/python/built
 	@$(MAKE) --no-print-directory test-other-pythons
 
 test-other-pythons: | $(UV)
-	@$(call on_other_pythons,-n 2)
+	@$(call on_other_pythons,test,,$(PYTEST_ALONE) -n 2)
 
 lint-python: $(TOOLS)/python/ready
 	PYO3_PYTHON=$(PY_BIN)/python cargo clippy --locked -p caudao-python -- -D warnings
@@ -76,8 +77,13 @@ lint-python: $(TOOLS)/python/ready
 bench-python: $(PY_RELEASE)/built
 	$(UV) pip install -q -p $(PY_RELEASE) --group bench
 	$(PY_RELEASE)/bin/python bench/python/overhead.py
+	$(PY_RELEASE)/bin/python bench/python/registry.py
 	$(PY_RELEASE)/bin/python bench/python/adapters.py
 	PYTHONPATH=python/tests $(PY_RELEASE)/bin/python bench/python/fleet.py
+	@$(MAKE) --no-print-directory bench-other-pythons
+
+bench-other-pythons: | $(UV)
+	@$(call on_other_pythons,peers,--release,python bench/python/overhead.py)
 
 replay-python: $(TOOLS)/python/built
 	$(PY_BIN)/pytest -q python/tests/test_conformance.py -k permit
@@ -85,8 +91,8 @@ replay-python: $(TOOLS)/python/built
 # Every test, since an optimised build can crash where another does not.
 stress-python: export CAUDAO_STRESS = 1
 stress-python: $(PY_RELEASE)/built
-	$(PY_RELEASE)/bin/pytest -q --ignore python/tests/libraries
-	@$(call on_other_pythons,,--release)
+	$(PY_RELEASE)/bin/$(PYTEST_ALONE)
+	@$(call on_other_pythons,test,--release,$(PYTEST_ALONE))
 	@for python in $(PYTHON) $(OTHER_PYTHONS); do \
 		$$python -c 'import sys; sys.exit("t" not in sys.abiflags)' && exit; \
 	done; echo "skipped free-threaded Python: name one in OTHER_PYTHONS"

@@ -1,4 +1,4 @@
-"""What the registry and each HTTP adapter add to a request, beside interlock-cb's.
+"""What each HTTP adapter adds to a request, beside interlock-cb's.
 
 The network is replaced by a ready response, since a real request's noise is larger than the cost
 being measured. Each request's body is read, which caudao follows and interlock-cb does not.
@@ -6,74 +6,83 @@ being measured. Each request's body is read, which caudao follows and interlock-
 
 import importlib
 import io
-import threading
-import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
 import aiohttp
 import interlock
-import purgatory
 import requests
 from interlock.integrations.aiohttp import CircuitBreakerMiddleware
 from interlock.integrations.requests import CircuitBreakerAdapter
-from prometheus_client import CollectorRegistry, generate_latest
-from timing import CALLS, LOOP, Contenders, awaiting, begin, calling, compare, row
+from timing import HOUR, LOOP, begin, catching, catching_async, compare
 from yarl import URL
 
 from caudao import Registry
 from caudao.aiohttp import BreakerMiddleware
-from caudao.prometheus import export
 from caudao.requests import BreakerAdapter
 
 ADDRESS = "https://shop.test/orders/7"
+# Only a service that fails every call opens the circuit.
+CONFIG = interlock.Config(failure_rate_threshold=1.0, wait_duration_in_open=HOUR)
 
 
-def look_ups() -> None:
-    def in_turn(get: Any, keys: list[str]) -> None:
-        for key in keys:
-            get(key)
+@dataclass
+class Service:
+    name: str
+    target: float
+    statuses: tuple[int | None, ...]
+    """What it answers, in turn. None is a timeout."""
 
-    def idle(keys: list[str]) -> None:
-        for _ in keys:
-            pass
+    def answers(self, timeout: Callable[[str], Exception]) -> Callable[[], int]:
+        statuses = cycle(self.statuses)
 
-    for size in (1, 10_000):
-        keys = [f"host-{number % size}" for number in range(10_000)] * 5
-        gets = {
-            "caudao": Registry().get,
-            "interlock": interlock.Registry().get,
-            "purgatory": purgatory.SyncCircuitBreakerFactory().get_breaker,
-        }
-        batches = {name: partial(in_turn, get, keys) for name, get in gets.items()}
-        compare(f"look-up among {size:,}", 2, partial(idle, keys), batches, len(keys))
-        breakers = {key: gets["caudao"](key) for key in keys}
-        floor = {
-            "caudao": batches["caudao"],
-            "dict.get": partial(in_turn, breakers.get, keys),
-        }
-        compare("  against a bare dict", 0, partial(idle, keys), floor, len(keys))
+        def answer() -> int:
+            status = next(statuses)
+            if status is None:
+                raise timeout("no answer")
+            return status
+
+        return answer
+
+    def time(self, client: str, run: Any, send: Any, bare: Any, makers: tuple[Any, Any]) -> None:
+        """`makers` make our adapter and the peer's, and `send` makes a call of an adapter."""
+        ours, peer = makers[0](registry=Registry(open_for=HOUR)), makers[1](config=CONFIG)
+        batches = {"caudao": partial(run, send(ours)), "interlock": partial(run, send(peer))}
+        # A rejected request is never sent.
+        unguarded = partial(run, send(bare)) if 200 in self.statuses else tuple
+        compare(f"{client}{self.name}", self.target, unguarded, batches)
 
 
-def with_requests() -> None:
+SERVICES = [
+    Service("", 2, (200,)),
+    Service(", 503", 1, (200, 503, 503, 503)),
+    Service(", timeout", 1, (200, None, None, None)),
+    Service(", rejection", 1, (503,)),
+]
+
+
+def with_requests(service: Service) -> None:
     def respond(*_: Any, **__: Any) -> requests.Response:
         response = requests.Response()
-        response.status_code, response.raw = 200, io.BytesIO(b"hello")
+        response.status_code, response.raw = answer(), io.BytesIO(b"hello")
         return response
 
-    def run(adapter: Any) -> None:
-        calling(lambda _: adapter.send(request, timeout=1).content)
+    def send(adapter: Any) -> Callable[[int], object]:
+        return lambda _: adapter.send(request, timeout=1).content
 
+    answer = service.answers(requests.ConnectTimeout)
     request = requests.Request("GET", ADDRESS).prepare()
     with mock.patch.object(requests.adapters.HTTPAdapter, "send", respond):
         bare = requests.adapters.HTTPAdapter()
-        row("requests", 2, run, bare, caudao=BreakerAdapter(), interlock=CircuitBreakerAdapter())
+        service.time("requests", catching, send, bare, (BreakerAdapter, CircuitBreakerAdapter))
 
 
-def with_httpx(name: str) -> None:
+def with_httpx(name: str, service: Service) -> None:
     library, ours, peer = (
         importlib.import_module(package + name)
         for package in ("", "caudao.", "interlock.integrations.")
@@ -86,77 +95,47 @@ def with_httpx(name: str) -> None:
         async def __aiter__(self) -> AsyncIterator[bytes]:
             yield b"hello"
 
-    def run(transport: Any) -> None:
-        calling(lambda _: transport.handle_request(request).read())
+    def send(transport: Any) -> Callable[[int], object]:
+        return lambda _: transport.handle_request(request).read()
 
-    def run_async(transport: Any) -> None:
+    def send_async(transport: Any) -> Callable[[int], object]:
         async def get(_: int) -> None:
             await (await transport.handle_async_request(request)).aread()
 
-        awaiting(get)
+        return get
 
+    answer = service.answers(library.ConnectTimeout)
     request = library.Request("GET", ADDRESS)
-    bare = library.MockTransport(lambda _: library.Response(200, stream=Body()))
-    row(
-        name,
-        2,
-        run,
-        bare,
-        caudao=ours.BreakerTransport(bare),
-        interlock=peer.CircuitBreakerTransport(bare),
+    bare = library.MockTransport(lambda _: library.Response(answer(), stream=Body()))
+    makers = partial(ours.BreakerTransport, bare), partial(peer.CircuitBreakerTransport, bare)
+    service.time(name, catching, send, bare, makers)
+    makers = (
+        partial(ours.AsyncBreakerTransport, bare),
+        partial(peer.AsyncCircuitBreakerTransport, bare),
     )
-    contenders = {
-        "caudao": ours.AsyncBreakerTransport(bare),
-        "interlock": peer.AsyncCircuitBreakerTransport(bare),
-    }
-    row(f"{name}, async", 2, run_async, bare, **contenders)
+    service.time(f"async {name}", catching_async, send_async, bare, makers)
 
 
-def with_aiohttp() -> None:
+def with_aiohttp(service: Service) -> None:
     async def respond(_: object) -> Any:
-        return response
+        # A short body arrives with the headers, and the connection has gone back to the pool.
+        return SimpleNamespace(status=answer(), headers={}, connection=None)
 
+    def send(middleware: Any) -> Callable[[int], object]:
+        if middleware is None:
+            return lambda _: respond(request)
+        return lambda _: middleware(request, respond)
+
+    answer = service.answers(aiohttp.ConnectionTimeoutError)
     request = aiohttp.ClientRequest("GET", URL(ADDRESS), loop=LOOP)
-    # A short body arrives with the headers, and the connection has gone back to the pool.
-    response = SimpleNamespace(status=200, connection=None)
-    middlewares: Contenders = {
-        "caudao": BreakerMiddleware(),
-        "interlock": CircuitBreakerMiddleware(),
-    }
-    sends = {name: lambda _, it=it: it(request, respond) for name, it in middlewares.items()}
-    row("aiohttp", 2, awaiting, lambda _: respond(request), **sends)
-
-
-def scraping() -> None:
-    """The longest gap between calls while another thread scrapes, and while it merely computes."""
-    breakers, metrics = Registry(), CollectorRegistry()
-    for number in range(10_000):
-        breakers.get(f"host-{number}")
-    call = breakers.get("host-0")(int)
-    export(breakers, registry=metrics)
-
-    def compute() -> None:
-        for _ in range(4_000 * CALLS):
-            pass
-
-    tasks: Contenders = {"a scrape": partial(generate_latest, metrics), "a loop": compute}
-    for task, work in tasks.items():
-        other = threading.Thread(target=work)
-        longest, start = 0.0, (last := time.perf_counter())
-        other.start()
-        while other.is_alive():
-            call()
-            longest, last = max(longest, time.perf_counter() - last), time.perf_counter()
-        print(
-            f"10,000 breakers: {task} of {last - start:.2f} s held calls up {longest * 1e3:.0f} ms"
-        )
+    makers = BreakerMiddleware, CircuitBreakerMiddleware
+    service.time("aiohttp", catching_async, send, None, makers)
 
 
 if __name__ == "__main__":
     begin()
-    look_ups()
-    with_requests()
-    with_httpx("httpx")
-    with_httpx("httpx2")
-    with_aiohttp()
-    scraping()
+    for service in SERVICES:
+        with_requests(service)
+        with_httpx("httpx", service)
+        with_httpx("httpx2", service)
+        with_aiohttp(service)

@@ -12,11 +12,23 @@ import circuitbreaker
 import interlock
 import purgatory
 import pybreaker
-from timing import CALLS, LOOP, Batch, Contenders, awaiting, begin, calling, compare, row
+from timing import (
+    CALLS,
+    HOUR,
+    LOOP,
+    Batch,
+    Contenders,
+    awaiting,
+    begin,
+    calling,
+    catching,
+    catching_async,
+    compare,
+    row,
+)
 
 from caudao import Breaker
 
-HOUR = 3600
 NEVER = 10**9
 
 
@@ -34,6 +46,22 @@ def broken(number: int) -> int:
 
 async def async_broken(number: int) -> int:
     raise ConnectionError
+
+
+class ServiceError(Exception):
+    pass
+
+
+def client_broken(number: int) -> int:
+    """As a client library fails: with an error of its own, from the system's."""
+    try:
+        return broken(number)
+    except ConnectionError as error:
+        raise ServiceError("down") from error
+
+
+async def async_client_broken(number: int) -> int:
+    return client_broken(number)
 
 
 def stream(number: int) -> Iterator[int]:
@@ -56,25 +84,6 @@ def calling_method(decorate: Callable[[Any], Any]) -> Batch:
 def passing(call: Callable[..., object]) -> None:
     for number in range(CALLS):
         call(work, number)
-
-
-def catching(function: Callable[[int], object]) -> None:
-    for number in range(CALLS):
-        try:  # noqa: SIM105
-            function(number)
-        except Exception:
-            pass
-
-
-def catching_async(function: Callable[[int], Any]) -> None:
-    async def batch() -> None:
-        for number in range(CALLS):
-            try:  # noqa: SIM105
-                await function(number)
-            except Exception:
-                pass
-
-    LOOP.run_until_complete(batch())
 
 
 def draining(function: Callable[[int], Iterator[int]]) -> None:
@@ -180,6 +189,14 @@ def unhealthy_paths() -> None:
     row("failure", 1, catching, broken, **decorated(broken, decorators(NEVER)))
     failing = decorated(async_broken, for_async(NEVER))
     row("async failure", 1, catching_async, async_broken, **failing)
+    filtering = {
+        "caudao": Breaker("bench", consecutive_failures=NEVER, failure_on=ServiceError),
+        "circuitbreaker": circuitbreaker.CircuitBreaker(NEVER, HOUR, ServiceError),
+    }
+    failing = decorated(client_broken, filtering)
+    row("filtered failure", 1, catching, client_broken, **failing)
+    failing = decorated(async_client_broken, filtering)
+    row("async filtered failure", 1, catching_async, async_client_broken, **failing)
     each = decorators(NEVER)
     calls = {
         name: partial(each[name].call, broken) for name in ("caudao", "pybreaker", "interlock")
@@ -238,6 +255,9 @@ if __name__ == "__main__":
     option_paths()
     unhealthy_paths()
     crowded_paths("def", 10, work, lambda: decorated(work, decorators()))
+    # In our place, a native wrapper that does nothing.
+    floor = {"caudao": partial}
+    crowded_paths("  functools.partial", 0, work, lambda: decorated(work, decorators() | floor))
     crowded_paths("failure", 1, broken, lambda: decorated(broken, decorators(NEVER)))
     crowded_paths("rejection", 1, work, lambda: tripped(broken, decorators()))
     start_up()

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+HOUR = 3600
 ROUNDS = 15
 CALLS = 5_000
 LOOP = asyncio.new_event_loop()
@@ -22,7 +23,7 @@ Contenders = dict[str, Any]
 
 def begin() -> None:
     logging.disable()
-    title = f"Python {sys.version.split()[0]}"
+    title = f"Python {sys.version.split()[0]}{sys.abiflags}"
     print(f"{title:<30}{'ns':>11}{'ratio':>9}{'target':>8}{'':10}peers (ns)")
 
 
@@ -35,6 +36,25 @@ def awaiting(function: Callable[[int], Any]) -> None:
     async def batch() -> None:
         for number in range(CALLS):
             await function(number)
+
+    LOOP.run_until_complete(batch())
+
+
+def catching(function: Callable[[int], object]) -> None:
+    for number in range(CALLS):
+        try:  # noqa: SIM105
+            function(number)
+        except Exception:
+            pass
+
+
+def catching_async(function: Callable[[int], Any]) -> None:
+    async def batch() -> None:
+        for number in range(CALLS):
+            try:  # noqa: SIM105
+                await function(number)
+            except Exception:
+                pass
 
     LOOP.run_until_complete(batch())
 

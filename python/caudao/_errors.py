@@ -45,7 +45,7 @@ class BulkheadFullError(RejectedError):
     """`max_concurrent` calls are already in flight."""
 
 
-_WORTH_A_LOOK = (RejectedError, _GROUP)
+LEADS_TO_A_REJECTION = (RejectedError, _GROUP)
 
 
 def is_rejection(error: BaseException) -> bool:
@@ -54,8 +54,6 @@ def is_rejection(error: BaseException) -> bool:
 
 
 def find_rejection(error: BaseException, seen: tuple[int, ...] = ()) -> RejectedError | None:
-    if error.__cause__ is None and not issubclass(type(error), _WORTH_A_LOOK):
-        return None
     # `__context__` is not a cause: a call to a backup, made while a rejection is being handled,
     # fails on its own account.
     cause: BaseException | None = error

@@ -4,6 +4,9 @@ from typing import Any
 
 from ._native import is_http_failure, parse_retry_after
 
+# `status_and_hint` finds nothing in an object that has none of these.
+LEADS_TO_A_STATUS = ("response", "status_code", "http_status", "status")
+
 
 def http_failure(response: object) -> bool:
     """Whether a response's status says that the service is in trouble.
@@ -18,8 +21,6 @@ def http_failure(response: object) -> bool:
 
 def status_and_hint(source: object) -> tuple[int | None, float | None]:
     """The status and the Retry-After seconds that a server sent, from a response or an error."""
-    if type(source).__module__ == "builtins" and not getattr(source, "__dict__", None):
-        return None, None  # The common case, such as a plain `ConnectionError`.
     try:
         response = getattr(source, "response", None)
         if isinstance(response, dict) and "ResponseMetadata" in response:  # botocore

@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ._callables import plain_callback
-from ._errors import find_rejection
-from ._http import status_and_hint
+from ._errors import LEADS_TO_A_REJECTION, find_rejection
+from ._http import LEADS_TO_A_STATUS, status_and_hint
 from ._log import report_callback_error
-from ._native import Permit, Recourse, check_duration, filter_order
+from ._native import Permit, Recourse, check_duration, filter_order, may_have_any, may_stem_from
 
 if TYPE_CHECKING:
     from ._native import Ending
@@ -63,9 +63,10 @@ class Judge:
     ) -> Recourse | None:
         if not isinstance(error, Exception):
             return permit._ended(_interruption(error), error)
-        rejection = find_rejection(error)
-        if rejection is not None:
-            return permit._rejected(rejection._breaker_id)
+        if may_stem_from(error, LEADS_TO_A_REJECTION):
+            rejection = find_rejection(error)
+            if rejection is not None:
+                return permit._rejected(rejection._breaker_id)
         matched = None
         for position, name, predicate in self._filters:
             try:
@@ -74,7 +75,9 @@ class Judge:
                     break
             except Exception:
                 return self._predicate_raised(permit, name)
-        status, hint = status_and_hint(error)
+        status = hint = None
+        if may_have_any(error, LEADS_TO_A_STATUS):
+            status, hint = status_and_hint(error)
         if self._retry_after is not None:
             hint = self._users_hint(self._retry_after, error)
         return permit._raised(error, matched, self._has_failure_on, is_mistake, status, hint)

@@ -7,6 +7,7 @@ mod circuit;
 mod convert;
 mod edge;
 mod fleet;
+mod glance;
 mod guarded;
 mod mailbox;
 mod metrics;
@@ -34,6 +35,7 @@ mod _native {
     use crate::{
         circuit::Circuit,
         fleet::{Membership, pause_fleets, restart_fleets, resume_fleets, when_all_closed},
+        glance::{may_have_any, may_stem_from},
         guarded::guard,
         mailbox::{collect_mail, install_bell, remove_bell},
         metrics::{Scrape, metrics, reading},

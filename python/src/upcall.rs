@@ -116,9 +116,18 @@ pub fn method<'py, const N: usize>(
     name: &Bound<'py, PyString>,
     args: [&Bound<'py, PyAny>; N],
 ) -> PyResult<Bound<'py, PyAny>> {
+    function(&object.getattr(name)?, args)
+}
+
+/// Calls a function that may run Python code.
+#[inline]
+pub fn function<'py, const N: usize>(
+    function: &Bound<'py, PyAny>,
+    args: [&Bound<'py, PyAny>; N],
+) -> PyResult<Bound<'py, PyAny>> {
     let values = args.map(Bound::as_ptr);
     let arguments = Arguments::Vector { values: values.as_ptr(), count: N, names: ptr::null_mut() };
-    arguments.pass_to(&object.getattr(name)?).ok_or_else(|| PyErr::fetch(object.py()))
+    arguments.pass_to(function).ok_or_else(|| PyErr::fetch(function.py()))
 }
 
 /// Drops what may be the last reference to an object, which runs finalizers and weak callbacks.

@@ -24,10 +24,14 @@ def http_error(status, **headers):
     return error
 
 
-def caused_by(cause):
+def caused_by(cause, times=1):
     error = RuntimeError()
-    error.__cause__ = cause
+    error.__cause__ = cause if times == 1 else caused_by(cause, times - 1)
     return error
+
+
+def error_of_a_class(**attributes):
+    return type("ClientError", (Exception,), attributes)()
 
 
 @every_style
@@ -54,9 +58,15 @@ def test_a_value_is_a_success_and_reaches_the_caller(breaker, run):
         ({}, http_error(404), SUCCESS),
         ({}, http_error(503), FAILURE),
         ({}, http_error(200), FAILURE),
+        ({}, error_of_a_class(status=404), SUCCESS),
+        ({}, error_of_a_class(http_status=404, response=None), SUCCESS),
+        ({}, error_of_a_class(status_code=property(lambda _: 404)), SUCCESS),
+        ({}, error_of_a_class(response=property(lambda _: 1 / 0)), FAILURE),
         ({"failure_on": OSError}, http_error(404), FAILURE),
         ({"failure_on": Exception}, CircuitOpenError("other", "open"), IGNORED),
         ({}, caused_by(caused_by(CircuitOpenError("other", "open"))), IGNORED),
+        ({}, caused_by(CircuitOpenError("other", "open"), times=50), IGNORED),
+        ({}, caused_by(OSError(), times=50), FAILURE),
         ({"failure_on": BaseException}, KeyboardInterrupt(), IGNORED),
         ({}, SystemExit(), IGNORED),
     ],
@@ -156,17 +166,22 @@ def test_a_backup_that_fails_while_a_rejection_is_handled_counts(make):
     assert counts(backup) == FAILURE
 
 
-def test_causes_that_form_a_loop_are_no_rejection():
+def test_causes_that_form_a_loop_are_no_rejection(breaker):
     error = RuntimeError()
     error.__cause__ = caused_by(error)
-    assert not is_rejection(error)
+    with pytest.raises(RuntimeError):
+        breaker.call(raising(error))
+    assert (is_rejection(error), counts(breaker)) == (False, FAILURE)
 
 
 @pytest.mark.skipif(sys.version_info < (3, 11), reason="groups came with 3.11")
-def test_a_group_is_a_rejection_only_if_all_its_members_are():
+def test_a_group_is_a_rejection_only_if_all_its_members_are(breaker):
     rejection = CircuitOpenError("other", "open")
     assert is_rejection(ExceptionGroup("", [rejection, caused_by(rejection)]))  # noqa: F821
     assert not is_rejection(ExceptionGroup("", [rejection, OSError()]))  # noqa: F821
+    with pytest.raises(RuntimeError):
+        breaker.call(raising(caused_by(ExceptionGroup("", [rejection]))))  # noqa: F821
+    assert counts(breaker) == IGNORED
 
 
 def test_a_permit_reported_inside_its_block_stays_so(breaker):

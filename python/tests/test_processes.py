@@ -158,6 +158,12 @@ def test_exit_while_daemon_threads_are_calling(run_script, attempt):
             with judged.acquire():
                 1 / 0
 
+        class Slow(ZeroDivisionError):
+            status = property(nap)
+
+        def with_a_slow_error():
+            raise Slow
+
         def churn(work, began):
             while True:
                 try:
@@ -173,6 +179,7 @@ def test_exit_while_daemon_threads_are_calling(run_script, attempt):
         for work in (
             plain(nap),
             lambda: plain.call(nap),
+            Breaker("slow", consecutive_failures=10**9)(with_a_slow_error),
             judged(int),
             with_permit,
             noisy(lambda: 1 / 0, fallback=nap),
