@@ -28,7 +28,8 @@ python_wheel = rm -rf $(TOOLS)/$(1)/wheel && \
 	$(UV) pip install -q -p $(TOOLS)/$(1) --reinstall $(TOOLS)/$(1)/wheel/*.whl
 
 # $(call on_other_pythons,GROUP,BUILD_FLAGS,COMMAND)
-on_other_pythons = for python in $(OTHER_PYTHONS); do \
+PYTHONS = $(OTHER_PYTHONS)
+on_other_pythons = for python in $(PYTHONS); do \
 		name=python-$$($$python -c 'import sys; print(sys.version.split()[0] + sys.abiflags)'); \
 		echo "$$name"; \
 		$(call python_env,$$name,$$python,$(1)) && $(call python_wheel,$$name,$(2)) && \
@@ -82,6 +83,9 @@ bench-python: $(PY_RELEASE)/built
 	PYTHONPATH=python/tests $(PY_RELEASE)/bin/python bench/python/fleet.py
 	@$(MAKE) --no-print-directory bench-other-pythons
 
+# interlock-cb needs Python 3.11.
+bench-other-pythons: PYTHONS = $(foreach python,$(OTHER_PYTHONS),\
+	$(shell $(python) -c 'import sys; sys.version_info < (3, 11) or print("$(python)")'))
 bench-other-pythons: | $(UV)
 	@$(call on_other_pythons,peers,--release,python bench/python/overhead.py)
 

@@ -14,9 +14,9 @@ from typing import Any
 import interlock
 import redis
 from interlock.integrations.redis import RedisStorage
-from overhead import HOUR, broken, work
+from overhead import broken, work
 from redis_server import RedisServer
-from timing import begin, calling, row
+from timing import HOUR, begin, calling, row
 
 from caudao import Breaker, Fleet
 

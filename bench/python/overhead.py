@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -28,6 +28,7 @@ from timing import (
 )
 
 from caudao import Breaker
+from caudao._streams import _first_step
 
 NEVER = 10**9
 
@@ -68,6 +69,21 @@ def stream(number: int) -> Iterator[int]:
     yield number
 
 
+async def async_stream(number: int) -> AsyncGenerator[int, None]:
+    yield number
+
+
+async def relay(*args: Any) -> AsyncIterator[int]:
+    """The floor of an async generator's wrapper: it keeps the stream from the event loop."""
+    stream = async_stream(*args)
+    item = await _first_step(stream)
+    try:
+        while True:
+            item = await stream.asend((yield item))
+    except StopAsyncIteration:
+        pass
+
+
 def calling_method(decorate: Callable[[Any], Any]) -> Batch:
     class Client:
         @decorate
@@ -90,6 +106,15 @@ def draining(function: Callable[[int], Iterator[int]]) -> None:
     for number in range(CALLS):
         for _ in function(number):
             pass
+
+
+def draining_async(function: Callable[[int], AsyncIterator[int]]) -> None:
+    async def batch() -> None:
+        for number in range(CALLS):
+            async for _ in function(number):
+                pass
+
+    LOOP.run_until_complete(batch())
 
 
 def entering(enter: Callable[[], Any]) -> None:
@@ -132,6 +157,9 @@ def healthy_paths() -> None:
     compare("method", 2, calling_method(lambda method: method), methods)
     streams = decorated(stream, decorators(), "caudao", "circuitbreaker", "pybreaker")
     row("generator", 2, draining, stream, **streams)
+    streams = decorated(async_stream, decorators(), "caudao", "circuitbreaker")
+    row("async generator", 2, draining_async, async_stream, **streams)
+    row("  with no breaker", 0, draining_async, async_stream, **streams | {"caudao": relay})
 
     each = decorators()
     calls = {name: partial(passing, each[name].call) for name in each if name != "purgatory"}

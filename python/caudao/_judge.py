@@ -35,7 +35,7 @@ class Judge:
         self._breaker_name = breaker_name
         given = {name: value for name, value in options.items() if value is not None}
         self._filters = [
-            (position, name, _predicate(name, given[name]))
+            (position, name, _test(name, given[name]))
             for position, name in enumerate(_FILTERS)
             if name in given
         ]
@@ -68,9 +68,9 @@ class Judge:
             if rejection is not None:
                 return permit._rejected(rejection._breaker_id)
         matched = None
-        for position, name, predicate in self._filters:
+        for position, name, test in self._filters:
             try:
-                if predicate(error):
+                if isinstance(error, test) if type(test) is tuple else test(error):
                     matched = position
                     break
             except Exception:
@@ -107,10 +107,11 @@ def _interruption(error: BaseException) -> Ending:
     return "cancelled"
 
 
-def _predicate(name: str, value: object) -> Callable[[Any], Any]:
+def _test(name: str, value: object) -> Any:
+    """A tuple of error types, or a predicate."""
     types = tuple(value) if isinstance(value, tuple | list | set | frozenset) else (value,)
     if all(isinstance(kind, type) and issubclass(kind, BaseException) for kind in types):
-        return lambda error: isinstance(error, types)
+        return types
     if isinstance(value, type) or not callable(value):
         raise TypeError(f"{name} must be error types or a predicate, got {reprlib.repr(value)}")
     return plain_callback(name, value)

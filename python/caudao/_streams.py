@@ -15,13 +15,12 @@ from ._pending import settled
 
 if TYPE_CHECKING:
     from ._breaker import Breaker
-    from ._native import Permit
 
 
-def _falls_back(breaker: Breaker, permit: Permit | None, error: BaseException) -> bool:
-    if permit is None:
+def _falls_back(breaker: Breaker, admission: object, error: BaseException) -> bool:
+    if admission is None:
         return isinstance(error, RejectedError)
-    return breaker._raised(permit, error) is not None
+    return breaker._raised(breaker._permit(admission), error) is not None
 
 
 def guard_generator(
@@ -29,13 +28,15 @@ def guard_generator(
     function: Callable[..., Generator[Any, Any, Any]],
     fallback: Callable[..., Any] | None,
 ) -> Callable[..., Generator[Any, Any, Any]]:
+    admit, answered, drained = breaker._admit, breaker._answered, breaker._drained
+
     def guarded(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        permit = None
+        admission = None
         try:
-            permit = breaker.acquire()
+            admission = admit()
             stream = function(*args, **kwargs) if kwargs else function(*args)
             item = next(stream)
-            permit.answered()
+            admission = answered(admission)
             # `yield from` is much faster, but can take over only at a plain `next`.
             while True:
                 try:
@@ -50,11 +51,10 @@ def guard_generator(
         except StopIteration as end:
             value = end.value
         except BaseException as error:
-            if not _falls_back(breaker, permit, error) or fallback is None:
+            if not _falls_back(breaker, admission, error) or fallback is None:
                 raise
             return (yield from fallback(error, *args, **kwargs))
-        assert permit is not None
-        permit.success()
+        drained(admission)
         return value
 
     return guarded
@@ -65,24 +65,25 @@ def guard_async_generator(
     function: Callable[..., AsyncGenerator[Any, Any]],
     fallback: Callable[..., Any] | None,
 ) -> Callable[..., AsyncGenerator[Any, Any]]:
+    admit, answered, drained = breaker._admit, breaker._answered, breaker._drained
+
     async def guarded(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        permit = None
+        admission = None
         try:
-            permit = breaker.acquire()
-            stream = function(*args, **kwargs)
+            admission = admit()
+            stream = function(*args, **kwargs) if kwargs else function(*args)
             item = await _first_step(stream)
-            permit.answered()
+            admission = answered(admission)
             while True:
                 try:
-                    resume, reply = stream.asend, (yield item)
+                    step = stream.asend((yield item))
                 except BaseException as thrown:
-                    resume, reply = stream.athrow, thrown
-                item = await resume(reply)
+                    step = stream.athrow(thrown)
+                item = await step
         except StopAsyncIteration:
-            assert permit is not None
-            permit.success()
+            drained(admission)
         except BaseException as error:
-            if not _falls_back(breaker, permit, error) or fallback is None:
+            if not _falls_back(breaker, admission, error) or fallback is None:
                 raise
             items = await settled(fallback(error, *args, **kwargs))
             if isinstance(items, AsyncIterable):
@@ -102,8 +103,12 @@ def _first_step(stream: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
     when it shuts down, the two would collide.
     """
     hooks = sys.get_asyncgen_hooks()
-    sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
+    sys.set_asyncgen_hooks(None, _leave_to_the_wrapper)
     try:
         return stream.asend(None)
     finally:
         sys.set_asyncgen_hooks(*hooks)
+
+
+def _leave_to_the_wrapper(stream: AsyncGenerator[Any, Any]) -> None:
+    pass

@@ -1,4 +1,4 @@
-//! What a coroutine's wrapper holds while it waits.
+//! What the wrapper of a coroutine or a generator holds while it waits.
 //!
 //! A healthy call needs only two integers, and as bytes they are much cheaper to make and free
 //! than a `Permit`. Any other call has a real permit, so that nothing can lose its slot.
@@ -11,13 +11,19 @@ use crate::circuit::Circuit;
 use crate::permit::Permit;
 
 #[inline]
-pub fn admit<'py>(circuit: &Bound<'py, Circuit>) -> PyResult<Bound<'py, PyAny>> {
-    let (py, engine) = (circuit.py(), &circuit.get().parts()?.engine);
-    let Some(ticket) = engine.admit_quickly() else {
-        return Ok(Bound::new(py, Circuit::acquire(circuit)?)?.into_any());
+pub fn admit_quickly<'py>(circuit: &Bound<'py, Circuit>) -> Option<Bound<'py, PyAny>> {
+    let engine = &circuit.get().started()?.engine;
+    pack(circuit.py(), engine.admit_quickly()?, engine.stamp())
+}
+
+#[inline]
+fn pack(py: Python<'_>, ticket: Ticket, since: Stamp) -> Option<Bound<'_, PyAny>> {
+    let packed = u128::from(ticket.to_bits()) << 64 | u128::from(since.0);
+    let fill = |bytes: &mut [u8]| {
+        bytes.copy_from_slice(&packed.to_ne_bytes());
+        Ok(())
     };
-    let packed = u128::from(ticket.to_bits()) << 64 | u128::from(engine.stamp().0);
-    Ok(PyBytes::new(py, &packed.to_ne_bytes()).into_any())
+    PyBytes::new_with(py, size_of::<u128>(), fill).ok().map(Bound::into_any)
 }
 
 #[inline]
@@ -37,15 +43,42 @@ pub fn permit<'py>(
     }
 }
 
+/// The admission to go on with. For a healthy call, the engine only marks its ticket.
 #[inline]
+pub fn answer_quickly<'py>(
+    circuit: &Bound<'py, Circuit>,
+    admission: &Bound<'py, PyAny>,
+) -> Option<Bound<'py, PyAny>> {
+    let (ticket, since) = unpack(admission)?;
+    pack(circuit.py(), circuit.get().started()?.engine.answered(ticket), since)
+}
+
+/// `has_value` is false for a stream, which `failure_on_result` does not judge.
+#[inline]
+pub fn succeed_quickly(
+    circuit: &Bound<'_, Circuit>,
+    admission: &Bound<'_, PyAny>,
+    has_value: bool,
+) -> bool {
+    let (Some(parts), Some((ticket, _))) = (circuit.get().started(), unpack(admission)) else {
+        return false;
+    };
+    !(has_value && parts.engine.judges_results()) && parts.engine.succeed_quickly(ticket)
+}
+
+pub fn answered<'py>(
+    circuit: &Bound<'py, Circuit>,
+    admission: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, Permit>> {
+    let permit = permit(circuit, admission)?;
+    permit.get().answered(circuit.py())?;
+    Ok(permit)
+}
+
 pub fn returned<'py>(
     circuit: &Bound<'py, Circuit>,
     admission: &Bound<'py, PyAny>,
     value: &Bound<'py, PyAny>,
 ) -> PyResult<()> {
-    let engine = &circuit.get().parts()?.engine;
-    match unpack(admission) {
-        Some((ticket, _)) if !engine.judges_results() && engine.succeed_quickly(ticket) => Ok(()),
-        _ => Permit::_returned(&permit(circuit, admission)?, value),
-    }
+    Permit::_returned(&permit(circuit, admission)?, value)
 }

@@ -13,7 +13,7 @@ use pyo3::{IntoPyObjectExt, intern};
 use crate::permit::Permit;
 use crate::run::THREAD_FUTURE;
 use crate::seat::Seat;
-use crate::{admission, convert, upcall};
+use crate::{convert, upcall};
 
 #[pyclass(frozen, subclass, module = "caudao._native")]
 #[repr(C)]
@@ -111,6 +111,18 @@ impl Circuit {
         })
     }
 
+    pub fn acquire(slf: &Bound<'_, Self>) -> PyResult<Permit> {
+        Self::admit(slf)?.or_else(|rejection| {
+            Err(PyErr::from_value(slf.get().parts()?.error_for(slf.py(), rejection)?))
+        })
+    }
+
+    #[inline]
+    pub fn acquire_quickly<'py>(slf: &Bound<'py, Self>) -> Option<Bound<'py, Permit>> {
+        let engine = &slf.get().started()?.engine;
+        Bound::new(slf.py(), Permit::new(slf, engine.admit_quickly()?, engine.stamp())).ok()
+    }
+
     fn command(slf: &Bound<'_, Self>, command: Command) -> PyResult<()> {
         Self::operate(slf, |engine| engine.command(command))
     }
@@ -185,36 +197,10 @@ impl Circuit {
         Ok(fields)
     }
 
-    fn _admit<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        admission::admit(slf)
-    }
-
-    fn _permit<'py>(
-        slf: &Bound<'py, Self>,
-        admission: &Bound<'py, PyAny>,
-    ) -> PyResult<Bound<'py, Permit>> {
-        admission::permit(slf, admission)
-    }
-
-    fn _returned<'py>(
-        slf: &Bound<'py, Self>,
-        admission: &Bound<'py, PyAny>,
-        value: &Bound<'py, PyAny>,
-    ) -> PyResult<()> {
-        admission::returned(slf, admission, value)
-    }
-
     /// The breaker's name.
     #[getter]
     pub fn name(&self) -> PyResult<&Py<PyString>> {
         Ok(&self.parts()?.name)
-    }
-
-    /// Take a permit for one call, or raise `RejectedError`.
-    pub fn acquire(slf: &Bound<'_, Self>) -> PyResult<Permit> {
-        Self::admit(slf)?.or_else(|rejection| {
-            Err(PyErr::from_value(slf.get().parts()?.error_for(slf.py(), rejection)?))
-        })
     }
 
     /// Take a permit for one call, or return None.

@@ -23,12 +23,16 @@ pub unsafe fn add_method(
     let (ml_name, ml_doc) = (name.as_ptr(), doc.as_ptr());
     let definition =
         Box::new(ffi::PyMethodDef { ml_name, ml_meth: function, ml_flags: flags, ml_doc });
-    // SAFETY: the thread is attached, and the definition is never freed.
-    let method = unsafe {
-        let method = ffi::PyDescr_NewMethod(class.as_type_ptr(), Box::into_raw(definition));
-        Bound::from_owned_ptr_or_err(class.py(), method)?
-    };
-    class.setattr(name.to_string_lossy(), method)
+    // SAFETY: the thread is attached, the definition is never freed, and no other thread has the
+    // class yet. Its dict is written directly, since the class may be immutable.
+    unsafe {
+        let (py, class) = (class.py(), class.as_type_ptr());
+        let method = ffi::PyDescr_NewMethod(class, Box::into_raw(definition));
+        let method = Bound::from_owned_ptr_or_err(py, method)?;
+        Borrowed::from_ptr(py, (*class).tp_dict).set_item(name.to_string_lossy(), method)?;
+        ffi::PyType_Modified(class);
+    }
+    Ok(())
 }
 
 /// Does what pyo3 does around a method: notes the attachment, and raises an error or a panic.

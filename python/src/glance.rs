@@ -4,7 +4,7 @@ use pyo3::exceptions::{PyBaseException, PyException};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyTuple, PyType};
 
 use crate::upcall;
 
@@ -17,10 +17,12 @@ const MOST_CAUSES: usize = 16;
 pub fn may_stem_from(error: &Bound<'_, PyBaseException>, types: &Bound<'_, PyTuple>) -> bool {
     let mut link = error.clone().into_any();
     for _ in 0..MOST_CAUSES {
-        // SAFETY: the thread is attached, and `link` is an exception: only C could set a cause to
-        // anything else, and that is checked below. Neither call runs Python code.
+        // SAFETY: the thread is attached, and `link` is an exception. No Python code runs.
         let cause = unsafe {
-            if ffi::PyErr_GivenExceptionMatches(link.as_ptr(), types.as_ptr()) != 0 {
+            let is_of = |class: Borrowed<'_, '_, PyType>| {
+                ffi::PyObject_TypeCheck(link.as_ptr(), class.as_type_ptr()) != 0
+            };
+            if types.iter_borrowed().filter_map(|class| class.cast().ok()).any(is_of) {
                 return true;
             }
             Bound::from_owned_ptr_or_opt(error.py(), ffi::PyException_GetCause(link.as_ptr()))

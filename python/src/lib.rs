@@ -13,6 +13,7 @@ mod mailbox;
 mod metrics;
 mod permit;
 mod plan;
+mod quick;
 mod registry;
 mod run;
 mod seat;
@@ -50,6 +51,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::call::add_call(module.py())?;
+        crate::quick::add_methods(module.py())?;
         crate::registry::add_get(module.py())
     }
 

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use caudao::Outcome;
-use caudao::host::{self, Ending, Filter, Filtered, Stamp, Ticket};
+use caudao::host::{Ending, Filter, Filtered, Stamp, Ticket};
 use pyo3::exceptions::{PyBaseException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit, intern};
@@ -40,17 +40,43 @@ impl Permit {
         (self.take().expect("a new permit is unreported"), self.since)
     }
 
+    pub fn success(&self, py: Python<'_>) -> PyResult<()> {
+        let Some(ticket) = self.take() else { return Ok(()) };
+        Circuit::operate(self.circuit.bind(py), |engine| engine.succeed(ticket))
+    }
+
+    #[inline]
+    pub fn succeed_quickly(&self) -> bool {
+        let (Some(parts), Some(ticket)) = (self.circuit.get().started(), self.take()) else {
+            return true;
+        };
+        let is_counted = parts.engine.succeed_quickly(ticket);
+        if !is_counted {
+            self.ticket.store(ticket.to_bits(), Relaxed);
+        }
+        is_counted
+    }
+
+    /// Ends a `with` statement.
+    pub fn exit(slf: &Bound<'_, Self>, error: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, permit) = (slf.py(), slf.get());
+        if error.is_none() || permit.ticket.load(Relaxed) == 0 {
+            return permit.success(py);
+        }
+        upcall::method(permit.circuit.bind(py), intern!(py, "_raised"), [slf, error]).map(drop)
+    }
+
     fn finish(
         &self,
         py: Python<'_>,
         ending: Ending,
         error: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<Option<Recourse>> {
+    ) -> PyResult<Option<Py<Recourse>>> {
         let Some(ticket) = self.take() else { return Ok(None) };
         let cause = || error.map(|error| error.clone().unbind());
         let recourse =
             Circuit::operate(self.circuit.bind(py), |engine| engine.finish(ticket, ending, cause))?;
-        Ok((recourse != host::Recourse::None).then_some(Recourse(recourse)))
+        Recourse::of(py, recourse)
     }
 }
 
@@ -68,12 +94,6 @@ impl Drop for Permit {
 
 #[pymethods]
 impl Permit {
-    /// The service answered.
-    pub fn success(&self, py: Python<'_>) -> PyResult<()> {
-        let Some(ticket) = self.take() else { return Ok(()) };
-        Circuit::operate(self.circuit.bind(py), |engine| engine.succeed(ticket))
-    }
-
     /// The service is in trouble.
     ///
     /// If this opens the circuit, listeners get `error`, and the open period is at least
@@ -99,7 +119,7 @@ impl Permit {
     ///
     /// This stops the `slow_call` clock, and passes a probe at once. For any other call the later
     /// report decides; if none comes, it is a success.
-    fn answered(&self, py: Python<'_>) -> PyResult<()> {
+    pub fn answered(&self, py: Python<'_>) -> PyResult<()> {
         let Some(ticket) = Ticket::from_bits(self.ticket.load(Relaxed)) else { return Ok(()) };
         Circuit::operate(self.circuit.bind(py), |engine| {
             // If another thread has reported meanwhile, the permit stays spent.
@@ -112,31 +132,18 @@ impl Permit {
         slf
     }
 
-    fn __exit__(
-        slf: &Bound<'_, Self>,
-        _kind: &Bound<'_, PyAny>,
-        error: &Bound<'_, PyAny>,
-        _traceback: &Bound<'_, PyAny>,
-    ) -> PyResult<()> {
-        let (py, permit) = (slf.py(), slf.get());
-        if error.is_none() || permit.ticket.load(Relaxed) == 0 {
-            return permit.success(py);
-        }
-        upcall::method(permit.circuit.bind(py), intern!(py, "_raised"), [slf, error]).map(drop)
-    }
-
     fn __aenter__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
         upcall::method(slf.get().circuit.bind(slf.py()), intern!(slf.py(), "_ready"), [slf])
     }
 
     fn __aexit__<'py>(
         slf: &Bound<'py, Self>,
-        kind: &Bound<'py, PyAny>,
+        _kind: &Bound<'py, PyAny>,
         error: &Bound<'py, PyAny>,
-        traceback: &Bound<'py, PyAny>,
+        _traceback: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = slf.py();
-        Self::__exit__(slf, kind, error, traceback)?;
+        Self::exit(slf, error)?;
         upcall::method(slf.get().circuit.bind(py), intern!(py, "_ready"), [py.None().bind(py)])
     }
 
@@ -158,7 +165,7 @@ impl Permit {
         is_mistake: bool,
         status: Option<u16>,
         hint: Option<f64>,
-    ) -> PyResult<Option<Recourse>> {
+    ) -> PyResult<Option<Py<Recourse>>> {
         let matched = matched.and_then(|position| Some(Filter::ORDER.get(position)?.0));
         let filtered = Filtered::new(matched, has_failure_on, is_mistake);
         let retry_after =
@@ -166,7 +173,7 @@ impl Permit {
         self.finish(error.py(), Ending::Raised { filtered, status, retry_after }, Some(error))
     }
 
-    fn _rejected(&self, py: Python<'_>, breaker_id: u64) -> PyResult<Option<Recourse>> {
+    fn _rejected(&self, py: Python<'_>, breaker_id: u64) -> PyResult<Option<Py<Recourse>>> {
         let by_this_breaker = breaker_id == self.circuit.get().parts()?.engine.id();
         self.finish(py, Ending::Rejected { by_this_breaker }, None)
     }
@@ -176,7 +183,7 @@ impl Permit {
         py: Python<'_>,
         how: &str,
         error: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<Option<Recourse>> {
+    ) -> PyResult<Option<Py<Recourse>>> {
         let ending = match how {
             "timed_out" => Ending::TimedOut,
             "deadline_passed" => Ending::DeadlinePassed,

@@ -190,3 +190,14 @@ def test_a_permit_reported_inside_its_block_stays_so(breaker):
     with pytest.raises(KeyError), breaker.acquire() as permit:
         raising(permit.success() or KeyError())()
     assert counts(breaker) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("arguments", [(1,), (1, 2)])
+def test_a_surplus_argument_is_refused_and_reports_nothing(breaker, arguments):
+    with pytest.raises(TypeError, match=r"acquire\(\)"):
+        breaker.acquire(*arguments)
+    permit = breaker.acquire()
+    with pytest.raises(TypeError, match=r"success\(\)"):
+        permit.success(*arguments)
+    permit.failure()
+    assert counts(breaker) == FAILURE

@@ -177,3 +177,11 @@ def test_a_stream_left_open_is_cleaned_up_once_at_shutdown(breaker, caplog):
 
     asyncio.run(main())
     assert (cleaned, caplog.records, counts(breaker)) == ([True], [], (1, 0, 0))
+
+
+@pytest.mark.parametrize("kind", [Sync, Async])
+def test_failure_on_result_does_not_judge_a_stream(make, kind):
+    breaker = make(failure_on_result=lambda _: True)
+    stream = breaker(kind.function(["item"]))
+    assert [kind.take(stream()) for _ in range(3)] == [["item"]] * 3
+    assert counts(breaker) == (3, 0, 0)
