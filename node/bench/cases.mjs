@@ -1,28 +1,17 @@
 // Each case gives the bare function, ours, the peers that can do the same job, and perhaps a floor.
-import axios from 'axios'
-import CircuitBreaker, { Breaker, breakerAdapter, breakerFetch, Fleet, Registry } from 'caudao'
+import CircuitBreaker, { Breaker, Fleet } from 'caudao'
 import * as cockatiel from 'cockatiel'
 import Opossum from 'opossum'
 import { startRedis } from '../test/redis.mjs'
+import { casesByOrigin } from './by-origin.mjs'
 import * as floors from './floors.mjs'
+import { fail, HOUR, mostly, policy, work } from './subjects.mjs'
 
 const { ConsecutiveBreaker, CountBreaker, SamplingBreaker } = cockatiel
-const HOUR = 3_600_000
 const NEVER = 1e9
 
-// The same for every contender: a promise takes longer to resolve with an object than with a number.
-const answer = { id: 42 }
-const work = async () => answer
-const error = new Error('down')
-const fail = async () => {
-  throw error
-}
+const mostlyFail = mostly(fail, work)
 
-let turn = 0
-const mostlyFail = () => (turn++ % 4 === 0 ? work() : fail())
-
-const policy = (breaker = new ConsecutiveBreaker(5), handled = cockatiel.handleAll) =>
-  cockatiel.circuitBreaker(handled, { halfOpenAfter: HOUR, breaker })
 const executing =
   (made, fn = work) =>
   () =>
@@ -30,24 +19,29 @@ const executing =
 const firing = (made) => (value) => made.fire(value)
 const breaker = (options) => new Breaker('bench', options)
 
-const URLS = Array.from({ length: 100 }, (_, i) => `https://host${i}.test/users/42`)
-// The quickest way, which is right only for a URL as plain as these.
-const originOf = (url) => url.slice(0, url.indexOf('/', 'https://'.length))
-const response = new Response()
-const respond = async () => response
-
-function byKey(make) {
-  const made = new Map()
-  return (key) => made.get(key) ?? made.set(key, make()).get(key)
-}
-
-const isFailure = ({ status }) => status >= 500
-const httpPolicy = () => policy(undefined, cockatiel.handleAll.orWhenResult(isFailure))
-
 function inTurn(make) {
   const made = Array.from({ length: 10_000 }, make)
   let next = 0
   return () => made[next++ % made.length]()
+}
+
+async function drain(stream) {
+  for (const _ of stream());
+}
+
+async function drainAsync(stream) {
+  for await (const _ of stream());
+}
+
+function streaming(consume, stream) {
+  const guarded = breaker().wrap(stream)
+  const made = policy()
+  return {
+    target: null,
+    bare: () => consume(stream),
+    ours: () => consume(guarded),
+    cockatiel: () => made.execute(() => consume(stream)),
+  }
 }
 
 function opened(made) {
@@ -75,7 +69,7 @@ export const cases = {
       async () => 'a',
       async () => [],
       async () => null,
-      respond,
+      async () => new Date(),
     ]) {
       const guarded = [breaker().wrap(other), executing(policy(), other)]
       for (let i = 0; i < 5000; i++) await guarded[i % 2](i)
@@ -116,9 +110,10 @@ export const cases = {
   }),
   '10,000 breakers in turn': () => ({
     target: 2,
+    pace: 'crowded',
     ours: inTurn(() => breaker().wrap(work)),
     cockatiel: inTurn(() => executing(policy())),
-    floor: inTurn(() => floors.following(work)),
+    floor: inTurn(() => floors.counting(work)),
   }),
   'fallback, not needed': () => ({
     target: 2,
@@ -168,6 +163,7 @@ export const cases = {
   'failure, 10,000 breakers': () => ({
     target: 1,
     bare: fail,
+    pace: 'crowded',
     ours: inTurn(() => breaker({ consecutiveFailures: NEVER }).wrap(fail)),
     cockatiel: inTurn(() => executing(policy(new ConsecutiveBreaker(NEVER)), fail)),
   }),
@@ -188,32 +184,23 @@ export const cases = {
       opossum: firing(opened(new Opossum(work, { resetTimeout: HOUR }))),
     }
   },
-  // No peer has these three, so each is set against what a cockatiel user would write.
-  'registry look-up and call': () => {
-    const registry = new Registry()
-    const policyFor = byKey(policy)
-    return {
-      target: null,
-      ours: (i) => registry.get(URLS[i % URLS.length]).call(work),
-      cockatiel: (i) => policyFor(URLS[i % URLS.length]).execute(work),
-    }
-  },
-  breakerFetch: () => {
-    const guarded = breakerFetch({ fetch: respond })
-    const policyFor = byKey(httpPolicy)
-    const theirs = (url) => policyFor(originOf(url)).execute(() => respond(url))
-    const on = (send) => (i) => send(URLS[i % URLS.length])
-    const followerFor = byKey(() => floors.following(respond))
-    const floor = on((url) => followerFor(originOf(url))(url))
-    return { target: 2, bare: on(respond), ours: on(guarded), cockatiel: on(theirs), floor }
-  },
-  breakerAdapter: () => {
-    const guarded = breakerAdapter(axios, { adapter: respond })
-    const policyFor = byKey(httpPolicy)
-    const theirs = (config) => policyFor(originOf(config.url)).execute(() => respond(config))
-    const on = (send) => (i) => send({ url: URLS[i % URLS.length] })
-    return { target: 2, bare: on(respond), ours: on(guarded), cockatiel: on(theirs) }
-  },
+  'rejection, 10,000 breakers': () => ({
+    target: 1,
+    pace: 'crowded',
+    ours: inTurn(() => breaker({ openFor: HOUR, consecutiveFailures: 1 }).wrap(fail)),
+    cockatiel: inTurn(() => executing(policy(new ConsecutiveBreaker(1)), fail)),
+  }),
+  // No peer has these three.
+  slowCall: () => ({ ...cases.call(), target: null, ours: breaker({ slowCall: HOUR }).wrap(work) }),
+  generator: () =>
+    streaming(drain, function* () {
+      yield 1
+    }),
+  'async generator': () =>
+    streaming(drainAsync, async function* () {
+      yield 1
+    }),
+  ...casesByOrigin,
   fire: () => ({
     target: 3,
     ours: firing(new CircuitBreaker(work)),
@@ -221,6 +208,12 @@ export const cases = {
     floor: floors.firing(work),
   }),
   'fire, 10,000 in flight': () => ({ ...cases.fire(), target: 2, pace: 'together' }),
+  'fire, 10,000 breakers': () => ({
+    target: 2,
+    pace: 'crowded',
+    ours: inTurn(() => firing(new CircuitBreaker(work))),
+    opossum: inTurn(() => firing(new Opossum(work))),
+  }),
   'fire, rejection': () => ({
     target: 1,
     ours: firing(opened(new CircuitBreaker(work, { resetTimeout: HOUR }))),

@@ -13,6 +13,19 @@ export const following = (work) => (call) =>
     (error) => Promise.reject(new Error(`call ${call}`, { cause: error })),
   )
 
+/** It also keeps a state and a count, in an object that its other functions could share. */
+export const counting = (work, circuit = { isOpen: false, successes: 0 }) =>
+  function (...args) {
+    if (circuit.isOpen) throw new Error('open')
+    return work.apply(this, args).then(
+      (value) => {
+        circuit.successes++
+        return value
+      },
+      (error) => Promise.reject(new Error('failed', { cause: error })),
+    )
+  }
+
 /** It also reads the clock. */
 export const timing = (work) => {
   const follow = following(work)

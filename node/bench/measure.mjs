@@ -32,6 +32,10 @@ const PACES = {
     return total`,
 }
 
+// Every contender then visits each of its 10,000 breakers as often as the others do.
+PACES.crowded = PACES.steady
+const FIRST_CALLS = { steady: 1000, together: 10_000, sparse: 250, crowded: 50_000 }
+
 async function warmUp(fn) {
   for (let i = 0; i < 20_000; i++) await fn(i).catch(() => {})
 }
@@ -45,9 +49,11 @@ async function time(name) {
   for (const contender of contenders) {
     if (!calls) await warmUp(given[contender.who] ?? bare)
     await nextTurn()
-    contender.calls = calls ?? { steady: 1000, together: 10_000, sparse: 250 }[pace]
-    if (calls || pace === 'sparse') continue
-    while ((await contender.run(contender.calls)) < ROUND_MS) contender.calls *= 2
+    contender.calls = calls ?? FIRST_CALLS[pace]
+    if (calls || pace === 'sparse' || pace === 'crowded') continue
+    // The quicker of two, so that one pause cannot leave a contender with short rounds.
+    const round = () => contender.run(contender.calls)
+    while (Math.min(await round(), await round()) < ROUND_MS) contender.calls *= 2
   }
   for (let round = 0; round < ROUNDS; round++) {
     for (const { run, calls, samples } of contenders) {

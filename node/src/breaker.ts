@@ -54,7 +54,7 @@ export class Breaker {
     if (typeof name !== 'string') throw wrongType('name', 'a string', name)
     requireOptions(options)
     const clock = clockFrom(options.clock)
-    const judge = new Judge(name, options)
+    const judge = Judge.PLAIN.with(options)
     this.#circuit = new Circuit(name, forCore(options), clock, fleetFrom(options.fleet), () => {
       for (const event of this.#circuit.changes()) this.#listeners.tell(event)
     })
@@ -161,7 +161,7 @@ export class Breaker {
     if ((options as BreakerOptions).fleet !== undefined) {
       throw new RangeError('fleet can be given only when a breaker is made')
     }
-    const judge = new Judge(this.name, options, this.#guard.judge)
+    const judge = this.#guard.judge.with(options)
     const clock = options.clock === undefined ? this.#circuit.clock : clockFrom(options.clock)
     this.#circuit.reconfigure(forCore(options), clock, () => {
       this.#guard.judge = judge

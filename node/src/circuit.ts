@@ -32,6 +32,8 @@ export const CIRCUIT = Symbol('circuit')
 export class Circuit {
   // What a healthy call reads comes first, to share a cache line.
   clock: Clock
+  /** A copy of what its guard's judge says, which spares a healthy call reading either. */
+  judgesResults = false
   /** While not zero: the ticket of every call, whose success is merely counted in `#owed`. */
   #loan = 0
   #owed = 0
@@ -111,7 +113,8 @@ export class Circuit {
     const { kind, detail, status } = ending
     const wasOnLoan = ticket === this.#loan
     const step = native.finish(this.#cross(), ticket, kind, detail, status, plan, retried)
-    if (wasOnLoan && step & RENEWS) this.#loan = ticket
+    if (step & RENEWS && wasOnLoan) this.#loan = ticket
+    else if (step & RENEWS) this.#borrow()
     if (step & CAUSED) this.#causes.push(cause)
     if (step & NEWS) this.#onNews()
     return step

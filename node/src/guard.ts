@@ -7,8 +7,6 @@ import type { Refusal } from './native.js'
 /** A circuit and its judge: what every calling style of a `Breaker` works with. */
 export class Guard {
   readonly circuit: Circuit
-  /** A copy, which spares a healthy call one more object to read. */
-  #judgesResults = false
   #judge!: Judge
 
   constructor(circuit: Circuit, judge: Judge) {
@@ -22,7 +20,7 @@ export class Guard {
 
   set judge(judge: Judge) {
     this.#judge = judge
-    this.#judgesResults = judge.judgesResults
+    this.circuit.judgesResults = judge.judgesResults
   }
 
   /** It takes a plain error, since each frame of a stack trace costs ten healthy calls. */
@@ -31,12 +29,12 @@ export class Guard {
   }
 
   returned(ticket: number, value: unknown): void {
-    const ending = this.#judgesResults ? this.judge.ofResult(value) : undefined
+    const ending = this.circuit.judgesResults ? this.judge.ofResult(this.circuit, value) : undefined
     if (ending) this.circuit.finish(ticket, ending)
     else this.circuit.succeed(ticket)
   }
 
   endingOf(error: unknown, since: Stamp): Ending {
-    return this.judge.ofError(error, this.circuit.id, () => this.circuit.clock.now() - since.at)
+    return this.judge.ofError(this.circuit, error, since)
   }
 }

@@ -3,6 +3,8 @@
 import { abortedByDeadline, isAbort } from './aborts.js'
 import { isObject } from './arguments.js'
 import { checkDuration } from './checks.js'
+import type { Circuit } from './circuit.js'
+import type { Stamp } from './clock.js'
 import { rejectedBy } from './errors.js'
 import { filter, predicate, type Test } from './filters.js'
 import { retryAfterOf, statusOfError } from './http/responses.js'
@@ -31,75 +33,88 @@ export function isExcused(kind: Kind): boolean {
   return kind !== Kind.MatchedFailureOn && kind !== Kind.Unfiltered
 }
 
+type Tests = { [Name in keyof JudgeOptions]?: Test }
+
 export class Judge {
+  /** It has no predicates. Breakers share it, which keeps it in the processor's cache. */
+  static readonly PLAIN = new Judge({})
+
   /** Whether `ofResult` can find fault with anything. */
   readonly judgesResults: boolean
-  readonly #name: string
-  readonly #tests: { [Name in keyof JudgeOptions]?: Test }
+  readonly #tests: Tests
+  /** The filters that were given, in the order to try them. */
+  readonly #filters: { test: Test; kind: Kind }[]
 
-  /** `earlier` supplies whatever `options` leaves out. */
-  constructor(name: string, options: JudgeOptions, earlier?: Judge) {
-    this.#name = name
-    this.#tests = earlier ? { ...earlier.#tests } : {}
-    for (const option of JUDGE_OPTIONS) {
-      const value = options[option]
+  private constructor(tests: Tests) {
+    this.#tests = tests
+    this.#filters = FILTER_ORDER.flatMap((name) => {
+      const test = tests[name]
+      return test ? { test, kind: MATCHED[name] } : []
+    })
+    this.judgesResults = tests.failureOnResult !== undefined
+  }
+
+  /** A judge with the given options changed. */
+  with(options: JudgeOptions): Judge {
+    const given = JUDGE_OPTIONS.filter((option) => options[option] !== undefined)
+    const tests = { ...this.#tests }
+    for (const option of given) {
       const check = option in MATCHED ? filter : predicate
-      if (value !== undefined)
-        this.#tests[option] = value === null ? undefined : check(option, value)
+      const value = options[option]
+      tests[option] = value === null ? undefined : check(option, value)
     }
-    this.judgesResults = this.#tests.failureOnResult !== undefined
+    return given.length > 0 ? new Judge(tests) : this
   }
 
   /** None for a success. */
-  ofResult(value: unknown): Ending | undefined {
+  ofResult(circuit: Circuit, value: unknown): Ending | undefined {
     const { failureOnResult } = this.#tests
     try {
       return failureOnResult?.(value)
         ? { kind: Kind.Failed, detail: retryAfterOf(value) }
         : undefined
     } catch (thrown) {
-      return this.#predicateThrew(thrown)
+      return predicateThrew(circuit, thrown)
     }
   }
 
-  /** `waited` gives the time for which the call has waited. */
-  ofError(error: unknown, circuitId: number, waited: () => number): Ending {
+  ofError(circuit: Circuit, error: unknown, since: Stamp): Ending {
     // Reading a strange error's properties can throw too.
     try {
       const rejecter = rejectedBy(error)
       if (rejecter !== undefined) {
-        return { kind: rejecter === circuitId ? Kind.RejectedHere : Kind.RejectedElsewhere }
+        return { kind: rejecter === circuit.id ? Kind.RejectedHere : Kind.RejectedElsewhere }
       }
       if (isObject(error) && isAbort(error)) {
         if (abortedByDeadline(error)) return { kind: Kind.DeadlinePassed }
-        return { kind: Kind.Cancelled, detail: Math.max(0, waited()) }
+        return { kind: Kind.Cancelled, detail: Math.max(0, circuit.clock.now() - since.at) }
       }
       const kind = this.#filter(error)
-      return { kind, detail: this.#hint(error, kind), status: statusOfError(error) }
+      return { kind, detail: this.#hint(circuit, error, kind), status: statusOfError(error) }
     } catch (thrown) {
-      return this.#predicateThrew(thrown)
+      return predicateThrew(circuit, thrown)
     }
   }
 
   /** Like `ofError`, but by the user's filters alone. */
-  byFilters(error: unknown): Ending {
+  byFilters(circuit: Circuit, error: unknown): Ending {
     try {
       const kind = this.#filter(error)
-      return { kind, detail: this.#hint(error, kind) }
+      return { kind, detail: this.#hint(circuit, error, kind) }
     } catch (thrown) {
-      return this.#predicateThrew(thrown)
+      return predicateThrew(circuit, thrown)
     }
   }
 
   #filter(error: unknown): Kind {
-    for (const name of FILTER_ORDER) {
-      if (this.#tests[name]?.(error)) return MATCHED[name]
+    for (const { test, kind } of this.#filters) {
+      if (test(error)) return kind
     }
     return this.#tests.failureOn ? Kind.MissedFailureOn : Kind.Unfiltered
   }
 
   /** A broken hint is no hint. Ignoring the failure for it would keep the circuit closed. */
-  #hint(error: unknown, kind: Kind): number | undefined {
+  #hint(circuit: Circuit, error: unknown, kind: Kind): number | undefined {
     if (isExcused(kind)) return undefined
     const { retryAfter } = this.#tests
     try {
@@ -107,13 +122,13 @@ export class Judge {
       const hint = retryAfter(error)
       return hint === null || hint === undefined ? undefined : checkDuration('retryAfter', hint)
     } catch (thrown) {
-      warnOfThrow('retryAfter', this.#name, thrown)
+      warnOfThrow('retryAfter', circuit.name, thrown)
       return undefined
     }
   }
+}
 
-  #predicateThrew(thrown: unknown): Ending {
-    warnOfThrow('a predicate', this.#name, thrown)
-    return { kind: Kind.PredicateThrew }
-  }
+function predicateThrew(circuit: Circuit, thrown: unknown): Ending {
+  warnOfThrow('a predicate', circuit.name, thrown)
+  return { kind: Kind.PredicateThrew }
 }

@@ -8,21 +8,22 @@ export type Listener = (event: StateChange) => unknown
 export class Listeners {
   /** A registry's listeners, which hear each event after these. */
   next: Listeners | undefined
-  /** Each is boxed, so that one function can be subscribed twice. */
-  readonly #subscriptions = new Set<{ listener: Listener }>()
+  /** Each is boxed, so that one function can be subscribed twice. Most breakers have none. */
+  #subscriptions: Set<{ listener: Listener }> | undefined
 
   /** Returns a function that unsubscribes. */
   add(listener: Listener): () => void {
     requireFunction('listener', listener)
     const subscription = { listener }
+    this.#subscriptions ??= new Set()
     this.#subscriptions.add(subscription)
-    return () => void this.#subscriptions.delete(subscription)
+    return () => void this.#subscriptions?.delete(subscription)
   }
 
   tell(event: StateChange): void {
     const report = (error: unknown) => warnOfThrow('a listener', event.name, error)
-    for (const subscription of [...this.#subscriptions]) {
-      if (!this.#subscriptions.has(subscription)) continue
+    for (const subscription of [...(this.#subscriptions ?? [])]) {
+      if (!this.#subscriptions?.has(subscription)) continue
       const { listener } = subscription
       try {
         const result = listener(event)

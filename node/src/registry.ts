@@ -35,7 +35,7 @@ export class Registry implements Iterable<Breaker> {
     requireOptions(options)
     const { maxSize = null, ...rest } = options
     // Only so that a wrong filter or fleet shows now, and not at the first use.
-    new Judge('', rest)
+    Judge.PLAIN.with(rest)
     fleetFrom(rest.fleet)
     const { handle } = clockFrom(rest.clock)
     const forRoster = givenOptions(forCore(rest))

@@ -1,5 +1,6 @@
 /** Runs a function once under a breaker. */
 
+import type { Circuit } from './circuit.js'
 import type { Stamp } from './clock.js'
 import type { Guard } from './guard.js'
 import { isObservable, UNFOLLOWABLE, unfollowable } from './observables.js'
@@ -41,22 +42,29 @@ export function guardPlainly(guard: Guard, work: Work): Work {
     } catch (error) {
       result = Promise.reject(error)
     }
-    return follow(guard, ticket, since, promiseOf(result))
+    return follow(guard, circuit, ticket, since, promiseOf(result))
   }
 }
 
-function follow(guard: Guard, ticket: number, since: Stamp, pending: Promise<unknown>): unknown {
+function follow(
+  guard: Guard,
+  circuit: Circuit,
+  ticket: number,
+  since: Stamp,
+  pending: Promise<unknown>,
+): unknown {
   return pending.then(
     (value) => {
       if (isObservable(value)) {
-        guard.circuit.finish(ticket, UNFOLLOWABLE)
+        circuit.finish(ticket, UNFOLLOWABLE)
         throw unfollowable()
       }
-      guard.returned(ticket, value)
+      if (circuit.judgesResults) guard.returned(ticket, value)
+      else circuit.succeed(ticket)
       return value
     },
     (error) => {
-      guard.circuit.finish(ticket, guard.endingOf(error, since), error)
+      circuit.finish(ticket, guard.endingOf(error, since), error)
       // Throwing it again would cost more than all the rest.
       return pending
     },

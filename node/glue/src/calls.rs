@@ -3,11 +3,12 @@
 
 use std::time::Duration;
 
-use caudao::host::{Ending, Filter, Filtered, Plan, Rejection, Stamp, Step, Ticket};
+use caudao::host::{Ending, Engine, Filter, Filtered, Plan, Rejection, Stamp, Step, Ticket};
 use caudao::{Outcome, RejectReason};
 use napi::bindgen_prelude::{Either, External};
 use napi_derive::napi;
 
+use crate::handle::borrow;
 use crate::options::{Result, duration};
 use crate::{Handle, millis};
 
@@ -19,7 +20,7 @@ const LENDS: u32 = 2;
 const CAUSED: u32 = 2;
 const FALL_BACK: u32 = 4;
 const RETRY: u32 = 8;
-/// From `finish`: a loan with this call's ticket may go on.
+/// From `finish`: a loan with this call's ticket may go on, or begin.
 const RENEWS: u32 = 16;
 /// With `RETRY`, the delay in whole milliseconds is added in multiples of this.
 const DELAY_UNIT: f64 = 32.0;
@@ -43,8 +44,8 @@ type Admission = (Either<f64, &'static str>, Option<f64>, bool);
 /// The two usual answers, if no notices are waiting, are a number: a ticket, or the time for which
 /// the circuit stays open, negated.
 #[napi(catch_unwind)]
-pub fn admit(engine: Handle) -> Either<f64, Admission> {
-    match (engine.admit(), engine.has_notices()) {
+pub fn admit(place: u32) -> Result<Either<f64, Admission>> {
+    Ok(match borrow(place, |engine| Ok((engine.admit(), engine.has_notices())))? {
         (Ok(ticket), false) => Either::A(number(ticket)),
         (Ok(ticket), true) => Either::B((Either::A(number(ticket)), None, true)),
         (Err(rejection), has_notices) => match (rejection.reason, rejection.retry_after()) {
@@ -53,7 +54,7 @@ pub fn admit(engine: Handle) -> Either<f64, Admission> {
                 Either::B((Either::B(reason.as_str()), left.map(millis), has_notices))
             }
         },
-    }
+    })
 }
 
 /// No reason means `open`, which spares the usual rejection a string.
@@ -77,15 +78,17 @@ pub fn answered(engine: Handle, call: f64) -> Result<f64> {
 }
 
 #[napi(catch_unwind)]
-pub fn succeed(engine: Handle, call: f64) -> Result<u32> {
-    engine.succeed(ticket(call)?);
-    Ok(flag(NEWS, engine.has_notices()) | flag(LENDS, engine.may_lend()))
+pub fn succeed(place: u32, call: f64) -> Result<u32> {
+    borrow(place, |engine| {
+        engine.succeed(ticket(call)?);
+        Ok(flag(NEWS, engine.has_notices()) | flag(LENDS, engine.may_lend()))
+    })
 }
 
 /// `detail` is the time waited for a cancellation, and otherwise the server's hint.
 #[napi(catch_unwind)]
 pub fn finish(
-    engine: Handle,
+    place: u32,
     call: f64,
     kind: u32,
     detail: Option<f64>,
@@ -93,11 +96,34 @@ pub fn finish(
     plan: Option<&External<Plan>>,
     retried: u32,
 ) -> Result<f64> {
+    borrow(place, |engine| {
+        let ending = ending(engine, kind, detail, status)?;
+        let (ticket, mut caused) = (ticket(call)?, false);
+        let recourse = engine.finish(ticket, ending, || {
+            caused = true;
+            Some(())
+        });
+        let step = match plan.map_or_else(Plan::default, |plan| **plan).step(recourse, retried) {
+            Step::Deliver => 0.0,
+            Step::FallBack => FALL_BACK.into(),
+            Step::Retry(delay) => f64::from(RETRY) + millis(delay).ceil() * DELAY_UNIT,
+        };
+        let news = flag(NEWS, engine.has_notices()) | flag(CAUSED, caused);
+        Ok(step + f64::from(news | flag(RENEWS, engine.renews(ticket))))
+    })
+}
+
+fn ending(
+    engine: &Engine<()>,
+    kind: u32,
+    detail: Option<f64>,
+    status: Option<i64>,
+) -> Result<Ending> {
     let detail = detail.map(|millis| duration("retryAfter", millis)).transpose()?;
     let status = status.and_then(|status| status.try_into().ok());
     let raised = |filtered| Ending::Raised { filtered, status, retry_after: detail };
     // The numbers are those of `Kind` in native.ts.
-    let ending = match kind {
+    Ok(match kind {
         0 => Ending::Reported(Outcome::failure(detail)),
         1 => Ending::Reported(Outcome::Ignore),
         2 => raised(Filtered::Matched(Filter::Ignore)),
@@ -116,20 +142,7 @@ pub fn finish(
         12 => Ending::PredicateRaised,
         13 => Ending::Abandoned,
         _ => return Err(napi::Error::new("TypeError", "not a kind of ending")),
-    };
-
-    let (ticket, mut caused) = (ticket(call)?, false);
-    let recourse = engine.finish(ticket, ending, || {
-        caused = true;
-        Some(())
-    });
-    let step = match plan.map_or_else(Plan::default, |plan| **plan).step(recourse, retried) {
-        Step::Deliver => 0.0,
-        Step::FallBack => FALL_BACK.into(),
-        Step::Retry(delay) => f64::from(RETRY) + millis(delay).ceil() * DELAY_UNIT,
-    };
-    let news = flag(NEWS, engine.has_notices()) | flag(CAUSED, caused);
-    Ok(step + f64::from(news | flag(RENEWS, engine.renews(ticket))))
+    })
 }
 
 /// The ticket, for how long successes may be counted, and for how long calls may be admitted.
@@ -145,7 +158,6 @@ pub fn lend(engine: Handle) -> Option<Either<f64, Terms>> {
 }
 
 #[napi(catch_unwind)]
-pub fn repay(engine: Handle, loan: f64, successes: f64) -> Result<()> {
-    engine.repay(ticket(loan)?, successes as u64);
-    Ok(())
+pub fn repay(place: u32, loan: f64, successes: f64) -> Result<()> {
+    borrow(place, |engine| ticket(loan).map(|loan| engine.repay(loan, successes as u64)))
 }

@@ -11,6 +11,9 @@ use napi::sys::{napi_env, napi_value};
 use slab::Slab;
 
 use crate::fleet::{Membership, Seat};
+use crate::options::Result;
+
+const NO_ENGINE: &str = "not an engine";
 
 thread_local! {
     static TABLE: RefCell<Slab<Handle>> = const { RefCell::new(Slab::new()) };
@@ -27,6 +30,16 @@ pub(crate) fn register(engine: Engine<()>, member: Option<&Membership>) -> (Exte
     let seat = Seat::new(engine, member);
     let place = TABLE.with_borrow_mut(|table| table.insert(Handle(seat)));
     (External::new_with_size_hint(Owner(place), size_of::<Engine<()>>()), place as u32)
+}
+
+/// For the frequent crossings, which are spared a `Handle`'s reference count. `work` must not
+/// enter JavaScript, where an owner could be dropped.
+#[inline]
+pub(crate) fn borrow<T>(place: u32, work: impl FnOnce(&Engine<()>) -> Result<T>) -> Result<T> {
+    TABLE.with_borrow(|table| match table.get(place as usize) {
+        Some(engine) => work(engine),
+        None => Err(napi::Error::new("TypeError", NO_ENGINE)),
+    })
 }
 
 impl Drop for Owner {
@@ -58,6 +71,6 @@ impl FromNapiValue for Handle {
         let place = unsafe { u32::from_napi_value(env, value) }?;
         TABLE
             .with_borrow(|table| table.get(place as usize).cloned())
-            .ok_or_else(|| napi::Error::from_reason("not an engine"))
+            .ok_or_else(|| napi::Error::from_reason(NO_ENGINE))
     }
 }

@@ -81,8 +81,8 @@ export class Firing extends Timed {
   }
 
   #refuse(): void {
-    const { breaker, circuitId } = this.#outcomes
-    const error = rejection('ESEMLOCKED', circuitId)
+    const { breaker, circuit } = this.#outcomes
+    const error = rejection('ESEMLOCKED', circuit.id)
     const latency = this.#latency()
     breaker.emit('semaphoreLocked', error, latency)
     this.#settleWithError(error, latency, FAILED)
@@ -93,7 +93,7 @@ export class Firing extends Timed {
     if (!this.#endInTime()) return
     const outcomes = this.#outcomes
     const { breaker } = outcomes
-    const ending = outcomes.judge?.ofResult(value)
+    const ending = outcomes.judge?.ofResult(outcomes.circuit, value)
     const isFailure = ending?.kind === Kind.Failed
     if (isFailure) outcomes.failed(this.#ticket, value, this.#latency(), this.#args, ending)
     else outcomes.passed(this.#ticket, value, this.#latency(), ending)
@@ -130,7 +130,9 @@ export class Firing extends Timed {
       this.#reject(error)
       return
     }
-    const ending = isFiltered ? undefined : (fixed ?? outcomes.judge?.byFilters(error) ?? FAILED)
+    const ending = isFiltered
+      ? undefined
+      : (fixed ?? outcomes.judge?.byFilters(outcomes.circuit, error) ?? FAILED)
     let substitute: Promise<unknown> | undefined
     if (!ending || (ending !== FAILED && isExcused(ending.kind))) {
       outcomes.passed(ticket, error, latency, ending)

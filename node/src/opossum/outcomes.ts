@@ -1,5 +1,6 @@
 /** What follows from the way a `fire` ended: its event, the core's report, and the fallback. */
 
+import type { Circuit } from '../circuit.js'
 import { type Ending, JUDGE_OPTIONS, Judge } from '../judge.js'
 import { CAUSED, Kind } from '../native.js'
 import type { CircuitBreaker } from './circuit-breaker.js'
@@ -15,7 +16,7 @@ const IGNORED: Ending = { kind: Kind.Ignored }
 
 export class Outcomes {
   readonly breaker: Facade
-  readonly circuitId: number
+  readonly circuit: Circuit
   /** None unless one of `Breaker`'s filters is given. */
   readonly judge: Judge | undefined
   fallback: ((...args: unknown[]) => unknown) | undefined
@@ -30,8 +31,8 @@ export class Outcomes {
     const { options } = breaker
     const needsJudge = gate.takesHints || JUDGE_OPTIONS.some((name) => options[name] !== undefined)
     this.breaker = breaker
-    this.circuitId = gate.circuit.id
-    this.judge = needsJudge ? new Judge(gate.circuit.name, options) : undefined
+    this.circuit = gate.circuit
+    this.judge = needsJudge ? Judge.PLAIN.with(options) : undefined
     this.#gate = gate
     this.#phase = phase
     this.#status = status
@@ -91,7 +92,7 @@ export class Outcomes {
 
   /** The result of a call that the core did not admit. */
   refused(code: RejectionCode, error: Error, args: unknown[]): Promise<unknown> {
-    rejection(code, this.circuitId, error)
+    rejection(code, this.circuit.id, error)
     if (code === 'ESEMLOCKED') this.breaker.emit('semaphoreLocked', error, 0)
     else this.breaker.emit('reject', error)
     return this.fallBack(error, args) ?? Promise.reject(error)
