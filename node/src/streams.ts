@@ -28,22 +28,11 @@ class Watch {
     this.#admitted = { permit: new Permit(circuit, ticket), since: circuit.clock.stamp() }
   }
 
-  /** The iterator, with its steps watched. `yield*` on this passes on everything in both ways. */
-  follow<Result>(
-    source: Record<'next' | 'throw' | 'return', (value: unknown) => Result>,
-    watch: (result: Result) => Result,
-  ) {
-    return {
-      next: (value: unknown) => watch(source.next(value)),
-      throw: (error: unknown) => {
-        this.#thrownIn = { error }
-        return watch(source.throw(error))
-      },
-      return: (value: unknown) => watch(source.return(value)),
-    }
+  noteThrownIn(error: unknown): void {
+    this.#thrownIn = { error }
   }
 
-  readonly saw = (step: Step): Step => {
+  saw(step: Step): Step {
     if (step.done) {
       this.#admitted?.permit.success()
     } else if (!this.#hasItem) {
@@ -66,6 +55,45 @@ class Watch {
   }
 }
 
+type Source<Result> = Record<'next' | 'throw' | 'return', (value: unknown) => Result>
+
+/** An iterator with its steps watched. `yield*` on this passes on everything in both ways. */
+class Watched<Result> {
+  readonly #source: Source<Result>
+  readonly #watch: Watch
+  readonly #see: (watch: Watch, result: Result) => Result
+
+  constructor(source: Source<Result>, watch: Watch, see: (watch: Watch, result: Result) => Result) {
+    this.#source = source
+    this.#watch = watch
+    this.#see = see
+  }
+
+  next(value?: unknown): Result {
+    return this.#see(this.#watch, this.#source.next(value))
+  }
+
+  throw(error?: unknown): Result {
+    this.#watch.noteThrownIn(error)
+    return this.#see(this.#watch, this.#source.throw(error))
+  }
+
+  return(value?: unknown): Result {
+    return this.#see(this.#watch, this.#source.return(value))
+  }
+
+  [Symbol.iterator](): this {
+    return this
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this
+  }
+}
+
+const seeNow = (watch: Watch, step: Step) => watch.saw(step)
+const seeLater = (watch: Watch, step: Promise<Step>) => step.then((ready) => watch.saw(ready))
+
 export function isStream(work: Work): boolean {
   const kind = kindOfFunction(work)
   return kind === 'AsyncGeneratorFunction' || kind === 'GeneratorFunction'
@@ -77,8 +105,7 @@ export function guardStream(guard: Guard, work: Work, fallback: Fallback | undef
       const watch = new Watch(guard)
       try {
         watch.admit()
-        const steps = watch.follow(work.apply(this, args) as Generator, watch.saw)
-        return yield* { [Symbol.iterator]: () => steps }
+        return yield* new Watched(work.apply(this, args) as Generator, watch, seeNow)
       } catch (error) {
         if (!watch.threw(error) || !fallback) throw error
         return yield* fallback.call(this, error, ...args) as Iterable<unknown>
@@ -89,9 +116,7 @@ export function guardStream(guard: Guard, work: Work, fallback: Fallback | undef
     const watch = new Watch(guard)
     try {
       watch.admit()
-      const source = work.apply(this, args) as AsyncGenerator
-      const steps = watch.follow<Promise<Step>>(source, (step) => step.then(watch.saw))
-      return yield* { [Symbol.asyncIterator]: () => steps }
+      return yield* new Watched(work.apply(this, args) as AsyncGenerator, watch, seeLater)
     } catch (error) {
       if (!watch.threw(error) || !fallback) throw error
       return yield* (await fallback.call(this, error, ...args)) as AsyncIterable<unknown>

@@ -1,10 +1,9 @@
 import { wrongType } from '../arguments.js'
-import { GUARD } from '../breaker.js'
 import type { Registry } from '../registry.js'
 import type { Anything } from '../types.js'
 import { followBody } from './body.js'
-import { guardClient } from './client.js'
-import { Exchange, type Signal } from './exchange.js'
+import { guardClient, type Target } from './client.js'
+import type { Exchange, Signal } from './exchange.js'
 import { type AdapterOptions, registryOf } from './options.js'
 import { originOf } from './origins.js'
 import { httpFailure } from './responses.js'
@@ -90,14 +89,18 @@ export function breakerAdapter<Adapter extends AnyAdapter>(
   const registry = registryOf(options, 'adapter')
   const { key, adapter = axios.defaults.adapter } = options
 
-  function begin(config: Config): Exchange | undefined {
+  function targetOf(config: Config): Target | undefined {
     const url = urlWithOrigin(config)
     const name = key ? key(config) : originOf(url)
-    if (name === null || name === undefined) return undefined
-    const makeError = (message: string) => networkError(axios, message, config)
-    return new Exchange(registry.get(name)[GUARD], url, config.signal, makeError)
+    return name === null || name === undefined ? undefined : { name, url, signal: config.signal }
   }
 
-  const guarded = guardClient({ send: axios.getAdapter(adapter), begin, responded, threw })
+  const guarded = guardClient(registry, {
+    send: axios.getAdapter(adapter),
+    targetOf,
+    networkError: networkError.bind(undefined, axios),
+    responded,
+    threw,
+  })
   return Object.assign(guarded as Adapter, { registry })
 }

@@ -1,27 +1,49 @@
-import { start, type Work } from '../run.js'
+import { GUARD } from '../breaker.js'
+import { adoptAsRejection } from '../errors.js'
+import type { Registry } from '../registry.js'
+import { rejectSoon, start, type Work } from '../run.js'
 import type { Anything } from '../types.js'
-import type { Exchange } from './exchange.js'
+import { Exchange, type Signal } from './exchange.js'
+
+/** A request that is to be guarded. */
+export interface Target {
+  name: string
+  url: string
+  signal: Signal | null | undefined
+}
 
 /** What differs between HTTP clients. `request` is the first argument of the client's function. */
 export interface Client {
   send: Work
-  /** None for a request that is not guarded. It throws a rejection. */
-  begin(request: Anything, init: Anything): Exchange | undefined
+  /** None for a request that is not guarded. */
+  targetOf(request: Anything, init: Anything): Target | undefined
+  /** The client's own error for a network that is down. */
+  networkError(message: string, request: Anything): Error
   responded(exchange: Exchange, response: Anything, request: Anything): void
   threw(exchange: Exchange, error: Anything, request: Anything): void
 }
 
-export function guardClient({ send, begin, responded, threw }: Client): Work {
+export function guardClient(registry: Registry, client: Client): Work {
+  const { send, targetOf, networkError, responded, threw } = client
   return (...args) => {
     const request = args[0]
-    let exchange: Exchange | undefined
+    let exchange: Exchange
     try {
-      exchange = begin(request, args[1])
+      const target = targetOf(request, args[1])
+      if (!target) return start(send, undefined, args)
+      const guard = registry.get(target.name)[GUARD]
+      const { circuit } = guard
+      const ticket = circuit.admit()
+      if (typeof ticket !== 'number') {
+        // It is made here, since each frame of a stack trace costs ten healthy calls.
+        const error = networkError(circuit.explain(ticket), request)
+        return rejectSoon(adoptAsRejection(error, circuit, ticket))
+      }
+      exchange = new Exchange(guard, ticket, target.url, target.signal)
     } catch (error) {
       return Promise.reject(error)
     }
     const pending = start(send, undefined, args)
-    if (!exchange) return pending
     return pending.then(
       (response) => {
         responded(exchange, response, request)
@@ -29,7 +51,8 @@ export function guardClient({ send, begin, responded, threw }: Client): Work {
       },
       (error) => {
         threw(exchange, error, request)
-        throw error
+        // Throwing it again would cost more than all the rest.
+        return pending
       },
     )
   }

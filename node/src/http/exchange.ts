@@ -1,6 +1,6 @@
 import { isDeadline } from '../aborts.js'
 import type { Stamp } from '../clock.js'
-import { adoptAsRejection, isRejection } from '../errors.js'
+import { isRejection } from '../errors.js'
 import type { Guard } from '../guard.js'
 import type { Ending } from '../judge.js'
 import { Kind } from '../native.js'
@@ -22,17 +22,7 @@ export class Exchange {
   readonly #url: string
   readonly #signal: Signal | null | undefined
 
-  /** It throws if the breaker rejects the request. */
-  constructor(
-    guard: Guard,
-    url: string,
-    signal: Signal | null | undefined,
-    makeError: (message: string) => Error,
-  ) {
-    const ticket = guard.circuit.admit()
-    if (typeof ticket !== 'number') {
-      throw adoptAsRejection(makeError(guard.circuit.explain(ticket)), guard.circuit, ticket)
-    }
+  constructor(guard: Guard, ticket: number, url: string, signal: Signal | null | undefined) {
     this.#guard = guard
     this.#ticket = ticket
     this.#since = guard.circuit.clock.stamp()

@@ -1,9 +1,8 @@
 import { isObject, requireFunction } from '../arguments.js'
-import { GUARD } from '../breaker.js'
 import type { Registry } from '../registry.js'
 import type { Anything } from '../types.js'
-import { guardClient } from './client.js'
-import { Exchange, type Signal } from './exchange.js'
+import { guardClient, type Target } from './client.js'
+import type { Exchange, Signal } from './exchange.js'
 import { type AdapterOptions, registryOf } from './options.js'
 import { originOf } from './origins.js'
 
@@ -15,7 +14,7 @@ export interface FetchOptions<Fetch extends AnyFetch = typeof fetch>
   fetch?: Fetch | undefined
 }
 
-const makeError = (message: string) => new TypeError(message)
+const networkError = (message: string) => new TypeError(message)
 const threw = (exchange: Exchange, error: unknown) => exchange.threw(error)
 
 function responded(exchange: Exchange, response: Response | undefined): void {
@@ -30,7 +29,7 @@ export function breakerFetch<Fetch extends AnyFetch = typeof fetch>(
   const { key, fetch: send = globalThis.fetch } = options
   requireFunction('fetch', send)
 
-  function begin(input: unknown, init: RequestInit | undefined): Exchange | undefined {
+  function targetOf(input: unknown, init: RequestInit | undefined): Target | undefined {
     const request = isObject(input) && typeof input.url === 'string' ? input : undefined
     const url = String(request?.url ?? input)
     const signal = init?.signal === undefined ? (request?.signal as Signal) : init.signal
@@ -38,9 +37,9 @@ export function breakerFetch<Fetch extends AnyFetch = typeof fetch>(
     // fetch refuses these without asking the service.
     if (origin === undefined || signal?.aborted) return undefined
     const name = key ? key(new URL(url), init) : origin
-    if (name === null || name === undefined) return undefined
-    return new Exchange(registry.get(name)[GUARD], url, signal, makeError)
+    return name === null || name === undefined ? undefined : { name, url, signal }
   }
 
-  return Object.assign(guardClient({ send, begin, responded, threw }) as Fetch, { registry })
+  const guarded = guardClient(registry, { send, targetOf, networkError, responded, threw })
+  return Object.assign(guarded as Fetch, { registry })
 }

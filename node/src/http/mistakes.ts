@@ -13,8 +13,11 @@ export function isMistake(error: unknown): boolean {
   if (!isObject(error)) return false
   if (error.name === 'TypeError' && !FROM_THE_NETWORK.test(String(error.message))) return true
   const { cause } = error
-  return [error, cause, isObject(cause) && cause.cause].some(
-    (link) =>
-      isObject(link) && (CODES.test(String(link.code)) || MESSAGES.test(String(link.message))),
-  )
+  return namesOne(error) || (isObject(cause) && (namesOne(cause) || namesOne(cause.cause)))
+}
+
+function namesOne(link: unknown): boolean {
+  if (!isObject(link)) return false
+  const { code, message } = link
+  return (typeof code === 'string' && CODES.test(code)) || MESSAGES.test(String(message))
 }

@@ -3,7 +3,8 @@ import { Timer } from '../timers.js'
 /** Counts the free places under `capacity`. */
 export class Semaphore {
   #free: number
-  readonly #waiting = new Set<() => void>()
+  /** Made on first use, as few programs ever wait. */
+  #waiting: Set<() => void> | undefined
 
   constructor(capacity: number) {
     this.#free = capacity
@@ -25,7 +26,7 @@ export class Semaphore {
     if (this.test()) return Promise.resolve(this.release)
     return new Promise((resolve, reject) => {
       const giveUp = () => {
-        this.#waiting.delete(serve)
+        this.#waiting?.delete(serve)
         reject(Object.assign(new Error(`Timed out after ${timeout}ms`), { code: 'ETIMEDOUT' }))
       }
       const timer = timeout ? new Timer(giveUp, timeout) : undefined
@@ -33,12 +34,13 @@ export class Semaphore {
         timer?.clear()
         resolve(this.release)
       }
+      this.#waiting ??= new Set()
       this.#waiting.add(serve)
     })
   }
 
   readonly release = (): void => {
-    if (this.#waiting.size === 0) {
+    if (!this.#waiting?.size) {
       this.#free++
       return
     }

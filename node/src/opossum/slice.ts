@@ -47,7 +47,7 @@ interface Tally {
 /** One bucket, and how often each latency came that is not in its list. */
 export class Slice {
   readonly bucket: FullBucket
-  readonly #tallies = new Map<number, Tally>()
+  #tallies: Map<number, Tally> | undefined
   #lastTally: Tally | undefined
 
   constructor(bucket: FullBucket) {
@@ -61,6 +61,7 @@ export class Slice {
       return
     }
     if (this.#lastTally?.latency !== latency) {
+      this.#tallies ??= new Map()
       this.#lastTally = this.#tallies.get(latency) ?? { latency, times: 0 }
       this.#tallies.set(latency, this.#lastTally)
     }
@@ -68,7 +69,7 @@ export class Slice {
   }
 
   appendTallied(list: number[]): void {
-    for (const { latency, times } of this.#tallies.values()) {
+    for (const { latency, times } of this.#tallies?.values() ?? []) {
       for (let i = 0; i < times; i++) list.push(latency)
     }
   }
@@ -76,7 +77,7 @@ export class Slice {
   /** The bucket with every latency in its list. */
   complete(): FullBucket {
     this.appendTallied(this.bucket.latencyTimes)
-    this.#tallies.clear()
+    this.#tallies = undefined
     this.#lastTally = undefined
     return this.bucket
   }
