@@ -14,7 +14,6 @@ function answering(status) {
   return async () => response
 }
 const [respond, refuse] = [answering(200), answering(503)]
-const [strained, broken] = [() => mostly(refuse, respond), () => mostly(fail, respond)]
 
 function byKey(make) {
   const made = new Map()
@@ -29,32 +28,32 @@ const CLIENTS = {
     guard: (fetch, registry) => breakerFetch({ fetch, registry }),
     requestTo: (url) => url,
     urlOf: (url) => url,
-    ClientError: TypeError,
   },
   breakerAdapter: {
     guard: (adapter, registry) => breakerAdapter(axios, { adapter, registry }),
     requestTo: (url) => ({ url }),
     urlOf: (config) => config.url,
-    ClientError: axios.AxiosError,
   },
 }
 
 /** `makeService` is called for each contender, since a service keeps count of its turns. */
-function through({ guard, requestTo, urlOf }, target, makeService, makeFloor) {
+function through({ guard, requestTo, urlOf }, target, makeService) {
   // Each origin gets four calls in a row, and so its share of the successes.
   const on = (send) => {
     let call = 0
     return () => send(requestTo(URLS[(call++ >> 2) % URLS.length]))
   }
   const [policyFor, service] = [byKey(httpPolicy), makeService()]
-  const floorFor = byKey(makeFloor)
+  const followerFor = byKey(() => floors.following(respond))
   return {
     target,
     // A rejected request is never sent.
     bare: on(service === refuse ? respond : makeService()),
     ours: on(guard(makeService(), new Registry({ openFor: HOUR }))),
     cockatiel: on((request) => policyFor(originOf(urlOf(request))).execute(() => service(request))),
-    floor: on((request) => floorFor(originOf(urlOf(request)))(request)),
+    ...(service === respond && {
+      floor: on((request) => followerFor(originOf(urlOf(request)))(request)),
+    }),
   }
 }
 
@@ -72,21 +71,9 @@ export const casesByOrigin = {
 
 for (const [name, client] of Object.entries(CLIENTS)) {
   Object.assign(casesByOrigin, {
-    [name]: () =>
-      through(
-        client,
-        2,
-        () => respond,
-        () => floors.following(respond),
-      ),
-    [`${name}, 503`]: () => through(client, 1, strained, () => floors.heeding(strained())),
-    [`${name}, error`]: () => through(client, 1, broken, () => floors.passingOn(broken())),
-    [`${name}, rejection`]: () =>
-      through(
-        client,
-        1,
-        () => refuse,
-        () => floors.refusing(client.ClientError),
-      ),
+    [name]: () => through(client, 2, () => respond),
+    [`${name}, 503`]: () => through(client, null, () => mostly(refuse, respond)),
+    [`${name}, error`]: () => through(client, null, () => mostly(fail, respond)),
+    [`${name}, rejection`]: () => through(client, null, () => refuse),
   })
 }

@@ -6,8 +6,6 @@ import { performance } from 'node:perf_hooks'
 /** Where results go, so that the compiler cannot drop the work of making them. */
 const kept = { time: 0, call: undefined }
 
-const settled = Promise.resolve()
-
 /** It learns how the call ended, and which call that was. */
 export const following = (work) => (call) =>
   work().then(
@@ -50,25 +48,3 @@ export const firing =
         resolve(value)
       }, reject)
     })
-
-/** It reads the Retry-After header of a response that is a failure. */
-export const heeding = (send) => () =>
-  send().then((response) => {
-    if (response.status >= 500) kept.call = response.headers.get('retry-after')
-    return response
-  })
-
-/** It sees an error, and passes it on in the quickest way. */
-export const passingOn = (work) => () => {
-  const pending = work()
-  return pending.then(
-    (value) => value,
-    () => pending,
-  )
-}
-
-/** It rejects with a new error of a client's own class. */
-export const refusing = (ClientError) => () => {
-  const error = new ClientError('circuit is open')
-  return new Promise((_, reject) => void settled.then(() => reject(error)))
-}

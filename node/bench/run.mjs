@@ -18,7 +18,7 @@ for (const name of Object.keys(cases).filter(wanted)) {
   const ratio = (theirs - bare) / (ours - bare)
   const verdict = target === null ? '' : `  target ${target}x${ratio < target ? ' MISSED' : ''}`
   const times = `caudao${cell(ours - bare, 6)}  ${peer.padEnd(9)}${cell(theirs - bare, 7)}`
-  const least = floor ? `  floor${cell(floor - bare, 5)}` : ''
+  const least = floor ? `  floor${cell(floor - bare, 4)}` : ''
   console.log(`${name.padEnd(36)}${times}${ratio.toFixed(2).padStart(7)}x${verdict}${least}`)
 }
 

@@ -105,6 +105,8 @@ export class CircuitBreaker<
       )
     }
     for (const event of PLACEHOLDERS) super.on(event, placeholder)
+    // `EventEmitter` makes a hash table, and a copy has fields, which are quicker to read.
+    this._events = Object.setPrototypeOf({ ...this._events }, null)
     if (state?.shutdown) this.shutdown()
     else if (state?.closed === false && !this.#gate.hasFleet) this.#phase.resume(state)
     if (this.#phase.isOpen) this.#status.open()

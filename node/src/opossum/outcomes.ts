@@ -55,9 +55,9 @@ export class Outcomes {
       // Someone emitted the event by hand.
       if (this.breaker.halfOpen) this.breaker.close()
     } else if (this.#passingEnding) {
-      this.#gate.circuit.finish(ticket, this.#passingEnding)
+      this.circuit.finish(ticket, this.#passingEnding)
     } else {
-      this.#gate.circuit.succeed(ticket)
+      this.circuit.succeed(ticket)
     }
   }
 
@@ -72,7 +72,7 @@ export class Outcomes {
     }
     gate.refreshPeriod()
     const heeded = gate.takesHints || ending.detail === undefined ? ending : { kind: ending.kind }
-    const openedIt = gate.circuit.finish(ticket, heeded, error) & CAUSED
+    const openedIt = this.circuit.finish(ticket, heeded, error) & CAUSED
     if (openedIt || gate.hasOwnRule || this.#phase.isOpen) return
     const { volumeThreshold, options } = breaker
     const isOver = this.#status.exceeds(options.errorThresholdPercentage, volumeThreshold)
@@ -81,12 +81,12 @@ export class Outcomes {
 
   /** In a fleet, `open` is an order to every member, where a rule has only a vote. */
   openByRule(): void {
-    if (this.#gate.hasFleet) this.#gate.circuit.command('tripByRate')
+    if (this.#gate.hasFleet) this.circuit.command('tripByRate')
     else this.breaker.open()
   }
 
   ignore(ticket: number): void {
-    this.#gate.circuit.finish(ticket, IGNORED)
+    this.circuit.finish(ticket, IGNORED)
     if (this.breaker.halfOpen) this.#phase.pendingClose = true
   }
 

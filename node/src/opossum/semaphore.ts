@@ -1,23 +1,30 @@
 import { Timer } from '../timers.js'
 
+/** More calls than any heap can hold. */
+const MOST_IN_FLIGHT = 2 ** 30 - 1
+
 /** Counts the free places under `capacity`. */
 export class Semaphore {
-  #free: number
+  // Small integers, since the engine keeps a large one, such as the usual capacity, in a box.
+  #taken = 0
+  readonly #limit: number
+  readonly #capacity: number
   /** Made on first use, as few programs ever wait. */
   #waiting: Set<() => void> | undefined
 
   constructor(capacity: number) {
-    this.#free = capacity
+    this.#limit = Math.max(-MOST_IN_FLIGHT, Math.min(capacity, MOST_IN_FLIGHT)) | 0
+    this.#capacity = capacity
   }
 
   get count(): number {
-    return this.#free
+    return this.#capacity - this.#taken
   }
 
   /** Takes a place if one is free. */
   readonly test = (): boolean => {
-    if (this.#free < 1) return false
-    this.#free--
+    if (this.#taken >= this.#limit) return false
+    this.#taken++
     return true
   }
 
@@ -41,7 +48,7 @@ export class Semaphore {
 
   readonly release = (): void => {
     if (!this.#waiting?.size) {
-      this.#free++
+      this.#taken--
       return
     }
     const serve = this.#waiting.values().next().value as () => void

@@ -18,9 +18,6 @@ export const COUNTERS = [
 export type Counter = (typeof COUNTERS)[number]
 export type FullBucket = Bucket & Record<Counter, number>
 
-/** Past this many in a bucket, latencies are tallied, so memory stays flat if it never rotates. */
-const LISTED_LATENCIES = 1000
-
 export function emptyBucket(): FullBucket {
   return {
     failures: 0,
@@ -54,12 +51,7 @@ export class Slice {
     this.bucket = bucket
   }
 
-  addLatency(latency: number): void {
-    const listed = this.bucket.latencyTimes
-    if (listed.length < LISTED_LATENCIES) {
-      listed.push(latency)
-      return
-    }
+  tally(latency: number): void {
     if (this.#lastTally?.latency !== latency) {
       this.#tallies ??= new Map()
       this.#lastTally = this.#tallies.get(latency) ?? { latency, times: 0 }

@@ -6,6 +6,9 @@ import type { Bucket, Stats, StatusOptions } from './types.js'
 
 const PERCENTILES = [0, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 0.995, 1]
 
+/** Past this many in a bucket, latencies are tallied, so memory stays flat if it never rotates. */
+const LISTED_LATENCIES = 1000
+
 function leaving(controller: EventEmitter | undefined): (listener: () => void) => void {
   return (listener) => controller?.removeListener('rotate', listener)
 }
@@ -21,6 +24,8 @@ export class RollingStatus extends BackgroundEmitter {
   /** Newest first. */
   readonly #slices: Slice[]
   #newest: Slice
+  /** The newest's, which spares a call one more object to read. */
+  #bucket: FullBucket
   readonly #stopTimers: (() => void)[] = []
 
   constructor(options: StatusOptions) {
@@ -42,6 +47,7 @@ export class RollingStatus extends BackgroundEmitter {
     const seed = options.stats
     const latencyTimes = [...(seed?.latencyTimes ?? [])]
     this.#newest = new Slice(seed ? { ...emptyBucket(), ...seed, latencyTimes } : emptyBucket())
+    this.#bucket = this.#newest.bucket
     const older = Array.from({ length: buckets - 1 }, () => new Slice(emptyBucket()))
     this.#slices = [this.#newest, ...older]
 
@@ -93,28 +99,28 @@ export class RollingStatus extends BackgroundEmitter {
 
   /** @internal With `succeeded`, it spares a healthy call the look-ups of `increment`. */
   fired(): void {
-    this.#newest.bucket.fires++
+    this.#bucket.fires++
   }
 
   /** @internal */
   succeeded(latency: number | undefined): void {
-    this.#newest.bucket.successes++
-    this.#newest.addLatency(latency || 0)
+    this.#bucket.successes++
+    this.#addLatency(latency || 0)
   }
 
   increment(counter: Counter, latency?: number): void {
-    this.#newest.bucket[counter]++
+    this.#bucket[counter]++
     if (counter === 'successes' || counter === 'failures' || counter === 'timeouts') {
-      this.#newest.addLatency(latency || 0)
+      this.#addLatency(latency || 0)
     }
   }
 
   open(): void {
-    this.#newest.bucket.isCircuitBreakerOpen = true
+    this.#bucket.isCircuitBreakerOpen = true
   }
 
   close(): void {
-    this.#newest.bucket.isCircuitBreakerOpen = false
+    this.#bucket.isCircuitBreakerOpen = false
   }
 
   shutdown(): void {
@@ -136,8 +142,15 @@ export class RollingStatus extends BackgroundEmitter {
     this.rotateBucketController?.removeListener('rotate', this.rotateBucket)
   }
 
+  #addLatency(latency: number): void {
+    const listed = this.#bucket.latencyTimes
+    if (listed.length < LISTED_LATENCIES) listed.push(latency)
+    else this.#newest.tally(latency)
+  }
+
   #rotate(): void {
     this.#newest = new Slice(emptyBucket())
+    this.#bucket = this.#newest.bucket
     this.#slices.pop()
     this.#slices.unshift(this.#newest)
   }
