@@ -1,8 +1,11 @@
-/* Prints nanoseconds of overhead per call. The argument is the Rust call's, from baseline.rs. */
+/* Prints nanoseconds of overhead per call. The argument is the Rust call's, from baseline.rs;
+ * with none, it makes one call and exits. */
 #include <caudao.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <time.h>
 
 enum { CALLS = 1000000, ROUNDS = 15, MANY = 10000 };
@@ -109,8 +112,30 @@ static void report_windows(const char *path) {
     }
 }
 
+/* The least microseconds that `program` takes from its start to its exit. */
+static double lifetime(char *program) {
+    double least = 1e18;
+    for (int round = 0; round < 10 * ROUNDS; round++) {
+        pid_t child;
+        int status;
+        double start = now();
+        if (posix_spawnp(&child, program, NULL, NULL, (char *[]){program, NULL}, NULL)) exit(1);
+        if (waitpid(child, &status, 0) < 0 || status != 0) exit(1);
+        double took = now() - start;
+        if (took < least) least = took;
+    }
+    return least / 1000;
+}
+
+static int call_once(void) {
+    caudao_permit permit;
+    if (caudao_new("bench", NULL, breakers) != CAUDAO_OK) return 1;
+    if (caudao_acquire(*breakers, &permit) != CAUDAO_OK) return 1;
+    return caudao_success(&permit) != CAUDAO_OK;
+}
+
 int main(int argc, char **argv) {
-    if (argc != 2) return 1;
+    if (argc != 2) return call_once();
     double healthy = report_crowds("healthy", false), rust = atof(argv[1]);
     printf("  a healthy call in Rust takes %.1f ns: %+.1f ns\n", rust, healthy - rust);
     report_windows("healthy");
@@ -119,5 +144,7 @@ int main(int argc, char **argv) {
     report_crowds("3 in 4 fail", false);
     report_windows("3 in 4 fail");
     printf("  %-33s %5.1f ns\n", "make and release", best(making, 1));
+    printf("  a process with one call: %.0f us; `true`: %.0f us\n", lifetime(*argv),
+           lifetime("true"));
     return 0;
 }

@@ -47,7 +47,10 @@ func report(_ path: String, _ overhead: Double, note: String = "") {
 
     @Sendable static func run() async throws {
         let rust = CommandLine.arguments.last.flatMap(Double.init) ?? .nan
+        let start = ContinuousClock.now
         let breaker = try Breaker("bench", .openFor(.seconds(3600)))
+        _ = try breaker.call { try work(0) }
+        let startUp = (.now - start) / .nanoseconds(1)
         let (many, few) = (2_000_000, 20_000)
         let bare = try await best(many) { for input in 0..<$0 { _ = try work(input) } }
         let bareAsync = try await best(many) {
@@ -59,6 +62,7 @@ func report(_ path: String, _ overhead: Double, note: String = "") {
             for input in 0..<calls { _ = try? breaker.call { try work(input) } }
         }
         print("Swift")
+        report("a process's first breaker and call", startUp)
         var took = await best(many, healthy)
         let comparison = String(format: "   Rust %.1f ns, %+.1f ns", rust, took - bare - rust)
         report("healthy call", took - bare, note: comparison)
@@ -133,7 +137,9 @@ func report(_ path: String, _ overhead: Double, note: String = "") {
         report("rejection, 10,000 breakers", await best(crowd.count, inTurn))
         report("new breaker", try await best(few) { for _ in 0..<$0 { _ = try Breaker("new") } })
         try await registries()
-        try await adapter()
+        try await adapter("URLSession adapter", status: 200, threshold: 5)
+        try await adapter("URLSession adapter, 503", status: 503, threshold: 1_000_000_000)
+        try await adapter("URLSession adapter, rejection", status: 503, threshold: 5)
     }
 
     static func registries() async throws {
@@ -157,15 +163,16 @@ func report(_ path: String, _ overhead: Double, note: String = "") {
     }
 
     /// No request is sent, since a socket's noise is larger than what is measured.
-    static func adapter() async throws {
+    static func adapter(_ path: String, status: Int, threshold: Int) async throws {
         let url = URL(string: "https://inventory.example/items")!
         let request = URLRequest(url: url)
         let response = HTTPURLResponse(
-            url: url, statusCode: 200, httpVersion: nil, headerFields: [:])!
-        let http = BreakerSession()
-        let took = try await best(5000) {
-            for _ in 0..<$0 { _ = try await http.perform(request) { _ in ((), response) } }
+            url: url, statusCode: status, httpVersion: nil, headerFields: [:])!
+        let registry = try Registry(.consecutiveFailures(threshold), .openFor(.seconds(3600)))
+        let http = BreakerSession(registry: registry)
+        let took = await best(5000) {
+            for _ in 0..<$0 { _ = try? await http.perform(request) { _ in ((), response) } }
         }
-        report("URLSession adapter", took)
+        report(path, took)
     }
 }

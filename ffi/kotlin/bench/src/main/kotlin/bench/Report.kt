@@ -9,7 +9,8 @@ import java.util.concurrent.TimeUnit
 
 private class Row(
     val path: String,
-    val target: Int,
+    /** None where no peer has the path. */
+    val target: Int?,
     val threads: Int = 1,
     val hasFloor: Boolean = false,
     /** More than one where the bare call is slow, and differs from one JVM to the next. */
@@ -24,6 +25,7 @@ private val ROWS = listOf(
     Row("time-window", target = 2),
     Row("timeout", target = 2),
     Row("timeout", target = 2, threads = 2),
+    Row("own-timer", target = 2, hasFloor = true),
     Row("permit", target = 2),
     Row("java", target = 5),
     Row("huge-window", target = 2),
@@ -32,12 +34,17 @@ private val ROWS = listOf(
     Row("look-up", target = 2),
     Row("10000-keys", target = 2),
     Row("okhttp", target = 2, hasFloor = true, forks = 3),
+    Row("okhttp-503", target = null, forks = 3),
+    Row("okhttp-rejection", target = null),
+    Row("10000-breakers", target = 2),
     Row("adaptive", target = 1),
     Row("slow-call", target = 1, hasFloor = true),
     Row("bulkhead", target = 1),
     Row("rejection", target = 1),
     Row("rejection", target = 1, threads = 2),
     Row("10000-rejections", target = 1),
+    Row("suspend-rejection", target = 1),
+    Row("suspend-failure", target = 1),
     Row("failure", target = 1),
     Row("failure", target = 1, threads = 2),
     Row("huge-failure", target = 1),
@@ -51,9 +58,10 @@ fun main(paths: Array<String>) {
     for (row in rows) {
         val bare = nanos(row, "bare")
         val (ours, theirs) = listOf("caudao", "Resilience4j").map { nanos(row, it) - bare }
-        val figures = arrayOf<Any>(row.path, row.threads, ours, theirs, theirs / ours, row.target)
+        val target = row.target?.let { "${it}x" } ?: "none"
+        val figures = arrayOf<Any>(row.path, row.threads, ours, theirs, theirs / ours, target)
         val floor = if (row.hasFloor) "%10.1f".format(nanos(row, "floor") - bare) else ""
-        println("%-16s %7d %10.1f %16.1f %6.1fx %6dx".format(*figures) + floor)
+        println("%-17s %6d %10.1f %16.1f %6.1fx %7s".format(*figures) + floor)
     }
     if (paths.isEmpty() || "start-up" in paths) reportStartUp()
     if (paths.isEmpty() || "scrape" in paths) reportScrape()

@@ -4,7 +4,6 @@ import caudao.Breaker
 import caudao.BreakerOptions
 import caudao.Registry
 import caudao.guardedBy
-import caudao.okhttp.BreakerInterceptor
 import io.github.resilience4j.bulkhead.Bulkhead
 import io.github.resilience4j.circuitbreaker.CircuitBreaker
 import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig
@@ -15,26 +14,18 @@ import io.github.resilience4j.kotlin.circuitbreaker.executeSuspendFunction
 import io.github.resilience4j.kotlin.timelimiter.executeSuspendFunction
 import io.github.resilience4j.retry.Retry
 import io.github.resilience4j.timelimiter.TimeLimiter
+import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.flow.Flow
 import kotlinx.coroutines.flow.flow
 import kotlinx.coroutines.flow.single
-import okhttp3.Interceptor
-import okhttp3.OkHttpClient
-import okhttp3.Protocol
-import okhttp3.Request
-import okhttp3.Response
-import okhttp3.ResponseBody.Companion.asResponseBody
-import okhttp3.ResponseBody.Companion.toResponseBody
-import okio.ForwardingSource
-import okio.buffer
+import kotlinx.coroutines.withTimeout
 import java.io.IOException
 import java.util.concurrent.Callable
-import java.util.concurrent.ConcurrentHashMap
-import java.util.concurrent.atomic.AtomicLong
 import java.util.logging.Level
 import java.util.logging.Logger
 import java.util.zip.Adler32
 import kotlin.coroutines.Continuation
+import kotlin.coroutines.CoroutineContext
 import kotlin.coroutines.EmptyCoroutineContext
 import kotlin.coroutines.intrinsics.startCoroutineUninterceptedOrReturn
 import kotlin.time.Duration.Companion.days
@@ -69,8 +60,15 @@ private fun theirs(configure: CircuitBreakerConfig.Builder.() -> Unit = {}) = Ci
         .build(),
 )
 
-private fun suspending(call: suspend () -> Any?): Subject {
-    val neverResumed = Continuation<Any?>(EmptyCoroutineContext) { error("it suspended") }
+/** `own-timer` is on a dispatcher that may have a clock of its own, as Android's main one may. */
+private fun contextOf(path: String) =
+    if (path == "own-timer") Dispatchers.IO.limitedParallelism(4) else EmptyCoroutineContext
+
+private fun suspending(
+    context: CoroutineContext = EmptyCoroutineContext,
+    call: suspend () -> Any?,
+): Subject {
+    val neverResumed = Continuation<Any?>(context) { error("it suspended") }
     return Subject { call.startCoroutineUninterceptedOrReturn(neverResumed) }
 }
 
@@ -78,20 +76,18 @@ private fun plain(breaker: Breaker) = Subject { breaker.call { work() } }
 
 private fun plain(breaker: CircuitBreaker) = Subject { breaker.executeSupplier(::work) }
 
-private fun caught(subject: Subject) = Subject { runCatching(subject::run).exceptionOrNull() }
+internal fun caught(subject: Subject) = Subject { runCatching(subject::run).exceptionOrNull() }
 
 /** A failure, and then a success that keeps the circuit closed. */
-private fun failing(breaker: Breaker): Subject {
-    val failure = caught { breaker.call { fail() } }
-    return Subject { failure.run().also { breaker.call { work() } } }
-}
+private fun failing(failure: Subject, success: Subject) =
+    Subject { runCatching(failure::run).exceptionOrNull().also { success.run() } }
 
-private fun failing(breaker: CircuitBreaker): Subject {
-    val failure = caught { breaker.executeSupplier(::fail) }
-    return Subject { failure.run().also { breaker.executeSupplier(::work) } }
-}
+private fun failing(breaker: Breaker) = failing({ breaker.call { fail() } }, plain(breaker))
 
-private inline fun <T> cycling(items: Array<T>, crossinline use: (T) -> Any?): Subject {
+private fun failing(breaker: CircuitBreaker) =
+    failing({ breaker.executeSupplier(::fail) }, plain(breaker))
+
+internal inline fun <T> cycling(items: Array<T>, crossinline use: (T) -> Any?): Subject {
     var next = 0
     return Subject {
         next = if (next + 1 < items.size) next + 1 else 0
@@ -108,59 +104,33 @@ private fun collected(flow: Flow<Any>) = suspending { flow.single() }
 private inline fun byKey(count: Int, crossinline use: (String) -> Any): Subject =
     cycling(Array(count) { "https://host-$it.example:443" }, use)
 
-/** Whole OkHttp calls, which the last interceptor answers from memory. */
-private fun requests(guard: Interceptor): Subject {
-    val request = Request.Builder().url("http://localhost/").build()
-    val answer = Response.Builder().request(
-        request,
-    ).protocol(Protocol.HTTP_1_1).code(200).message("")
-    val client = OkHttpClient.Builder()
-        .addInterceptor(guard)
-        .addInterceptor { answer.body("42".toResponseBody()).build() }
-        .build()
-    return Subject { client.newCall(request).execute().body.string() }
-}
+internal fun theirRegistry(configure: CircuitBreakerConfig.Builder.() -> Unit = {}) =
+    CircuitBreakerRegistry.of(theirs(configure).circuitBreakerConfig)
 
-private fun theirRegistry() = CircuitBreakerRegistry.of(theirs().circuitBreakerConfig)
-
-fun subject(path: String, library: String): Subject = when (library) {
-    "caudao" -> caudao(path)
-    "Resilience4j" -> resilience4j(path)
-    "floor" -> floor(path)
+fun subject(path: String, library: String): Subject = when {
+    path.startsWith("okhttp") -> requests(path, library)
+    library == "caudao" -> caudao(path)
+    library == "Resilience4j" -> resilience4j(path)
+    library == "floor" -> floor(path)
     else -> bare(path)
 }
 
-/** The part of a path that caudao cannot do without, done with no breaker. */
-private fun floor(path: String): Subject {
-    // The JDK does this in a native method of a few instructions.
-    fun crossJni() = Adler32().apply { update(1) }.value
-    return when (path) {
-        "healthy" -> Subject { work().takeIf { crossJni() != 0L } }
-        "slow-call" -> Subject {
-            val start = crossJni() + System.nanoTime()
-            work().takeIf { crossJni() + System.nanoTime() >= start }
-        }
-        // One crossing stamps the call for a cancellation, and one reports it, once only.
-        "okhttp" -> ConcurrentHashMap(mapOf("localhost" to 1L)).let { breakers ->
-            requests { chain ->
-                val ticket = AtomicLong(breakers.getValue(chain.request().url.host) + crossJni())
-                chain.proceed(chain.request()).withFollowedBody()
-                    .also { check(ticket.getAndSet(0) > crossJni()) }
-            }
-        }
-        else -> error("no floor for $path")
-    }
-}
+/** The JDK does this in a native method of a few instructions. */
+internal fun crossJni() = Adler32().apply { update(1) }.value
 
-private fun Response.withFollowedBody(): Response {
-    val source = object : ForwardingSource(body.source()) {}.buffer()
-    val followed = source.asResponseBody(body.contentType(), body.contentLength())
-    return newBuilder().body(followed).build()
+/** The part of a path that caudao cannot do without, done with no breaker. */
+private fun floor(path: String): Subject = when (path) {
+    "healthy" -> Subject { work().takeIf { crossJni() != 0L } }
+    "slow-call" -> Subject {
+        val start = crossJni() + System.nanoTime()
+        work().takeIf { crossJni() + System.nanoTime() >= start }
+    }
+    "own-timer" -> suspending(contextOf(path)) { withTimeout(1.seconds) { work() } }
+    else -> error("no floor for $path")
 }
 
 private fun bare(path: String): Subject = when (path) {
     "flow" -> collected(items)
-    "okhttp" -> requests { it.proceed(it.request()) }
     "look-up" -> byKey(1) { it }
     "10000-keys" -> byKey(10_000) { work() }
     else -> Subject(::work)
@@ -174,7 +144,9 @@ private fun caudao(path: String): Subject = when (path) {
     "adaptive" -> plain(ours { adaptive = true })
     "slow-call" -> plain(ours { slowCall = 5.seconds })
     "bulkhead" -> plain(ours { maxConcurrent = 25 })
-    "timeout" -> ours().let { suspending { it.call(timeout = 1.seconds) { work() } } }
+    "timeout", "own-timer" -> ours().let {
+        suspending(contextOf(path)) { it.call(timeout = 1.seconds) { work() } }
+    }
     "permit" -> ours().let { breaker ->
         Subject { breaker.acquire().run { work().also { success() } } }
     }
@@ -184,7 +156,12 @@ private fun caudao(path: String): Subject = when (path) {
     "flow" -> collected(items.guardedBy(ours()))
     "look-up" -> Registry().let { registry -> byKey(1) { registry[it] } }
     "10000-keys" -> Registry().let { registry -> byKey(10_000) { registry[it].call { work() } } }
-    "okhttp" -> requests(BreakerInterceptor())
+    "10000-breakers" -> inTurn { plain(ours()) }
+    "suspend-failure" -> ours().let {
+        failing(suspending { it.call { fail() } }, suspending { it.call { work() } })
+    }
+    "suspend-rejection" -> ours { openFor = 1.days }.apply { trip() }
+        .let { caught(suspending { it.call { work() } }) }
     "rejection" -> caught(plain(ours { openFor = 1.days }.apply { trip() }))
     "failure" -> failing(ours())
     "huge-failure" -> failing(ours { failureRate(1.0).windowCalls(1_000_000).minCalls(1000) })
@@ -203,9 +180,11 @@ private fun resilience4j(path: String): Subject = when (path) {
         val (breaker, bulkhead) = theirs() to Bulkhead.ofDefaults("bench")
         Subject { breaker.executeSupplier { bulkhead.executeSupplier(::work) } }
     }
-    "timeout" -> {
+    "timeout", "own-timer" -> {
         val (breaker, limiter) = theirs() to TimeLimiter.of(1.seconds.toJavaDuration())
-        suspending { breaker.executeSuspendFunction { limiter.executeSuspendFunction { work() } } }
+        suspending(contextOf(path)) {
+            breaker.executeSuspendFunction { limiter.executeSuspendFunction { work() } }
+        }
     }
     "permit" -> theirs().let { breaker ->
         Subject {
@@ -227,14 +206,13 @@ private fun resilience4j(path: String): Subject = when (path) {
     "10000-keys" -> theirRegistry().let { registry ->
         byKey(10_000) { registry.circuitBreaker(it).executeSupplier(::work) }
     }
-    // It has no interceptor. This one wraps the body, as it must to see an error in it.
-    "okhttp" -> theirRegistry().let { registry ->
-        requests { chain ->
-            val origin = with(chain.request().url) { "$scheme://$host:$port" }
-            registry.circuitBreaker(origin).executeSupplier { chain.proceed(chain.request()) }
-                .withFollowedBody()
-        }
+    "10000-breakers" -> inTurn { plain(theirs()) }
+    "suspend-failure" -> theirs().let {
+        val failure = suspending { it.executeSuspendFunction { fail() } }
+        failing(failure, suspending { it.executeSuspendFunction { work() } })
     }
+    "suspend-rejection" -> theirs().apply { transitionToOpenState() }
+        .let { caught(suspending { it.executeSuspendFunction { work() } }) }
     "rejection" -> caught(plain(theirs().apply { transitionToOpenState() }))
     "failure" -> failing(theirs())
     "huge-failure" -> failing(
