@@ -56,6 +56,11 @@ class Service:
         # A rejected request is never sent.
         unguarded = partial(run, send(bare)) if 200 in self.statuses else tuple
         compare(f"{client}{self.name}", self.target, unguarded, batches)
+        # Every error was caught, so one of the benchmark's own would have gone unseen.
+        stats = next(iter(ours.registry)).stats()
+        outcomes = (stats.successes > 0, stats.failures > 0, stats.rejected > 0)
+        expected = (200 in self.statuses, self.statuses != (200,), 200 not in self.statuses)
+        assert outcomes == expected, stats
 
 
 SERVICES = [

@@ -73,9 +73,9 @@ async def async_stream(number: int) -> AsyncGenerator[int, None]:
     yield number
 
 
-async def relay(*args: Any) -> AsyncIterator[int]:
+async def relay(*args: Any, **kwargs: Any) -> AsyncIterator[int]:
     """The floor of an async generator's wrapper: it keeps the stream from the event loop."""
-    stream = async_stream(*args)
+    stream = async_stream(*args, **kwargs) if kwargs else async_stream(*args)
     item = await _first_step(stream)
     try:
         while True:

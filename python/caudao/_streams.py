@@ -65,15 +65,16 @@ def guard_async_generator(
     function: Callable[..., AsyncGenerator[Any, Any]],
     fallback: Callable[..., Any] | None,
 ) -> Callable[..., AsyncGenerator[Any, Any]]:
-    admit, answered, drained = breaker._admit, breaker._answered, breaker._drained
+    acquire = breaker.acquire
 
     async def guarded(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        admission = None
+        # A real permit, which reports itself if the event loop never closes the wrapper.
+        permit = None
         try:
-            admission = admit()
+            permit = acquire()
             stream = function(*args, **kwargs) if kwargs else function(*args)
             item = await _first_step(stream)
-            admission = answered(admission)
+            permit.answered()
             while True:
                 try:
                     step = stream.asend((yield item))
@@ -81,9 +82,10 @@ def guard_async_generator(
                     step = stream.athrow(thrown)
                 item = await step
         except StopAsyncIteration:
-            drained(admission)
+            assert permit is not None
+            permit.success()
         except BaseException as error:
-            if not _falls_back(breaker, admission, error) or fallback is None:
+            if not _falls_back(breaker, permit, error) or fallback is None:
                 raise
             items = await settled(fallback(error, *args, **kwargs))
             if isinstance(items, AsyncIterable):

@@ -1,4 +1,4 @@
-//! What the wrapper of a coroutine or a generator holds while it waits.
+//! What the wrapper of a coroutine or a plain generator holds while it waits.
 //!
 //! A healthy call needs only two integers, and as bytes they are much cheaper to make and free
 //! than a `Permit`. Any other call has a real permit, so that nothing can lose its slot.

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 from contextlib import aclosing, closing
 
 import pytest
@@ -177,6 +178,19 @@ def test_a_stream_left_open_is_cleaned_up_once_at_shutdown(breaker, caplog):
 
     asyncio.run(main())
     assert (cleaned, caplog.records, counts(breaker)) == ([True], [], (1, 0, 0))
+
+
+def test_a_stream_that_outlives_its_event_loop_still_counts(breaker):
+    stream = breaker(Async.function(["first", "second"]))()
+
+    async def main(stream):
+        return await anext(stream)
+
+    with closing(asyncio.new_event_loop()) as loop:
+        assert loop.run_until_complete(main(stream)) == "first"
+    del stream
+    gc.collect()
+    assert counts(breaker) == (1, 0, 0)
 
 
 @pytest.mark.parametrize("kind", [Sync, Async])

@@ -60,8 +60,13 @@ fn layer(path: &str, status: StatusCode, threshold: u32) {
     let respond = |_| ready(Response::builder().status(status).body(String::new()));
     let bare = service_fn(respond);
     let options = Options::new().consecutive_failures(threshold).open_for(HOUR);
-    let guarded = BreakerLayer::new(Registry::new(options).unwrap()).layer(bare);
-    println!("{path:<34}{:>7.1}", nanos(guarded) - nanos(bare));
+    let layer = BreakerLayer::new(Registry::new(options).unwrap());
+    let guarded = nanos(layer.layer(bare));
+    let rejected = layer.registry().iter().any(|breaker| breaker.stats().rejected > 0);
+    assert_eq!(rejected, path.ends_with("rejection"));
+    // A rejected request gets no response.
+    let unsent = service_fn(|_| ready(Ok::<_, ()>(())));
+    println!("{path:<34}{:>7.1}", guarded - if rejected { nanos(unsent) } else { nanos(bare) });
 }
 
 fn a_million_keys() {

@@ -23,6 +23,8 @@ internal fun requests(path: String, library: String): Subject {
         "okhttp-503" -> arrayOf(200, 503, 503, 503)
         else -> arrayOf(503)
     }
+    // A rejected request gets no response.
+    if (path == "okhttp-rejection" && library == "bare") return Subject { null }
     val request = Request.Builder().url("http://localhost/").build()
     val answer = Response.Builder().request(request).protocol(Protocol.HTTP_1_1).message("")
     val client = OkHttpClient.Builder()
@@ -33,7 +35,7 @@ internal fun requests(path: String, library: String): Subject {
         answer.code(status)
         client.newCall(request).execute().body.string()
     }
-    return caught(calls)
+    return if (path == "okhttp-rejection") caught(calls) else calls
 }
 
 private fun guard(library: String): Interceptor = when (library) {
