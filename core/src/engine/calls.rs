@@ -139,7 +139,7 @@ impl<C> Engine<C> {
         ending: Ending,
     ) -> (Recourse, Option<Position>) {
         let Inner { machine, clock, .. } = inner;
-        let (moment, generation) = (Moment::new(clock), machine.generation());
+        let moment = Moment::new(clock);
         self.bring_up_to_date(machine, &moment);
         let patience = machine.config().cancel_counts_after;
         let report = ending
@@ -154,10 +154,9 @@ impl<C> Engine<C> {
             let admits = state.is_closed() || (config.shadow && state != State::ForcedOpen);
             admits.then(|| Duration::from_nanos(hint.min(config.max_retry_after)))
         });
-        // Within a generation, a call's end can only widen what the lane may do, and the next call
-        // that the lane turns away publishes that.
-        let is_quiet = machine.generation() == generation && machine.news.is_empty();
-        (recourse, if is_quiet { None } else { self.announce(inner, opened) })
+        // With no change of state, a call's end can only widen what the lane may do, and the next
+        // call that the lane turns away publishes that.
+        (recourse, if machine.news.is_empty() { None } else { self.announce(inner, opened) })
     }
 
     /// If the call `opened` the circuit, this holds that notice back for its cause.

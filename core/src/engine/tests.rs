@@ -98,3 +98,29 @@ fn a_full_counter_refuses_rather_than_spoil_its_tag() {
     }
     assert_eq!((added, collected), ((1 << 20) - 1, vec![(true, added)]));
 }
+
+#[test]
+fn each_threads_stripe_is_collected() {
+    let (stripes, tag) = (Stripes::new(), Tag::new(2));
+    let all_counted = Barrier::new(3);
+    let lock = parking_lot::Mutex::new(());
+    let count_once = || {
+        let _held = lock.lock();
+        while !stripes.add(tag) {
+            stripes.prepare(tag, |_, _| ());
+        }
+    };
+    count_once();
+    thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| {
+                count_once();
+                // So that each has a seat of its own.
+                all_counted.wait();
+            });
+        }
+    });
+    let mut total = 0;
+    stripes.collect(|_, count| total += count);
+    assert_eq!(total, 4);
+}

@@ -199,11 +199,6 @@ impl Machine {
         &self.config
     }
 
-    /// It differs after every transition, even one to the same state.
-    pub fn generation(&self) -> Serial {
-        self.generation.serial
-    }
-
     pub fn state(&self) -> State {
         match self.phase {
             Phase::Closed { .. } => State::Closed,
