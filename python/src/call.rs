@@ -2,11 +2,11 @@
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyDict, PyFunction};
 
 use crate::circuit::Circuit;
+use crate::lazy::intern;
 use crate::upcall::{self, Arguments};
 use crate::{edge, run};
 

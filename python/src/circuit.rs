@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use caudao::RejectReason;
 use caudao::host::{Command, Engine, LogLevel, Notice, Rejection};
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple, PyType};
-use pyo3::{IntoPyObjectExt, intern};
 
+use crate::lazy::intern;
 use crate::permit::Permit;
 use crate::run::THREAD_FUTURE;
 use crate::seat::Seat;

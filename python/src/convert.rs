@@ -5,11 +5,11 @@ use std::time::Duration;
 use caudao::host::{Dialect, Value};
 use caudao::{ConfigError, ConfigErrorKind, Options};
 use pyo3::exceptions::{PyTypeError, PyValueError};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDelta, PyDict, PyInt};
 
 use crate::_native::ManualClock;
+use crate::lazy::intern;
 use crate::upcall;
 
 pub fn value(given: &Bound<'_, PyAny>) -> PyResult<Value> {

@@ -3,9 +3,9 @@
 use pyo3::exceptions::{PyBaseException, PyException};
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyTuple, PyType};
 
+use crate::lazy::Lazy;
 use crate::upcall;
 
 /// A chain of causes can be a loop.
@@ -40,7 +40,7 @@ pub fn may_stem_from(error: &Bound<'_, PyBaseException>, types: &Bound<'_, PyTup
 #[pyo3(signature = (source, names, /))]
 pub fn may_have_any(source: &Bound<'_, PyAny>, names: &Bound<'_, PyTuple>) -> PyResult<bool> {
     // The builtin, since a property is the user's code, and since it makes no `AttributeError`.
-    static GETATTR: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static GETATTR: Lazy<PyAny> = Lazy::new();
     let py = source.py();
     let (getattr, none) = (GETATTR.import(py, "builtins", "getattr")?, py.None().into_bound(py));
     for name in names.iter_borrowed() {

@@ -10,10 +10,11 @@ use std::sync::{Arc, Once};
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
-use pyo3::{PyTraverseError, PyVisit, intern};
+use pyo3::{PyTraverseError, PyVisit};
 
 use crate::circuit::Circuit;
 use crate::edge;
+use crate::lazy::intern;
 use crate::run::{self, Attempt};
 use crate::seat::Seat;
 use crate::upcall::Arguments;

@@ -9,6 +9,7 @@ mod edge;
 mod fleet;
 mod glance;
 mod guarded;
+mod lazy;
 mod mailbox;
 mod metrics;
 mod permit;

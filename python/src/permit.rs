@@ -7,9 +7,10 @@ use caudao::Outcome;
 use caudao::host::{Ending, Filter, Filtered, Stamp, Ticket};
 use pyo3::exceptions::{PyBaseException, PyValueError};
 use pyo3::prelude::*;
-use pyo3::{PyTraverseError, PyVisit, intern};
+use pyo3::{PyTraverseError, PyVisit};
 
 use crate::circuit::Circuit;
+use crate::lazy::intern;
 use crate::plan::Recourse;
 use crate::{convert, upcall};
 

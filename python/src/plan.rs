@@ -3,10 +3,10 @@ use std::time::Duration;
 use caudao::host::{self, Shape, Step};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::PyDict;
 
 use crate::convert;
+use crate::lazy::Lazy;
 
 /// What may be done about a failed call. Python only carries it from a permit to a plan.
 #[pyclass(frozen, module = "caudao._native")]
@@ -15,14 +15,14 @@ pub struct Recourse(host::Recourse);
 impl Recourse {
     /// None if there is nothing to be done. Most failures share one object.
     pub fn of(py: Python<'_>, recourse: host::Recourse) -> PyResult<Option<Py<Self>>> {
-        static USUAL: PyOnceLock<Py<Recourse>> = PyOnceLock::new();
-        let make = || Py::new(py, Self(recourse));
+        static USUAL: Lazy<Recourse> = Lazy::new();
+        let make = || Bound::new(py, Self(recourse));
         match recourse {
             host::Recourse::None => Ok(None),
             host::Recourse::Retry { not_before: Duration::ZERO } => {
-                Ok(Some(USUAL.get_or_try_init(py, make)?.clone_ref(py)))
+                Ok(Some(USUAL.get(py, make)?.clone().unbind()))
             }
-            _ => make().map(Some),
+            _ => Ok(Some(make()?.unbind())),
         }
     }
 }

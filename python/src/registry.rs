@@ -10,9 +10,10 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
-use pyo3::{PyTraverseError, PyVisit, intern};
+use pyo3::{PyTraverseError, PyVisit};
 
 use crate::circuit::Circuit;
+use crate::lazy::intern;
 use crate::{convert, edge, upcall};
 
 #[pyclass(frozen, subclass, module = "caudao._native")]

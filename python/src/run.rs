@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use caudao::host::{Rejection, Stamp, Ticket};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyType};
-use pyo3::{IntoPyObjectExt, ffi, intern};
+use pyo3::{IntoPyObjectExt, ffi};
 
 use crate::circuit::Circuit;
+use crate::lazy::{Lazy, intern};
 use crate::permit::Permit;
 use crate::seat::Seat;
 use crate::upcall::{self, Arguments};
@@ -114,7 +114,7 @@ impl<'py> Attempt<'py> {
 }
 
 /// The type of a bound method.
-pub fn method_type(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
-    static METHOD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+pub fn method_type(py: Python<'_>) -> PyResult<&Bound<'_, PyAny>> {
+    static METHOD: Lazy<PyAny> = Lazy::new();
     METHOD.import(py, "types", "MethodType")
 }

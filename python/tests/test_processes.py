@@ -121,6 +121,37 @@ def test_a_child_does_not_wait_for_threads_that_it_lacks(run_script):
 
 
 @needs_fork
+@pytest.mark.parametrize("first_use", ["breaker(int), 'x'", "breaker.call, int", "tripped.acquire"])
+def test_a_fork_during_another_threads_first_call(run_script, first_use):
+    source = f"""
+        import logging, os, signal, sys, threading
+        from contextlib import suppress
+        from functools import partial
+        from caudao import Breaker, RejectedError
+
+        logging.disable()
+        breaker, tripped = Breaker("first"), Breaker("tripped")
+        tripped.trip()
+        hog, use = partial(sum, range(3_000_000)), partial({first_use})
+
+        def hog_and_use():
+            # No bytecode runs between these, so the main thread's turn comes inside `use`.
+            with suppress(ValueError, RejectedError):
+                list(map(partial.__call__, [hog, use]))
+
+        threading.Thread(target=hog_and_use).start()
+        sys.setswitchinterval(10)
+        hog()
+        if os.fork() == 0:
+            signal.alarm(10)
+            hog_and_use()
+            os._exit(0)
+        print(os.wait()[1])
+    """
+    assert run_script(source, *QUIET_FORK) == "0\n"
+
+
+@needs_fork
 def test_forked_workers_draw_different_jitter(run_script):
     printed = run_script("""
         import logging, os
