@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from . import _judge, _pending
 from ._errors import BulkheadFullError, CircuitOpenError
 from ._fleet import Fleet, check_fleet
+from ._libraries import load_libraries
 from ._listeners import Listeners
 from ._log import log
 from ._native import Circuit, Permit, note_fork
@@ -43,14 +44,12 @@ class Breaker(Circuit):
     def __init__(
         self, name: str, *, fleet: Fleet | None = None, **options: Unpack[Options]
     ) -> None:
-        from concurrent.futures import Future  # Slow to import.
-
         check_fleet(fleet)
         if not isinstance(name, str):
             raise TypeError(f"name must be a string, got {reprlib.repr(name)}")
         for_judge, for_core = _judge.split(options)
         self._listeners = Listeners()
-        self._start(name, for_core, CircuitOpenError, BulkheadFullError, Future)
+        self._start(name, for_core, CircuitOpenError, BulkheadFullError, load_libraries())
         self._use(_judge.Judge(name, for_judge))
         if fleet is not None:
             fleet._enlist(self)

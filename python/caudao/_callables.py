@@ -9,7 +9,7 @@ Kind = Literal["plain", "coroutine", "generator", "async_generator"]
 
 
 def kind_of(function: object) -> Kind:
-    import inspect  # Slow to import, and not needed until something is wrapped.
+    import inspect  # See `load_libraries`.
 
     if not callable(function):
         raise TypeError(f"a breaker guards a function, got {type(function).__name__}")

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
 
 def logger() -> Logger:
-    import logging  # Slow to import, and not needed while all is well.
+    import logging  # See `load_libraries`.
 
     return logging.getLogger("caudao")
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def is_awaitable(value: object) -> TypeGuard[Awaitable[Any]]:
-    import inspect  # Slow to import, and not needed until something is wrapped.
+    import inspect  # See `load_libraries`.
 
     return inspect.isawaitable(value)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from . import _judge
 from ._breaker import Breaker
 from ._fleet import Fleet, check_fleet
+from ._libraries import load_libraries
 from ._listeners import Listeners
 from ._native import Directory
 from ._records import Event
@@ -28,6 +29,7 @@ class Registry(Directory):
         self, max_size: int | None = None, *, fleet: Fleet | None = None, **options: Unpack[Options]
     ) -> None:
         check_fleet(fleet)
+        load_libraries()
         for_judge, for_core = _judge.split(options)
         _judge.Judge("", for_judge)  # So that a wrong filter shows now, and not at the first use.
         self._start(max_size, for_core)

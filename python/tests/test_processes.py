@@ -258,9 +258,26 @@ def test_exit_while_daemon_threads_make_and_evict_breakers(run_script, attempt):
         for _ in range(4):
             threading.Thread(target=churn, daemon=True).start()
         lingers = SlowToFree(0.02)
-        # The shorter wait ends during the first breaker's imports.
+        # The shorter wait ends while the first breakers are made.
         time.sleep({attempt % 2 * 0.1})
     """)
+
+
+def test_nothing_is_imported_once_there_is_a_registry(run_script):
+    printed = run_script("""
+        import sys
+        from caudao import Registry
+
+        registry = Registry(consecutive_failures=1)
+        before = set(sys.modules)
+        breaker = registry.get("key")
+        breaker.call(int)
+        sys.modules["logging"].disable()
+        for _ in range(2):
+            breaker(int, fallback=print)("x")
+        print(set(sys.modules) - before)
+    """)
+    assert printed.endswith("\nset()\n")
 
 
 def test_importing_loads_nothing_heavy(run_script):
