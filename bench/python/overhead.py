@@ -2,10 +2,11 @@
 
 import subprocess
 import sys
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import circuitbreaker
@@ -128,7 +129,21 @@ def interlock_breaker(**config: Any) -> Any:
     return interlock.CircuitBreaker(name="bench", config=interlock.Config(**config))
 
 
-def decorators(threshold: int = 5) -> Contenders:
+@cache
+def learnt() -> list[Breaker]:
+    """Breakers with no options that have learnt their service, which takes ten seconds."""
+    breakers = [Breaker("bench") for _ in range(20_100)]
+    for pause in (10, 0):
+        for breaker in breakers * 10:
+            breaker.call(int)
+        time.sleep(pause)
+    return breakers
+
+
+def decorators(threshold: int | None = None) -> Contenders:
+    """With a threshold, all open on that many failures in a row."""
+    if threshold is None:
+        return decorators(5) | {"caudao": learnt().pop()}
     return {
         "caudao": Breaker("bench", consecutive_failures=threshold, open_for=HOUR),
         "circuitbreaker": circuitbreaker.CircuitBreaker(threshold, HOUR),
@@ -138,8 +153,8 @@ def decorators(threshold: int = 5) -> Contenders:
     }
 
 
-def for_async(threshold: int = 5) -> Contenders:
-    factory = purgatory.AsyncCircuitBreakerFactory(threshold, HOUR)
+def for_async(threshold: int | None = None) -> Contenders:
+    factory = purgatory.AsyncCircuitBreakerFactory(threshold or 5, HOUR)
     contenders = {**decorators(threshold), "purgatory": factory("bench")}
     del contenders["pybreaker"]  # It guards Tornado's coroutines only.
     return contenders
@@ -194,7 +209,6 @@ def option_paths() -> None:
 
     by_time = interlock_breaker(window_type=interlock.WindowType.TIME_BASED, window_size=10)
     pair("time window", 2, by_time(work), failure_rate=0.5)
-    pair("adaptive", 1, by_time(work), adaptive=True)
     pair("count window", 2, interlock_breaker()(work), failure_rate=0.5, window_calls=100)
     largest = interlock_breaker(window_size=1_000_000)
     pair("largest count window", 2, largest(work), failure_rate=0.5, window_calls=1_000_000)
@@ -234,6 +248,8 @@ def unhealthy_paths() -> None:
     def mostly_broken(number: int) -> int:
         return broken(number) if number % 4 else number
 
+    guarded = decorated(mostly_broken, decorators(), "caudao", "circuitbreaker", "pybreaker")
+    row("three failures in four", 1, catching, mostly_broken, **guarded)
     for size in (100, 1_000_000):
         rated = {
             "caudao": Breaker("bench", failure_rate=1, window_calls=size),
@@ -243,8 +259,8 @@ def unhealthy_paths() -> None:
         row(f"failures, window of {size:,}", 1, catching, mostly_broken, **guarded)
 
     # A rejected call never runs, so the bare one must not raise.
-    row("rejection", 1, catching, work, **tripped(broken, decorators()))
-    row("async rejection", 1, catching_async, async_work, **tripped(async_broken, for_async()))
+    row("rejection", 1, catching, work, **tripped(broken, decorators(5)))
+    row("async rejection", 1, catching_async, async_work, **tripped(async_broken, for_async(5)))
 
 
 def crowded_paths(path: str, target: float, bare: Any, make: Callable[[], Contenders]) -> None:
@@ -287,5 +303,5 @@ if __name__ == "__main__":
     floor = {"caudao": partial}
     crowded_paths("  functools.partial", 0, work, lambda: decorated(work, decorators() | floor))
     crowded_paths("failure", 1, broken, lambda: decorated(broken, decorators(NEVER)))
-    crowded_paths("rejection", 1, work, lambda: tripped(broken, decorators()))
+    crowded_paths("rejection", 1, work, lambda: tripped(broken, decorators(5)))
     start_up()

@@ -7,6 +7,9 @@ use std::time::Duration;
 /// A moment on a breaker's clock, or a span of it, in nanoseconds.
 pub(crate) type Nanos = u64;
 
+pub(crate) const MILLISECOND: Nanos = 1_000_000;
+pub(crate) const SECOND: Nanos = 1000 * MILLISECOND;
+
 /// About 292 years. Spans and moments stop here, so the sum of any two fits.
 const FOREVER: Nanos = Nanos::MAX / 2;
 
@@ -75,11 +78,15 @@ impl Clock {
     /// The stamp is never later than the true time, and this reading is exact. So a call that
     /// has waited `cancel_counts_after` always counts, and one a few milliseconds short may.
     pub(crate) fn since(&self, stamp: Stamp) -> Nanos {
-        let now = match self {
+        self.exact_stamp().saturating_sub(stamp.0)
+    }
+
+    /// The time on the clock that stamps come from, without their coarseness.
+    pub(crate) fn exact_stamp(&self) -> Nanos {
+        match self {
             Self::System => system::stamp_exactly(),
             Self::Manual(_) => self.now(),
-        };
-        now.saturating_sub(stamp.0)
+        }
     }
 
     pub(crate) fn manual_time(&self) -> Option<Nanos> {

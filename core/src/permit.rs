@@ -77,6 +77,12 @@ impl<'a> Permit<'a> {
             self.ticket.map(|ticket| self.breaker.operate(|engine| engine.answered(ticket)));
     }
 
+    #[cfg(feature = "tokio")]
+    pub(crate) fn after_retries(mut self, retried: u32) -> Self {
+        self.ticket = self.ticket.map(|ticket| ticket.after_retries(retried));
+        self
+    }
+
     #[inline]
     pub(crate) fn note_waiting(&mut self) {
         self.waiting_since.get_or_insert_with(|| self.breaker.engine().stamp());

@@ -72,7 +72,7 @@ words! {
         Manual = "manual",
         /// Exported state was loaded.
         Restored = "restored",
-        /// The adaptive rule saw an outage.
+        /// The default rule saw an outage, or took that back.
         Adaptive = "adaptive",
         /// The circuit that the fleet shares changed.
         Fleet = "fleet",

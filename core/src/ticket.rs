@@ -22,9 +22,11 @@ impl Ticket {
     pub(crate) const ANSWERED: u64 = 1 << 3;
     /// A shadow breaker would have rejected the call, so its result is recorded nowhere.
     pub(crate) const UNRECORDED: u64 = 1 << 4;
-    /// The adaptive rule is timing the call.
-    pub(crate) const WATCHED: u64 = 1 << 5;
-    pub(crate) const FLAG_BITS: u32 = 6;
+    /// The default rule is timing the call.
+    pub(crate) const SAMPLED: u64 = 1 << 5;
+    /// The call repeats one that failed.
+    pub(crate) const RETRY: u64 = 1 << 6;
+    pub(crate) const FLAG_BITS: u32 = 8;
 
     #[inline]
     pub(crate) fn new(serial: Serial, flags: u64) -> Self {
@@ -44,6 +46,12 @@ impl Ticket {
         NonZeroU64::new(bits).map(Self)
     }
 
+    /// The ticket to finish a call with, when `retried` retries have been made, counting this.
+    #[inline]
+    pub fn after_retries(self, retried: u32) -> Self {
+        if retried > 0 { self.with(Self::RETRY) } else { self }
+    }
+
     #[inline]
     pub(crate) fn serial(self) -> Serial {
         self.0.get() >> Self::FLAG_BITS
@@ -57,7 +65,7 @@ impl Ticket {
     /// Whether the machine remembers this call individually.
     #[inline]
     pub(crate) fn is_tracked(self) -> bool {
-        self.has(Self::PROBE | Self::SLOT | Self::TIMED | Self::UNRECORDED | Self::WATCHED)
+        self.has(Self::PROBE | Self::SLOT | Self::TIMED | Self::UNRECORDED | Self::SAMPLED)
     }
 
     #[inline]

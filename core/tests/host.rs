@@ -165,17 +165,17 @@ fn a_phone_s_user_may_cancel_for_five_seconds() {
 
 #[test]
 fn a_loan_counts_in_its_own_generation_and_lasts_as_long_as_the_rule_allows() {
-    let (plain, _) = engine(Options::new());
+    let (plain, _) = engine(Options::new().consecutive_failures(5));
     plain.finish(plain.admit().unwrap(), FAILED, || None);
     let loan = plain.lend().unwrap();
     assert_eq!((plain.may_lend(), loan.lasts, loan.admits_for), (true, None, None));
-    plain.repay(loan.ticket, 0);
+    plain.repay(loan.ticket, 0, 0);
     assert_eq!(plain.stats().streak, 1);
-    plain.repay(loan.ticket, 7);
+    plain.repay(loan.ticket, 7, 7);
     assert_eq!((plain.stats().successes, plain.stats().streak), (7, 0));
     plain.command(Command::Reset);
     plain.finish(plain.admit().unwrap(), FAILED, || None);
-    plain.repay(loan.ticket, 1);
+    plain.repay(loan.ticket, 1, 1);
     assert_eq!((plain.stats().successes, plain.stats().streak), (8, 1));
     plain.command(Command::Trip);
     assert_eq!((plain.may_lend(), plain.lend()), (false, None));
@@ -184,16 +184,17 @@ fn a_loan_counts_in_its_own_generation_and_lasts_as_long_as_the_rule_allows() {
     clock.advance(1300 * MILLISECOND);
     assert_eq!(windowed.lend().unwrap().lasts, Some(700 * MILLISECOND));
 
-    let (adaptive, clock) = engine(Options::new().adaptive(true));
-    for _ in 0..4 {
-        assert!(!adaptive.may_lend());
-        adaptive.succeed(adaptive.admit().unwrap());
-    }
-    clock.advance(4 * MILLISECOND);
-    assert!(adaptive.may_lend());
-    assert_eq!(adaptive.lend().unwrap().admits_for, Some(6 * MILLISECOND));
-    clock.advance(6 * MILLISECOND);
-    assert_eq!((adaptive.may_lend(), adaptive.lend()), (false, None));
+    let (default, clock) = engine(Options::new());
+    assert_eq!(default.lend().unwrap().admits_for, Some(Duration::ZERO));
+    default.succeed(default.admit().unwrap());
+    clock.advance(40 * MILLISECOND);
+    let loan = default.lend().unwrap();
+    assert_eq!(loan.admits_for, Some(60 * MILLISECOND));
+    // A new breaker waits while more calls are in flight than have failed.
+    default.repay(loan.ticket, 12, 0);
+    let states =
+        [(); 6].map(|()| (default.finish(loan.ticket, FAILED, || None), default.state()).1);
+    assert_eq!(states[4..], [State::Closed, State::Open]);
 }
 
 /// Falling off the lane gives the same results, only slower, so nothing else would notice.
@@ -208,7 +209,7 @@ fn a_loan_is_renewed_after_a_failure_unless_that_opened_the_circuit() {
 
 #[test]
 fn healthy_calls_take_the_fast_lane() {
-    let rules = [Options::new(), Options::new().failure_rate(0.5), Options::new().adaptive(true)];
+    let rules = [Options::new(), Options::new().failure_rate(0.5), Options::new().adaptive(false)];
     for (options, order) in rules
         .into_iter()
         .flat_map(|rule| [(rule.clone(), Command::Reset), (rule, Command::ForceClosed)])
@@ -282,7 +283,11 @@ fn what_is_logged() {
 
 #[test]
 fn a_state_stream_sleeps_until_time_could_change_the_state() {
-    let (engine, clock) = engine(Options::new());
+    // Under the default rule, calls that the stream does not hear of can hang.
+    let default = Engine::<()>::new("db", &Options::new()).unwrap();
+    assert_eq!(default.next_look(), Some(SECOND));
+
+    let (engine, clock) = engine(Options::new().consecutive_failures(5));
     assert_eq!(engine.next_look(), None);
     engine.command(Command::Trip);
     assert_eq!(engine.next_look(), Some(10 * MILLISECOND));
@@ -366,13 +371,6 @@ fn a_cause_finds_its_notice_while_earlier_ones_are_delivered() {
     });
     assert!(engine.take_turn());
     assert!(matches!(engine.next_notice(), Some(Notice::Changed { cause: Some(7), .. })));
-}
-
-#[test]
-fn the_gate_shows_what_would_be_admitted() {
-    let (engine, _) = engine(Options::new());
-    let word = engine.gate().load(std::sync::atomic::Ordering::Relaxed);
-    assert_eq!(word, engine.admit().unwrap().to_bits() | 1);
 }
 
 #[test]

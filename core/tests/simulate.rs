@@ -1,4 +1,4 @@
-//! `caudao simulate`, and the goals that it holds the adaptive rule to.
+//! `caudao simulate`, and the goals that it holds the default rule to.
 #![cfg(feature = "cli")]
 
 use std::process::Command;
@@ -25,23 +25,28 @@ fn mean(rows: &[Value], field: &str, chosen: impl Fn(&Value) -> bool) -> f64 {
 }
 
 #[test]
-fn the_adaptive_rule_meets_its_goals() {
+fn the_default_rule_meets_its_goals() {
     // Quiet runs are cheap, and vary most.
-    let rows = [rows("--rate 1,20 --runs 10"), rows("--rate 300 --runs 1")].concat();
-    let wrong = |breaker: &Value| mean(&rows, "wrong", |row| row["breaker"] == *breaker);
-    let [adaptive, default] = [0, 1].map(|index| &rows[index]["breaker"]);
-    for baseline in &rows[2..7] {
-        assert!(wrong(&baseline["breaker"]) >= 3.0 * wrong(adaptive), "{baseline}");
+    let rows = ["--rate 1,20 --runs 5", "--rate 300 --runs 1"];
+    let rows = rows.map(|runs| self::rows(&format!("{runs} --only caudao,no"))).concat();
+    let of = |breaker: &str, field, incidents: &str| {
+        let is_chosen = |row: &Value| incidents.split(' ').any(|name| row["incident"] == name);
+        mean(&rows, field, |row| row["breaker"] == breaker && is_chosen(row))
+    };
+    let alive = "errors-5 errors-20 dead-backend dropped-connection paused-caller stale-pool \
+                 fan-out poison-message long-tail language-model reports cold-cache";
+    for incident in alive.split(' ') {
+        assert!(of("caudao default", "lost", incident) < 0.001, "{incident}");
     }
-    for incident in rows.iter().map(|row| &row["incident"]) {
-        let of = |breaker: &Value, field| {
-            mean(&rows, field, |row| row["breaker"] == *breaker && row["incident"] == *incident)
-        };
-        assert!(of(adaptive, "wrong") <= 1.25 * of(default, "wrong") + 0.001, "{incident}");
-        if ["errors-5", "errors-20", "long-tail"].contains(&incident.as_str().unwrap()) {
-            assert!(of(adaptive, "rejected") < 0.001, "{incident}");
-        }
+    assert!(of("caudao default", "lost", "load-shedding") < 0.01);
+    for (incident, times_less) in [("long-hang", 15.0), ("cached-hang", 10.0), ("workers", 4.0)] {
+        let [ours, unguarded] =
+            ["caudao default", "no breaker"].map(|it| of(it, "wasted", incident));
+        assert!(times_less * ours < unguarded, "{incident}: {ours} of {unguarded}");
     }
+    // These are the incidents that suit the classic rule best.
+    let plain = "blip crash hang outage flapping slow-recovery errors-5 errors-20 long-tail";
+    assert!(of("caudao default", "wrong", plain) <= of("caudao classic", "wrong", plain));
 }
 
 #[test]
@@ -62,7 +67,7 @@ fn the_figures_follow_from_the_incident() {
     near(long, "to_open", 1.0);
     near(long, "to_close", 19.0);
     near(long, "rejected", 20.0 / 122.0);
-    assert!(rows("long-tail --rate 1 --only adaptive")[0]["to_open"].is_null());
+    assert!(rows("long-tail --rate 1 --only caudao")[0]["to_open"].is_null());
 }
 
 #[test]
@@ -112,19 +117,24 @@ fn the_tables_show_the_figures_of_the_json() {
 
     let (table, all) = (simulate(arguments).unwrap(), rows(arguments));
     let lines = Vec::from_iter(table.lines().map(words));
-    assert_eq!(lines[0], ["decided", "wrongly", "opossum's", "Polly's"]);
-    let wrong = |row: &Value| percent(row["wrong"].as_f64().unwrap());
-    assert_eq!(lines[3], ["crash", "1", &wrong(&all[2]), &wrong(&all[3])]);
-    let polly = mean(&all, "wrong", |row| row["breaker"] == "Polly's defaults");
-    assert_eq!(lines[11][2], percent(polly));
+    let titles = ["good calls lost", "seconds of waiting", "decided wrongly"];
+    for (title, field) in titles.into_iter().zip(["lost", "wasted", "wrong"]) {
+        let shown =
+            |value: f64| if field == "wasted" { format!("{value:.1}") } else { percent(value) };
+        let heading = words(&format!("{title} opossum Polly"));
+        let table = &lines[lines.iter().position(|line| *line == heading).unwrap()..];
+        let [opossum, polly] = [2, 3].map(|row| shown(all[row][field].as_f64().unwrap()));
+        assert_eq!(table[2], ["crash", &opossum, &polly]);
+        let polly = mean(&all, field, |row| row["breaker"] == "Polly's defaults");
+        assert_eq!(table[1 + all.len() / 2][2], shown(polly));
+    }
 
     let table = simulate(&format!("crash {arguments}")).unwrap();
-    let [rejected, wasted, to_open, to_close] =
-        ["rejected", "wasted", "to_open", "to_close"].map(|field| all[2][field].as_f64().unwrap());
+    let field = |name: &str| all[2][name].as_f64().unwrap();
+    let [lost, wrong, rejected] = ["lost", "wrong", "rejected"].map(field).map(percent);
+    let [wasted, to_open, to_close] = ["wasted", "to_open", "to_close"].map(field);
     let expected = format!(
-        "1 opossum's defaults {} {} {wasted:.2} s {to_open:.2} s {to_close:.2} s",
-        wrong(&all[2]),
-        percent(rejected)
+        "1 opossum's defaults {lost} {wasted:.2} s {wrong} {rejected} {to_open:.2} s {to_close:.2} s"
     );
     assert_eq!(words(table.lines().nth(1).unwrap()), words(&expected));
 }
@@ -138,7 +148,7 @@ fn none_switches_an_option_off() {
 #[test]
 fn the_picture_is_of_the_middle_rate() {
     let picture = |rates: &str| {
-        simulate(&format!("outage --rate {rates} --runs 1 --only adaptive --svg {rates}.svg"))
+        simulate(&format!("outage --rate {rates} --runs 1 --only caudao --svg {rates}.svg"))
             .unwrap();
         std::fs::read_to_string(format!("{}/{rates}.svg", env!("CARGO_TARGET_TMPDIR"))).unwrap()
     };

@@ -2,7 +2,7 @@
 //!
 //! # Answers
 //!
-//! Each function but [`gate`], [`stamp`] and [`reading`] gives one `i64`:
+//! Each function but [`stamp`] and [`reading`] gives one `i64`:
 //!
 //! | bits | meaning |
 //! | --- | --- |
@@ -109,23 +109,13 @@ pub unsafe fn admit(engine: i64) -> i64 {
         unsafe { enter(engine, work) }
     }
 
-    // SAFETY: the caller's promise. `admit_quickly` is one load, which cannot panic.
+    // SAFETY: the caller's promise. `admit_quickly` only counts, and cannot panic.
     unsafe {
         match at::<Engine<Cause>>(engine).and_then(Engine::admit_quickly) {
             Some(ticket) => ticket.to_bits() as i64,
             None => slowly(engine),
         }
     }
-}
-
-/// Where [`Engine::gate`] is, for a host that reads it in place of most calls to [`admit`].
-///
-/// # Safety
-///
-/// See the module's. The host also keeps the engine alive while it reads.
-pub unsafe fn gate(engine: i64) -> *mut u64 {
-    // SAFETY: the caller's promise.
-    unsafe { at::<Engine<Cause>>(engine) }.map_or(ptr::null_mut(), |engine| engine.gate().as_ptr())
 }
 
 /// Finishes a call that succeeded. Answers with zero, unless notices are waiting.
@@ -170,7 +160,7 @@ pub unsafe fn finish(engine: i64, call: Finished, keep_cause: impl FnOnce() -> C
     // SAFETY: the caller's promise.
     let plan = unsafe { at::<Plan>(call.plan) }.copied().unwrap_or_default();
     let work = |engine: &Engine<Cause>| {
-        let ticket = Ticket::from_bits(call.ticket as u64)?;
+        let ticket = Ticket::from_bits(call.ticket as u64)?.after_retries(call.retried as u32);
         let ending = NativeEnding::from_code(call.ending)?.with(call.detail, engine.id());
         let recourse = engine.finish(ticket, ending, || Some(keep_cause()));
         let step = match plan.step(recourse, call.retried as u32) {

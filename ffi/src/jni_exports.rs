@@ -16,14 +16,6 @@ unsafe extern "system" fn admit(_: *mut JNIEnv, _: jobject, engine: jlong) -> jl
     unsafe { direct::admit(engine) }
 }
 
-/// Gives a `ByteBuffer` over the gate.
-#[unsafe(export_name = "Java_caudao_internal_Engine_gate")]
-unsafe extern "system" fn gate(env: *mut JNIEnv, _: jobject, engine: jlong) -> jobject {
-    let bytes = size_of::<u64>() as jlong;
-    // SAFETY: the JVM gave this thread `env`. The rest is the caller's promise.
-    unsafe { ((**env).v1_4.NewDirectByteBuffer)(env, direct::gate(engine).cast(), bytes) }
-}
-
 #[unsafe(export_name = "Java_caudao_internal_Engine_succeed")]
 unsafe extern "system" fn succeed(
     _: *mut JNIEnv,

@@ -1,4 +1,5 @@
 // Each case gives the bare function, ours, the peers that can do the same job, and perhaps a floor.
+import { setTimeout as sleep } from 'node:timers/promises'
 import CircuitBreaker, { Breaker, Fleet } from 'caudao'
 import * as cockatiel from 'cockatiel'
 import Opossum from 'opossum'
@@ -18,6 +19,13 @@ const executing =
     made.execute(fn)
 const firing = (made) => (value) => made.fire(value)
 const breaker = (options) => new Breaker('bench', options)
+
+/** It learns its service from successes that are spread over ten seconds. */
+async function learnt() {
+  const made = breaker()
+  await made.call(work)
+  return sleep(10_100, made)
+}
 
 function inTurn(make) {
   const made = Array.from({ length: 10_000 }, make)
@@ -50,15 +58,14 @@ function opened(made) {
 }
 
 export const cases = {
-  wrap: () => ({
+  wrap: async () => ({
     target: 2.5,
-    ours: breaker().wrap(work),
+    ours: (await learnt()).wrap(work),
     cockatiel: executing(policy()),
     floor: floors.following(work),
   }),
-  'wrap, under 32 calls a millisecond': () => ({
-    ...cases.wrap(),
-    target: 2,
+  'wrap, under 32 calls a millisecond': async () => ({
+    ...(await cases.wrap()),
     pace: 'sparse',
     floor: floors.timing(work),
   }),
@@ -74,9 +81,9 @@ export const cases = {
       const guarded = [breaker().wrap(other), executing(policy(), other)]
       for (let i = 0; i < 5000; i++) await guarded[i % 2](i)
     }
-    return { ...cases.wrap(), target: 2 }
+    return { ...(await cases.wrap()), target: 2 }
   },
-  'wrap, 10,000 in flight': () => ({ ...cases.wrap(), target: 2, pace: 'together' }),
+  'wrap, 10,000 in flight': async () => ({ ...(await cases.wrap()), target: 2, pace: 'together' }),
   call: () => {
     const made = breaker()
     return { target: 2, ours: () => made.call(work), cockatiel: executing(policy()) }
@@ -120,10 +127,11 @@ export const cases = {
     ours: breaker().wrap(work, { fallback: work }),
     cockatiel: executing(cockatiel.wrap(cockatiel.fallback(cockatiel.handleAll, work), policy())),
   }),
-  adaptive: () => ({
-    ...cases['time window'](),
+  'three failures in four': async () => ({
     target: 1,
-    ours: breaker({ adaptive: true }).wrap(work),
+    bare: mostlyFail,
+    ours: (await learnt()).wrap(mostlyFail),
+    cockatiel: executing(policy(), mostlyFail),
   }),
   'with a fleet': async () => {
     const stops = []

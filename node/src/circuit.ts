@@ -37,9 +37,10 @@ export class Circuit {
   /** While not zero: the ticket of every call, whose success is merely counted in `#owed`. */
   #loan = 0
   #owed = 0
+  #admitted = 0
   /** With a time window, when the loan runs out. */
   #loanEnds: number | undefined
-  /** With `adaptive`, when it stops admitting calls. */
+  /** Under the default rule, when the engine wants to see a call again. */
   #admitsUntil: number | undefined
   /** In a fleet: the word that a remote change alters, and its value when the loan was made. */
   readonly #word: Int32Array | undefined
@@ -87,15 +88,20 @@ export class Circuit {
     return this.#weakSelf
   }
 
-  /** Gives a ticket, to be finished exactly once, or else the refusal. */
-  admit(): number | Refusal {
+  /**
+   * Gives a ticket, to be finished exactly once, or else the refusal. A caller that has just taken
+   * a stamp says so, which spares a second reading of the clock.
+   */
+  admit(hasStamp = false): number | Refusal {
     const word = this.#word
     const until = this.#admitsUntil
     const isOnLoan =
       this.#loan !== 0 &&
       (word === undefined || word[0] === this.#wordOnLoan) &&
-      (until === undefined || this.clock.now() < until)
-    return isOnLoan ? this.#loan : this.#admitNatively()
+      (until === undefined || (hasStamp ? this.clock.stampedAt() : this.clock.now()) < until)
+    if (!isOnLoan) return this.#admitNatively()
+    this.#admitted++
+    return this.#loan
   }
 
   explain({ reason, retryAfter }: Refusal): string {
@@ -238,10 +244,12 @@ export class Circuit {
     }
   }
 
-  /** Ends the loan and hands over its successes, as the engine needs before any operation. */
+  /** Ends the loan and hands over its counts, as the engine needs before any operation. */
   #cross(): EngineHandle {
-    if (this.#owed > 0) native.repay(this.#engine, this.#loan, this.#owed)
+    if (this.#admitted + this.#owed > 0)
+      native.repay(this.#engine, this.#loan, this.#admitted, this.#owed)
     this.#loan = 0
+    this.#admitted = 0
     this.#owed = 0
     this.#stateOnLoan = undefined
     this.clock.sync?.()

@@ -13,6 +13,8 @@ export interface Clock {
   readonly handle: ClockHandle | undefined
   now(): number
   stamp(): Stamp
+  /** The time when it was last read for a stamp. */
+  stampedAt(): number
   /** Brings the core's clock up to `now`. */
   sync?(): void
 }
@@ -38,6 +40,7 @@ class SystemClock implements Clock {
   #burstCalls = 0
   #batch: Stamp = { at: 0 }
   #room = 0
+  #stampedAt = 0
 
   stamp(): Stamp {
     if (this.#room === 0) return this.#stampSlowly()
@@ -45,8 +48,13 @@ class SystemClock implements Clock {
     return this.#batch
   }
 
+  stampedAt(): number {
+    return this.#stampedAt
+  }
+
   #stampSlowly(): Stamp {
     const now = monotonicNow()
+    this.#stampedAt = now
     if (this.#burstCalls < BURST) {
       if (now - this.#burstStart > 1) {
         this.#burstStart = now

@@ -23,6 +23,11 @@ export class ManualClock {
   stamp(): Stamp {
     return { at: this.#now }
   }
+
+  /** @internal */
+  stampedAt(): number {
+    return this.#now
+  }
 }
 
 /** @internal */

@@ -87,7 +87,7 @@ interface Addon {
   lend(
     engine: EngineHandle,
   ): number | [ticket: number, lasts: number | null, admitsFor: number | null] | null
-  repay(engine: EngineHandle, ticket: number, successes: number): void
+  repay(engine: EngineHandle, ticket: number, admitted: number, successes: number): void
 
   command(engine: EngineHandle, command: Command): void
   exportState(engine: EngineHandle): string

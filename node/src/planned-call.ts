@@ -65,13 +65,13 @@ export class PlannedCall extends Timed {
   #attempt(lastError: unknown): void {
     const guard = this.#guard
     const retried = this.#ended
-    const ticket = guard.circuit.admit()
+    const since = guard.circuit.clock.stamp()
+    const ticket = guard.circuit.admit(true)
     if (typeof ticket !== 'number') {
       this.#fallBack(retried === 0 ? guard.rejection(ticket) : lastError)
       return
     }
     this.#ticket = ticket
-    const since = guard.circuit.clock.stamp()
     this.#plan.deadlines?.add(this)
     if (!this.#args) this.#signal = new LazySignal()
     start(this.#work, this.#self, this.#args ?? [this.#signal]).then(

@@ -31,10 +31,10 @@ export function rejectSoon(error: unknown): Promise<never> {
 export function guardPlainly(guard: Guard, work: Work): Work {
   const { circuit } = guard
   return function (this: unknown, ...args: unknown[]) {
-    const ticket = circuit.admit()
+    const since = circuit.clock.stamp()
+    const ticket = circuit.admit(true)
     if (typeof ticket !== 'number')
       return rejectSoon(guard.rejection(ticket, new Error(circuit.explain(ticket))))
-    const since = circuit.clock.stamp()
     // Not `start`: only here can the arguments be passed on without making an array of them.
     let result: unknown
     try {

@@ -72,7 +72,7 @@ class Recovery:
             if delay is None:
                 break
             time.sleep(delay)
-            permit = self.breaker.try_acquire()
+            permit = call.next_permit()
             if permit is not None:
                 try:
                     value, error = self.function(*args, **kwargs), None
@@ -103,6 +103,12 @@ class _Call:
         self._retried += 1
         return None if isinstance(step, str) else step
 
+    def next_permit(self) -> Permit | None:
+        permit = self._recovery.breaker.try_acquire()
+        if permit is not None:
+            permit._retry(self._retried)
+        return permit
+
     def fall_back(self, error: BaseException) -> Any:
         if self._recovery.fallback is None:
             raise error
@@ -128,7 +134,7 @@ class _Call:
     async def recover_async(self, error: BaseException, recourse: Recourse | None) -> Any:
         while (delay := self.delay_after(error, recourse)) is not None:
             await _event_loop.sleep(delay)
-            permit = self._recovery.breaker.try_acquire()
+            permit = self.next_permit()
             if permit is None:
                 break
             value, latest, recourse = await self._attempt(permit, None)

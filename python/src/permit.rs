@@ -129,6 +129,13 @@ impl Permit {
         })
     }
 
+    /// Marks a new permit as one for a retry.
+    fn _retry(&self, retried: u32) {
+        if let Some(ticket) = self.take() {
+            self.ticket.store(ticket.after_retries(retried).to_bits(), Relaxed);
+        }
+    }
+
     fn __enter__(slf: Py<Self>) -> Py<Self> {
         slf
     }

@@ -2,10 +2,11 @@
 
 use std::future::poll_fn;
 use std::hint::black_box;
+use std::sync::{LazyLock, Mutex};
 use std::task::Poll;
 use std::time::Duration;
 
-use caudao::{Breaker, Builder};
+use caudao::{Breaker, Builder, Options};
 use failsafe::{CircuitBreaker as _, backoff, failure_policy};
 use recloser::{AsyncRecloser, Recloser};
 use tokio::time::timeout;
@@ -14,6 +15,27 @@ use crate::timing::{Batch, HOUR, MANY, Work, batch, fail, finish, pick, row, suc
 
 fn ours(options: impl FnOnce(Builder) -> Builder) -> Breaker {
     options(Breaker::builder("bench").open_for(HOUR)).build().unwrap()
+}
+
+/// A breaker with no options that has learnt its service. If it is `opened`, that is for an hour.
+fn learnt(opened: bool) -> Breaker {
+    // Learning takes ten seconds, so all of them do it together. They do it on threads that end, as
+    // the timed ones do: this one would make two of every row's one.
+    static LEARNT: LazyLock<Mutex<Vec<Breaker>>> = LazyLock::new(|| {
+        let all = Vec::from_iter((0..7 * MANY).map(|_| Breaker::builder("bench").build().unwrap()));
+        let call_each = || (0..20).for_each(|_| all.iter().for_each(|it| drop(it.call(succeed))));
+        for pause in [Duration::from_secs(10), Duration::ZERO] {
+            std::thread::scope(|scope| scope.spawn(call_each).join().unwrap());
+            std::thread::sleep(pause);
+        }
+        Mutex::new(all)
+    });
+    let breaker = LEARNT.lock().unwrap().pop().unwrap();
+    if opened {
+        breaker.reconfigure(&Options::new().open_for(HOUR)).unwrap();
+        breaker.trip();
+    }
+    breaker
 }
 
 fn failsafe_streak(failures: u32) -> impl failsafe::CircuitBreaker + Sync {
@@ -27,7 +49,7 @@ fn recloser() -> Recloser {
 
 /// The usual contenders: one breaker each, that fails `prime` times first.
 fn guarded(path: &str, threads: usize, target: f64, prime: usize) {
-    let (breaker, failsafe, recloser) = (ours(|builder| builder), failsafe_streak(5), recloser());
+    let (breaker, failsafe, recloser) = (learnt(prime > 0), failsafe_streak(5), recloser());
     for _ in 0..prime {
         let _ = (breaker.call(fail), failsafe.call(fail), recloser.call(fail));
     }
@@ -81,7 +103,7 @@ fn asynchronous(
     work: impl Fn(usize) -> Work + Copy + Sync + 'static,
 ) {
     let work = move |index| waiting(waits, move || work(index));
-    let (breaker, recloser) = (ours(|builder| builder), AsyncRecloser::from(recloser()));
+    let (breaker, recloser) = (learnt(prime > 0), AsyncRecloser::from(recloser()));
     let policy = failure_policy::consecutive_failures(5, backoff::constant(HOUR));
     let failsafe = failsafe::Config::new().failure_policy(policy).build();
     for _ in 0..prime {
@@ -105,7 +127,7 @@ fn many_breakers(
     work: impl Fn(usize) -> Work + Copy + Sync + 'static,
 ) {
     let work = move |index: usize| work(index / MANY);
-    let breakers: Vec<_> = (0..MANY).map(|_| ours(|it| it.consecutive_failures(99))).collect();
+    let breakers: Vec<_> = (0..MANY).map(|_| learnt(prime > 0)).collect();
     let failsafes: Vec<_> = (0..MANY).map(|_| failsafe_streak(99)).collect();
     let reclosers: Vec<_> = (0..MANY).map(|_| recloser()).collect();
     let fail_each = |at: usize| {
@@ -134,7 +156,7 @@ fn attempts() {
     };
     let work = || waiting(true, succeed);
     let bare = || batch(move |_| finish(work()));
-    let attempts = ours(|builder| builder).attempts();
+    let attempts = learnt(false).attempts();
 
     let retrying = attempts.clone().retries(2);
     let retrying = batch(move |_| finish(retrying.call(work)));
@@ -156,8 +178,7 @@ fn construction() {
 }
 
 fn mostly_failing(path: &str, threads: usize) {
-    let (breaker, failsafe) =
-        (ours(|builder| builder.consecutive_failures(99)), failsafe_streak(99));
+    let (breaker, failsafe) = (learnt(false), failsafe_streak(99));
     let recloser = recloser();
     let peers = vec![
         ("failsafe", batch(move |index| failsafe.call(|| mostly_fail(index)))),
@@ -167,13 +188,13 @@ fn mostly_failing(path: &str, threads: usize) {
     row(path, threads, 1.0, batch(mostly_fail), ours, peers);
 }
 
-/// No peer has these options.
+/// For what is set against no peer.
 fn alone(path: &str, breaker: Breaker) {
     row(path, 1, 0.0, batch(|_| succeed()), batch(move |_| breaker.call(succeed)), Vec::new());
 }
 
 pub fn run() {
-    guarded("healthy", 1, 3.0, 0);
+    guarded("healthy", 1, 2.5, 0);
     guarded("healthy, 2 threads", 2, 10.0, 0);
     asynchronous("async", 2.0, (false, 0), |_| succeed());
     asynchronous("async, waiting once", 2.0, (true, 0), |_| succeed());
@@ -186,8 +207,8 @@ pub fn run() {
     let rated = |builder: Builder| builder.failure_rate(0.5);
     against_time_window("time window", 1, 2.0, ours(rated));
     against_time_window("time window, 2 threads", 2, 2.0, ours(rated));
-    against_time_window("adaptive", 1, 1.0, ours(|builder| builder.adaptive(true)));
-    against_time_window("adaptive, 2 threads", 2, 1.0, ours(|builder| builder.adaptive(true)));
+    alone("a new breaker", ours(|builder| builder));
+    alone("consecutive_failures", ours(|builder| builder.consecutive_failures(5)));
     alone("slow_call", ours(|builder| builder.slow_call(HOUR)));
     alone("max_concurrent", ours(|builder| builder.max_concurrent(10)));
     guarded("rejection", 1, 1.0, 200);

@@ -31,7 +31,7 @@ pub(super) struct Arguments {
     /// Draw the first run of one incident into this file, at the middle one of the rates
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
-    /// Compare only the breakers whose labels hold one of these words, such as yours,adaptive
+    /// Compare only the breakers whose labels hold one of these words, such as yours,caudao
     #[arg(long, value_delimiter = ',', value_name = "WORDS")]
     only: Vec<String>,
 }
@@ -100,8 +100,8 @@ pub(super) fn run(arguments: &Arguments, json: bool) -> Outcome {
     }
     match (json, chosen) {
         (true, _) => print_json(&rows),
-        (false, Some(_)) => print_table(details(&rows, contenders.len())),
-        (false, None) => print_table(overview(&rows, contenders.len())),
+        (false, Some(_)) => print_table(details(&rows)),
+        (false, None) => print_table(overview(&rows, contenders.len(), arguments.rates.len())),
     }
 }
 
@@ -142,49 +142,54 @@ fn draw(arguments: &Arguments, contenders: &[Contender], file: &Path) -> Outcome
         .map_err(|error| format!("cannot write {}: {error}", file.display()).into())
 }
 
-const BASELINE_NOTE: &str = "\nA call is decided wrongly if it is sent to a dead service, or rejected although it would\n\
-     have succeeded. Other libraries' defaults are run on caudao's engine.";
+const NOTE: &str = "\nA good call is lost if it is rejected although it would have succeeded. Waiting is the time\n\
+     that all callers together spent on a dead service. A call is decided wrongly if it is lost or\n\
+     is sent to a dead service. Other libraries' defaults are run on caudao's engine.";
 
 /// A line for each breaker at each rate.
-fn details(rows: &[Row], contenders: usize) -> Vec<String> {
-    let seconds = |time: Option<f64>| time.map_or("-".to_owned(), |time| format!("{time:.2} s"));
-    let mut lines =
-        vec!["calls/s\tbreaker\twrong\trejected\twaiting wasted\tto open\tto close".into()];
-    for group in rows.chunks(contenders) {
-        lines.extend(group.iter().map(|Row { rate, breaker, score, .. }| {
-            let [wrong, rejected] = [score.wrong, score.rejected].map(percent);
-            let times = [Some(score.wasted), score.to_open, score.to_close].map(seconds).join("\t");
-            format!("{rate}\t{breaker}\t{wrong}\t{rejected}\t{times}")
-        }));
-    }
-    lines.push(BASELINE_NOTE.into());
-    lines
+fn details(rows: &[Row]) -> Vec<String> {
+    let time = |time: Option<f64>| time.map_or("-".to_owned(), |time| format!("{time:.2} s"));
+    let heading = "calls/s\tbreaker\tgood calls lost\twaiting\twrong\trejected\tto open\tto close";
+    let line = |Row { rate, breaker, score, .. }: &Row| {
+        let [lost, wrong, rejected] = [score.lost, score.wrong, score.rejected].map(percent);
+        let [waiting, to_open, to_close] =
+            [Some(score.wasted), score.to_open, score.to_close].map(time);
+        format!("{rate}\t{breaker}\t{lost}\t{waiting}\t{wrong}\t{rejected}\t{to_open}\t{to_close}")
+    };
+    [heading.into()].into_iter().chain(rows.iter().map(line)).chain([NOTE.into()]).collect()
 }
 
-/// The share decided wrongly: a column for each breaker, and a line for each incident and rate.
-fn overview(rows: &[Row], contenders: usize) -> Vec<String> {
-    let cells = |cells: &mut dyn Iterator<Item = String>| Vec::from_iter(cells).join("\t");
-    let labels = Vec::from_iter(
-        rows[..contenders]
-            .iter()
-            .map(|row| row.breaker.split_once(' ').unwrap_or(("", row.breaker))),
-    );
-    let mut lines = vec![
-        format!("decided wrongly\t\t{}", cells(&mut labels.iter().map(|label| label.0.into()))),
-        format!("incident\tcalls/s\t{}", cells(&mut labels.iter().map(|label| label.1.into()))),
+/// A table for each measure, with a column for each breaker. An incident's line is the mean over
+/// the rates.
+fn overview(rows: &[Row], contenders: usize, rates: usize) -> Vec<String> {
+    type Measure = fn(Score) -> String;
+    let measures: [(&str, Measure); 3] = [
+        ("good calls lost", |score| percent(score.lost)),
+        ("seconds of waiting", |score| format!("{:.1}", score.wasted)),
+        ("decided wrongly", |score| percent(score.wrong)),
     ];
-    for group in rows.chunks(contenders) {
-        let Row { incident, rate, .. } = &group[0];
-        let name = incident.to_possible_value().unwrap_or_default();
-        let shares = cells(&mut group.iter().map(|row| percent(row.score.wrong)));
-        lines.push(format!("{}\t{rate}\t{shares}", name.get_name()));
+    let mut lines = Vec::new();
+    for (title, measure) in measures {
+        let labels =
+            rows[..contenders].iter().map(|row| row.breaker.trim_end_matches("'s defaults"));
+        lines.push(format!("{title}\t{}", Vec::from_iter(labels).join("\t")));
+        let line = |name: &str, rows: &[Row]| {
+            let cell = |column| {
+                let scores = rows.iter().skip(column).step_by(contenders).map(|row| row.score);
+                measure(Score::mean(&Vec::from_iter(scores)))
+            };
+            format!("{name}\t{}", Vec::from_iter((0..contenders).map(cell)).join("\t"))
+        };
+        for group in rows.chunks(contenders * rates) {
+            lines.push(line(
+                group[0].incident.to_possible_value().unwrap_or_default().get_name(),
+                group,
+            ));
+        }
+        lines.extend([line("mean", rows), String::new()]);
     }
-    let mean = |column| {
-        let scores = rows.iter().skip(column).step_by(contenders).map(|row| row.score);
-        percent(Score::mean(&Vec::from_iter(scores)).wrong)
-    };
-    lines.push(format!("mean\t\t{}", cells(&mut (0..contenders).map(mean))));
-    lines.push(BASELINE_NOTE.into());
+    lines.pop();
+    lines.push(NOTE.into());
     lines
 }
 

@@ -25,7 +25,7 @@ pub struct Loan {
     pub ticket: Ticket,
     /// With a time window: for how long from now successes may be counted.
     pub lasts: Option<Duration>,
-    /// With `adaptive`: for how long from now calls may be admitted.
+    /// Under the default rule: for how long from now calls may be admitted. They must be counted.
     pub admits_for: Option<Duration>,
 }
 
@@ -33,7 +33,7 @@ impl<C> Engine<C> {
     /// Decides whether a call may run.
     #[inline]
     pub fn admit(&self) -> Result<Ticket, Rejection> {
-        if let Some(ticket) = self.admit_by_lane() {
+        if let Some(ticket) = self.admit_quickly() {
             return Ok(ticket);
         }
         match self.reject_quickly() {
@@ -45,15 +45,9 @@ impl<C> Engine<C> {
     }
 
     /// Admits a call if that takes no lock. Then no notice can have come of it.
-    #[inline]
+    #[inline(always)]
     pub fn admit_quickly(&self) -> Option<Ticket> {
-        self.lane.admit()
-    }
-
-    /// Also the adaptive rule's way, which reads the clock.
-    #[inline]
-    fn admit_by_lane(&self) -> Option<Ticket> {
-        self.admit_quickly().or_else(|| self.lane.admit_in_time(|| self.now()))
+        self.lane.admit(|| self.stamp().0)
     }
 
     #[inline(never)]
@@ -63,13 +57,20 @@ impl<C> Engine<C> {
 
     #[inline(never)]
     fn admit_slowly(&self) -> Result<Ticket, Rejection> {
-        self.operate(|machine, moment| {
-            let decision = machine.admit(moment);
-            if matches!(decision, Err(Rejection { reason: RejectReason::Open, .. })) {
-                self.lane.prepare(machine);
-            }
-            decision
-        })
+        let mut inner = self.lock();
+        let Inner { machine, clock, .. } = &mut *inner;
+        let moment = Moment::new(clock);
+        self.bring_up_to_date(machine, &moment);
+        let decision = machine.admit(&moment);
+        if matches!(decision, Err(Rejection { reason: RejectReason::Open, .. })) {
+            self.lane.prepare(machine);
+        }
+        let sample_due = machine.next_sample_in(&moment).map(|wait| clock.exact_stamp() + wait);
+        self.publish(&mut inner);
+        if let Some(due) = sample_due {
+            self.lane.prepare_to_sample(&mut inner.machine, due);
+        }
+        decision
     }
 
     /// Finishes a call that succeeded.
@@ -141,9 +142,9 @@ impl<C> Engine<C> {
         let Inner { machine, clock, .. } = inner;
         let moment = Moment::new(clock);
         self.bring_up_to_date(machine, &moment);
-        let patience = machine.config().cancel_counts_after;
-        let report = ending
-            .report(ticket, |since| patience.is_some_and(|least| clock.since(since) >= least));
+        let waited_long =
+            |since| machine.cancel_counts_after().is_some_and(|least| clock.since(since) >= least);
+        let report = ending.report(ticket, waited_long);
 
         let news_before = machine.news.len();
         machine.report(ticket, report, &moment);
@@ -154,9 +155,10 @@ impl<C> Engine<C> {
             let admits = state.is_closed() || (config.shadow && state != State::ForcedOpen);
             admits.then(|| Duration::from_nanos(hint.min(config.max_retry_after)))
         });
-        // With no change of state, a call's end can only widen what the lane may do, and the next
-        // call that the lane turns away publishes that.
-        (recourse, if machine.news.is_empty() { None } else { self.announce(inner, opened) })
+        // Otherwise a call's end can only widen what the lane may do, and the next call that the
+        // lane turns away publishes that.
+        let narrows = !machine.news.is_empty() || machine.must_see_each_call();
+        (recourse, if narrows { self.announce(inner, opened) } else { None })
     }
 
     /// If the call `opened` the circuit, this holds that notice back for its cause.
@@ -172,7 +174,7 @@ impl<C> Engine<C> {
 
     /// Notes that the service has begun to answer. Finish the call with the ticket returned.
     pub fn answered(&self, ticket: Ticket) -> Ticket {
-        if ticket.has(Ticket::PROBE | Ticket::TIMED | Ticket::WATCHED)
+        if ticket.has(Ticket::PROBE | Ticket::TIMED | Ticket::SAMPLED)
             && !ticket.has(Ticket::ANSWERED)
         {
             self.operate(|machine, moment| machine.answered(ticket, moment));
@@ -188,12 +190,12 @@ impl<C> Engine<C> {
 
     /// Whether to ask for a [`Loan`]. This takes no lock.
     pub fn may_lend(&self) -> bool {
-        self.admit_by_lane().is_some()
+        self.lane.is_admitting()
     }
 
     /// Whether the [`Loan`] that finishing a call has just ended may go on, on the same terms.
     pub fn renews(&self, loan: Ticket) -> bool {
-        self.admit_quickly() == Some(loan)
+        self.lane.admits_into(loan)
     }
 
     /// Offers a [`Loan`], unless the state or an option needs the engine to see each call.
@@ -204,19 +206,21 @@ impl<C> Engine<C> {
                 lasts: until.map(|until| Duration::from_nanos(until - moment.now())),
                 admits_for: None,
             }),
-            Routine::AdmitBefore { generation, until } if until > moment.now() => Some(Loan {
+            Routine::Sample { generation, .. } => Some(Loan {
                 ticket: Ticket::new(generation, 0),
                 lasts: None,
-                admits_for: Some(Duration::from_nanos(until - moment.now())),
+                admits_for: machine.next_sample_in(moment).map(Duration::from_nanos),
             }),
             _ => None,
         })
     }
 
-    /// Takes the successes that were counted under a loan.
-    pub fn repay(&self, ticket: Ticket, successes: u64) {
+    /// Takes the calls and the successes that were counted under a loan.
+    pub fn repay(&self, ticket: Ticket, admitted: u64, successes: u64) {
         self.locked(|inner| {
-            inner.machine.add_successes(successes, |generation| generation == ticket.serial());
+            let is_from = |generation| generation == ticket.serial();
+            inner.machine.add_admitted(admitted, is_from);
+            inner.machine.add_successes(successes, is_from);
         });
     }
 }

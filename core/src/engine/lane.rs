@@ -2,10 +2,10 @@
 
 use std::num::NonZeroU64;
 
-use super::stripes::{Stripes, Tag};
+use super::stripes::{Counter, Stripes, Tag};
 use crate::RejectReason;
 use crate::clock::Nanos;
-use crate::machine::{Machine, Routine};
+use crate::machine::{LONGEST_STRIDE, Machine, Routine};
 use crate::sync::{AtomicU64, Ordering};
 use crate::ticket::{Serial, Ticket};
 
@@ -15,8 +15,12 @@ const ADMIT: u64 = 1 << 0;
 const EXPIRES: u64 = 1 << 1;
 /// Calls are rejected before `until`.
 const REJECT: u64 = 1 << 2;
-/// Calls are admitted before `until`, and their successes counted.
-const ADMIT_BEFORE: u64 = 1 << 3;
+/// With `ADMIT`: calls are counted too, and are admitted only before `until` on the cheap clock.
+const SAMPLE: u64 = 1 << 3;
+/// With `SAMPLE`: one less than the number of a thread's calls that share a look at that clock.
+const STRIDE: u64 = (LONGEST_STRIDE as u64 - 1) << STRIDE_SHIFT;
+const STRIDE_SHIFT: u32 = 4;
+const _: () = assert!(STRIDE >> Ticket::FLAG_BITS == 0);
 
 #[repr(C)]
 pub(super) struct Lane {
@@ -46,19 +50,29 @@ impl Lane {
         Self { word: AtomicU64::new(0), until: AtomicU64::new(0), counts: Stripes::new() }
     }
 
-    #[inline]
-    pub fn admit(&self) -> Option<Ticket> {
-        // Relaxed: the ticket is made from the word alone, and is checked again when it reports.
-        let word = self.word.load(Ordering::Relaxed);
-        (word & ADMIT != 0).then(|| Ticket::new(word >> Ticket::FLAG_BITS, 0))
+    /// `stamp` reads the cheap clock.
+    #[inline(always)]
+    pub fn admit(&self, stamp: impl Fn() -> Nanos) -> Option<Ticket> {
+        // Acquire: `until` is then no older than the word.
+        let word = self.word.load(Ordering::Acquire);
+        let generation = word >> Ticket::FLAG_BITS;
+        let admitted = if word & SAMPLE != 0 {
+            let skips_clock = |count| count & (word & STRIDE) >> STRIDE_SHIFT != 0;
+            let in_time = |count| skips_clock(count) || self.is_before_until(&stamp);
+            self.counts.add(Counter::Admitted, successes(generation), in_time)
+        } else {
+            word & ADMIT != 0
+        };
+        admitted.then(|| Ticket::new(generation, 0))
     }
 
-    /// Apart from [`admit`](Self::admit), so that only the adaptive rule pays for it.
-    #[inline]
-    pub fn admit_in_time(&self, now: impl FnOnce() -> Nanos) -> Option<Ticket> {
-        let word = self.word.load(Ordering::Acquire);
-        (word & ADMIT_BEFORE != 0 && self.is_before_until(now))
-            .then(|| Ticket::new(word >> Ticket::FLAG_BITS, 0))
+    pub fn is_admitting(&self) -> bool {
+        self.word.load(Ordering::Relaxed) & ADMIT != 0
+    }
+
+    pub fn admits_into(&self, ticket: Ticket) -> bool {
+        let word = self.word.load(Ordering::Relaxed);
+        word & ADMIT != 0 && Ticket::new(word >> Ticket::FLAG_BITS, 0) == ticket
     }
 
     /// Whether the success has been counted.
@@ -67,10 +81,9 @@ impl Lane {
         let generation = ticket.serial();
         // Acquire: `until` is then no older than the word.
         let current = self.word.load(Ordering::Acquire);
-        let routine = current == word(generation, ADMIT)
-            || current == word(generation, ADMIT_BEFORE)
+        let routine = current & !(SAMPLE | STRIDE) == word(generation, ADMIT)
             || (current == word(generation, ADMIT | EXPIRES) && self.is_before_until(now));
-        routine && self.counts.add(successes(generation))
+        routine && self.counts.add(Counter::Results, successes(generation), |_| true)
     }
 
     #[inline(never)]
@@ -89,38 +102,52 @@ impl Lane {
         let until = self.until.load(Ordering::Acquire);
         let left = NonZeroU64::new(until.saturating_sub(now()))?;
         let counted = self.word.load(Ordering::Relaxed) == word
-            && self.counts.add(rejections(word >> Ticket::FLAG_BITS));
+            && self.counts.add(Counter::Results, rejections(word >> Ticket::FLAG_BITS), |_| true);
         counted.then_some(left)
     }
 
     /// Under the lock: gives the machine what has been counted.
     #[inline(always)]
     pub fn collect(&self, machine: &mut Machine) {
-        self.counts.collect(|tag, count| credit(machine, tag, count));
+        self.counts.collect(|counter, tag, count| credit(machine, counter, tag, count));
     }
 
     /// Under the lock: lets this thread use the lane next time.
     pub fn prepare(&self, machine: &mut Machine) {
         let tag = match machine.routine() {
             Routine::Nothing => return,
-            Routine::Admit { generation, .. } | Routine::AdmitBefore { generation, .. } => {
+            Routine::Admit { generation, .. } | Routine::Sample { generation, .. } => {
                 successes(generation)
             }
             Routine::Reject { generation, .. } => rejections(generation),
         };
-        self.counts.prepare(tag, |tag, count| credit(machine, tag, count));
+        let counter = Counter::Results;
+        self.counts.prepare(counter, tag, |tag, count| credit(machine, counter, tag, count));
     }
 
-    /// Under the lock.
+    /// Under the lock, after `publish`: lets this thread's calls by until the next sample is due.
+    pub fn prepare_to_sample(&self, machine: &mut Machine, due: Nanos) {
+        let Routine::Sample { generation, .. } = machine.routine() else { return };
+        self.until.store(due, Ordering::Release);
+        let (counter, tag) = (Counter::Admitted, successes(generation));
+        self.counts.prepare(counter, tag, |tag, count| credit(machine, counter, tag, count));
+    }
+
+    /// Under the lock. With `exact`, each call looks at the clock.
     #[inline]
-    pub fn publish(&self, routine: Routine) {
+    pub fn publish(&self, routine: Routine, exact: bool) {
         let (new_word, until) = match routine {
             Routine::Nothing => (0, 0),
             Routine::Admit { generation, until: None } => (word(generation, ADMIT), 0),
             Routine::Admit { generation, until: Some(until) } => {
                 (word(generation, ADMIT | EXPIRES), until)
             }
-            Routine::AdmitBefore { generation, until } => (word(generation, ADMIT_BEFORE), until),
+            Routine::Sample { generation, stride } => {
+                let stride = if exact { 0 } else { u64::from(stride - 1) << STRIDE_SHIFT };
+                let word = word(generation, ADMIT | SAMPLE | stride);
+                let goes_on = (self.word.load(Ordering::Relaxed) ^ word) & !STRIDE == 0;
+                (word, if goes_on { self.until.load(Ordering::Relaxed) } else { 0 })
+            }
             Routine::Reject { generation, until } => (word(generation, REJECT), until),
         };
         // Writing the same values would still take the cache line from every reader.
@@ -134,36 +161,12 @@ impl Lane {
     }
 }
 
-fn credit(machine: &mut Machine, tag: Tag, count: u64) {
-    if tag.key_is_odd() {
-        machine.add_rejections(RejectReason::Open, count);
-    } else {
-        machine.add_successes(count, |generation| successes(generation) == tag);
-    }
-}
-
-#[cfg(not(caudao_loom))]
-impl<C> super::Engine<C> {
-    /// The word that [`admit_quickly`](Self::admit_quickly) reads, for a binding that can read
-    /// memory faster than it can call. It must never be written.
-    ///
-    /// While bit 0 is set, a call is admitted, and its ticket is the word without bits 0 and 1.
-    /// Otherwise ask [`admit`](Self::admit).
-    ///
-    /// ```
-    /// use caudao::host::{Command, Engine};
-    /// use std::sync::atomic::Ordering::Relaxed;
-    ///
-    /// for options in [caudao::Options::new(), caudao::Options::new().failure_rate(0.5)] {
-    ///     let engine = Engine::<()>::new("service", &options)?;
-    ///     let word = engine.gate().load(Relaxed);
-    ///     assert_eq!((word & 1, word & !3), (1, engine.admit().unwrap().to_bits()));
-    ///     engine.command(Command::Trip);
-    ///     assert_eq!(engine.gate().load(Relaxed) & 1, 0);
-    /// }
-    /// # Ok::<(), caudao::ConfigError>(())
-    /// ```
-    pub fn gate(&self) -> &AtomicU64 {
-        &self.lane.word
+#[inline(always)]
+fn credit(machine: &mut Machine, counter: Counter, tag: Tag, count: u64) {
+    let is_from = |generation| successes(generation) == tag;
+    match counter {
+        Counter::Admitted => machine.add_admitted(count, is_from),
+        Counter::Results if tag.key_is_odd() => machine.add_rejections(RejectReason::Open, count),
+        Counter::Results => machine.add_successes(count, is_from),
     }
 }

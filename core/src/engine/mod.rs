@@ -68,7 +68,7 @@ struct Inner<C> {
     machine: Machine,
     clock: Clock,
     outbox: Outbox<C>,
-    alarm: Option<Alarm>,
+    alarm: Option<Box<Alarm>>,
     link: Option<Box<dyn Link>>,
     forks_seen: u32,
 }
@@ -106,7 +106,7 @@ impl<C> Engine<C> {
         let machine = Machine::new(Config::new(options)?);
         let clock = options.given_clock().cloned().unwrap_or(Clock::System);
         let lane = Lane::new();
-        lane.publish(machine.routine());
+        lane.publish(machine.routine(), true);
         Ok(Self {
             lane,
             has_notices: AtomicBool::new(false),
@@ -303,7 +303,7 @@ impl<C> Engine<C> {
         if !inner.machine.news.is_empty() {
             inner.post_news();
         }
-        self.lane.publish(inner.machine.routine());
+        self.lane.publish(inner.machine.routine(), inner.clock != Clock::System);
         let waiting = inner.outbox.needs_delivery();
         if waiting != self.has_notices() {
             self.has_notices.store(waiting, Ordering::Relaxed);

@@ -46,7 +46,7 @@ impl<C> Engine<C> {
             // No catching up, which could leave notices that the roster has no way to deliver.
             self.lane.collect(&mut inner.machine);
             let troubled_for = inner.machine.troubled_for(&Moment::new(&inner.clock));
-            inner.alarm = (troubled_for > 0).then(|| alarm(troubled_for));
+            inner.alarm = (troubled_for > 0).then(|| Box::new(alarm(troubled_for)));
             (inner.machine.calls(), inner.alarm.as_ref().map(|alarm| alarm.review))
         })
     }

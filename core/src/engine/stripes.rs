@@ -49,17 +49,19 @@ struct Cell {
 impl Cell {
     /// For the one thread that may write this cell.
     #[inline]
-    fn add_alone(&self, tag: Tag) -> bool {
-        tag.raise(self.value.load(Relaxed)).map(|next| self.value.store(next, Relaxed)).is_some()
+    fn add_alone(&self, tag: Tag, allows: impl FnOnce(u64) -> bool) -> bool {
+        let next = tag.raise(self.value.load(Relaxed)).filter(|&next| allows(next));
+        next.map(|next| self.value.store(next, Relaxed)).is_some()
     }
 
     #[inline(never)]
-    fn add_shared(&self, tag: Tag) -> bool {
-        self.value.fetch_update(Relaxed, Relaxed, |value| tag.raise(value)).is_ok()
+    fn add_shared(&self, tag: Tag, allows: impl Fn(u64) -> bool) -> bool {
+        let raise = |value| tag.raise(value).filter(|&next| allows(next));
+        self.value.fetch_update(Relaxed, Relaxed, raise).is_ok()
     }
 
     #[inline]
-    fn collect(&self, value: u64, take: &mut impl FnMut(Tag, u64)) {
+    fn collect(&self, value: u64, take: impl FnOnce(Tag, u64)) {
         let count = value - self.collected.load(Relaxed);
         if count > 0 {
             self.collected.store(value, Relaxed);
@@ -68,14 +70,33 @@ impl Cell {
     }
 }
 
+/// A call adds to each in turn, so they cannot share a cell.
+#[derive(Clone, Copy)]
+pub(super) enum Counter {
+    Admitted,
+    /// Successes or rejections, as the tag says.
+    Results,
+}
+
+/// A cell for each [`Counter`].
+type Cells = [Cell; 2];
+
+#[inline(always)]
+fn collect_cells(cells: &Cells, take: &mut impl FnMut(Counter, Tag, u64)) {
+    for counter in [Counter::Admitted, Counter::Results] {
+        let cell = &cells[counter as usize];
+        cell.collect(cell.value.load(Relaxed), |tag, count| take(counter, tag, count));
+    }
+}
+
 /// One cache line.
 #[derive(Default)]
 #[repr(align(64))]
 struct Stripe {
     /// For the thread whose seat is this stripe's index.
-    own: Cell,
+    own: Cells,
     /// For threads whose seats are past the last stripe.
-    shared: Cell,
+    shared: Cells,
 }
 
 // In this order, what is used only under the lock comes last.
@@ -85,7 +106,7 @@ pub(super) struct Stripes {
     table: OnceLock<Box<[Stripe]>>,
     first_seat: AtomicU64,
     /// The first thread counts here until there are stripes, so an idle breaker stays small.
-    first: Cell,
+    first: Cells,
     visits_by_others: AtomicU64,
     /// A bit for each stripe that has been readied, so that collecting reads no other.
     readied: AtomicU64,
@@ -94,7 +115,7 @@ pub(super) struct Stripes {
 impl Stripes {
     pub fn new() -> Self {
         Self {
-            first: Cell::default(),
+            first: Cells::default(),
             // Not `NOBODY` itself, which is what a thread without a seat reads as its own.
             first_seat: AtomicU64::new(seat::NOBODY - 1),
             visits_by_others: AtomicU64::new(0),
@@ -104,36 +125,40 @@ impl Stripes {
     }
 
     /// Counts one, or says that the caller must take the lock and [`prepare`](Self::prepare).
+    /// `allows` gets a number whose low bits are this thread's count, and may refuse.
     #[inline(always)]
-    pub fn add(&self, tag: Tag) -> bool {
-        let seat = seat::current();
+    pub fn add(&self, counter: Counter, tag: Tag, allows: impl Fn(u64) -> bool) -> bool {
+        let (seat, at) = (seat::current(), counter as usize);
         match self.table.get() {
-            None => seat == self.first_seat.load(Relaxed) && self.first.add_alone(tag),
+            None => seat == self.first_seat.load(Relaxed) && self.first[at].add_alone(tag, allows),
             Some(table) => match usize::try_from(seat).ok().and_then(|seat| table.get(seat)) {
-                Some(stripe) => stripe.own.add_alone(tag),
-                None => seat != seat::NOBODY && shared_cell(table, seat).add_shared(tag),
+                Some(stripe) => stripe.own[at].add_alone(tag, allows),
+                None => {
+                    seat != seat::NOBODY && shared_cells(table, seat)[at].add_shared(tag, allows)
+                }
             },
         }
     }
 
     /// Under the lock: hands over what was counted since the last time.
     #[inline(always)]
-    pub fn collect(&self, mut take: impl FnMut(Tag, u64)) {
-        self.first.collect(self.first.value.load(Relaxed), &mut take);
+    pub fn collect(&self, mut take: impl FnMut(Counter, Tag, u64)) {
+        collect_cells(&self.first, &mut take);
         if let Some(table) = self.table.get() {
             collect_table(table, self.readied.load(Relaxed), take);
         }
     }
 
     /// Under the lock: readies this thread's cell for `tag`, handing over what it held.
-    pub fn prepare(&self, tag: Tag, mut take: impl FnMut(Tag, u64)) {
-        if let Some(cell) = self.cell_for(seat::claim()) {
-            cell.collect(cell.value.swap(tag.0, Relaxed), &mut take);
+    pub fn prepare(&self, counter: Counter, tag: Tag, take: impl FnOnce(Tag, u64)) {
+        if let Some(cells) = self.cells_for(seat::claim()) {
+            let cell = &cells[counter as usize];
+            cell.collect(cell.value.swap(tag.0, Relaxed), take);
             cell.collected.store(tag.0, Relaxed);
         }
     }
 
-    fn cell_for(&self, seat: u64) -> Option<&Cell> {
+    fn cells_for(&self, seat: u64) -> Option<&Cells> {
         if self.table.get().is_none() {
             let first_seat = self.first_seat.load(Relaxed);
             if first_seat == seat || first_seat == seat::NOBODY - 1 {
@@ -148,22 +173,21 @@ impl Stripes {
             self.table.get_or_init(|| (0..table_len()).map(|_| Stripe::default()).collect());
         self.readied.fetch_or(1 << (seat % table.len() as u64), Relaxed);
         let own = usize::try_from(seat).ok().and_then(|seat| table.get(seat));
-        Some(own.map_or_else(|| shared_cell(table, seat), |stripe| &stripe.own))
+        Some(own.map_or_else(|| shared_cells(table, seat), |stripe| &stripe.own))
     }
 }
 
 #[inline(never)]
-fn collect_table(table: &[Stripe], mut readied: u64, mut take: impl FnMut(Tag, u64)) {
+fn collect_table(table: &[Stripe], mut readied: u64, mut take: impl FnMut(Counter, Tag, u64)) {
     while let Some(stripe) = table.get(readied.trailing_zeros() as usize) {
         readied &= readied - 1;
-        for cell in [&stripe.own, &stripe.shared] {
-            cell.collect(cell.value.load(Relaxed), &mut take);
-        }
+        collect_cells(&stripe.own, &mut take);
+        collect_cells(&stripe.shared, &mut take);
     }
 }
 
 #[inline]
-fn shared_cell(table: &[Stripe], seat: u64) -> &Cell {
+fn shared_cells(table: &[Stripe], seat: u64) -> &Cells {
     &table[seat as usize & (table.len() - 1)].shared
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Barrier, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use super::stripes::{Stripes, Tag};
+use super::stripes::{Counter::Results, Stripes, Tag};
 use super::{Command, Engine, seat};
 use crate::Options;
 
@@ -77,24 +77,24 @@ fn running_threads_have_their_own_seats_and_low_ones_are_handed_on() {
 fn stripes_appear_on_the_sixty_fourth_visit_of_other_threads() {
     let (stripes, tag) = (Stripes::new(), Tag::new(2));
     let visit = || {
-        stripes.prepare(tag, |_, _| ());
-        stripes.add(tag)
+        stripes.prepare(Results, tag, |_, _| ());
+        stripes.add(Results, tag, |_| true)
     };
     assert!(visit());
     thread::scope(|scope| {
         scope.spawn(|| assert_eq!((1..100).find(|_| visit()), Some(64)));
     });
-    assert!(visit() && !stripes.add(Tag::new(4)));
+    assert!(visit() && !stripes.add(Results, Tag::new(4), |_| true));
 }
 
 #[test]
 fn a_full_counter_refuses_rather_than_spoil_its_tag() {
     let (stripes, tag) = (Stripes::new(), Tag::new(2));
-    stripes.prepare(tag, |_, _| ());
-    let added = (0..2_000_000).take_while(|_| stripes.add(tag)).count() as u64;
+    stripes.prepare(Results, tag, |_, _| ());
+    let added = (0..2_000_000).take_while(|_| stripes.add(Results, tag, |_| true)).count() as u64;
     let mut collected = Vec::new();
     for _ in 0..2 {
-        stripes.collect(|counted, count| collected.push((counted == tag, count)));
+        stripes.collect(|_, counted, count| collected.push((counted == tag, count)));
     }
     assert_eq!((added, collected), ((1 << 20) - 1, vec![(true, added)]));
 }
@@ -106,8 +106,8 @@ fn each_threads_stripe_is_collected() {
     let lock = parking_lot::Mutex::new(());
     let count_once = || {
         let _held = lock.lock();
-        while !stripes.add(tag) {
-            stripes.prepare(tag, |_, _| ());
+        while !stripes.add(Results, tag, |_| true) {
+            stripes.prepare(Results, tag, |_, _| ());
         }
     };
     count_once();
@@ -121,6 +121,6 @@ fn each_threads_stripe_is_collected() {
         }
     });
     let mut total = 0;
-    stripes.collect(|_, count| total += count);
+    stripes.collect(|_, _, count| total += count);
     assert_eq!(total, 4);
 }

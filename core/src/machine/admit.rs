@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Machine, Phase, World};
+use super::{Machine, Phase, Routine, World};
+use crate::RejectReason;
 use crate::clock::{Nanos, nanos};
-use crate::ticket::Ticket;
-use crate::{Reason, RejectReason};
+use crate::ticket::{Serial, Ticket};
 
 /// A call that may not run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,13 +31,14 @@ impl Rejection {
 
 impl Machine {
     pub fn admit(&mut self, world: &impl World) -> Result<Ticket, Rejection> {
-        let watched = self.look_for_a_hang(world);
+        let sampled = self.look_for_a_hang(world);
         let decision = self.decide(world);
-        if let Phase::HalfOpen(_) = self.phase {
+        if let Phase::HalfOpen(trial) = &mut self.phase {
+            trial.has_rejected |= decision.is_err();
             self.share_demand(decision.is_ok(), world);
         }
         let reason = match decision {
-            Ok(flags) => return Ok(self.issue(flags | watched, world)),
+            Ok(flags) => return Ok(self.issue(flags | sampled, world)),
             Err(reason) => reason,
         };
         self.add_rejections(reason, 1);
@@ -51,25 +52,50 @@ impl Machine {
         self.totals.rejections[reason as usize] += count;
     }
 
-    /// Gives the flag for a call that the adaptive rule will time. Such a call, and not the
-    /// passing of time, is what finds that the calls before it hang.
+    /// Calls that were admitted under [`Routine::Sample`].
+    #[inline]
+    pub fn add_admitted(&mut self, count: u64, is_from: impl FnOnce(Serial) -> bool) {
+        if let (Some(rule), true) = (&mut self.adaptive, is_from(self.generation.serial)) {
+            rule.add_admitted(count);
+        }
+    }
+
+    /// Under [`Routine::Sample`]: how long until the default rule wants to time a call.
+    pub fn next_sample_in(&self, world: &impl World) -> Option<Nanos> {
+        let rule =
+            self.adaptive.as_ref().filter(|_| matches!(self.routine(), Routine::Sample { .. }));
+        Some(rule?.next_sample_at().saturating_sub(world.now()))
+    }
+
+    /// Gives the flag for a call that the default rule will time, if it is admitted.
     fn look_for_a_hang(&mut self, world: &impl World) -> u64 {
-        let Some(rule) = &self.adaptive else { return 0 };
-        match self.phase {
-            Phase::Closed { .. } if world.now() >= rule.next_watch() => {
-                if rule.sees_an_outage(self.generation.streak, world.now()) {
-                    self.open(Reason::Adaptive, world.now(), 0, world);
+        let Some(rule) = &mut self.adaptive else { return 0 };
+        match &mut self.phase {
+            Phase::Closed { .. } if world.now() >= rule.next_sample_at() => {
+                if let Some(verdict) = rule.judge_backlog() {
+                    self.open_on(verdict, world.now(), 0, world);
                 }
-                Ticket::WATCHED
+                Ticket::SAMPLED
             }
-            Phase::HalfOpen(_) => Ticket::WATCHED,
+            // An overdue probe fails only once another call wants its place. A lone caller makes
+            // none, and so gets the whole period after its probe has ended.
+            Phase::HalfOpen(trial) => {
+                if self.config.probe_timeout.is_none()
+                    && let Some(deadline) = rule.overdue_probe(self.generation.serial)
+                {
+                    trial.has_rejected = true;
+                    self.judge_failure(|| deadline, true, 0, world);
+                    self.catch_up(world);
+                }
+                Ticket::SAMPLED
+            }
             _ => 0,
         }
     }
 
     /// The flags of the call's ticket, or why it gets none.
     fn decide(&mut self, world: &impl World) -> Result<u64, RejectReason> {
-        let config = &self.config;
+        let (config, probes) = (&self.config, self.probes_needed());
         let timed = config.slow_call.map_or(0, |_| Ticket::TIMED);
         match &mut self.phase {
             Phase::Closed { ramp } => {
@@ -78,14 +104,14 @@ impl Machine {
                     return Err(RejectReason::Full);
                 }
                 if let (Some(ramp), Some(length)) = (ramp, config.ramp_up)
-                    && !ramp.admits(world.now(), length)
+                    && !ramp.admits(world.now(), length.get())
                 {
                     return Err(RejectReason::RampUp);
                 }
                 Ok(timed | config.max_concurrent.map_or(0, |_| Ticket::SLOT))
             }
             Phase::HalfOpen(trial)
-                if trial.slots.len() + trial.passed.len() < config.probes as usize
+                if trial.slots.len() + trial.passed.len() < probes
                     && self.share.as_ref().is_none_or(|share| share.may_probe(world)) =>
             {
                 Ok(timed | Ticket::PROBE)
@@ -102,13 +128,16 @@ impl Machine {
         let ticket = Ticket::new(serial, flags);
         self.slots_taken += u32::from(ticket.has(Ticket::SLOT));
         if let (true, Some(limit)) = (ticket.has(Ticket::TIMED), self.config.slow_call) {
-            self.generation.running.insert(serial, world.now() + limit);
+            self.generation.running.insert(serial, world.now() + limit.get());
         }
-        if let (true, Some(rule)) = (ticket.has(Ticket::WATCHED), &mut self.adaptive) {
-            rule.watch(serial, self.generation.streak, world.now());
+        if let Some(rule) = &mut self.adaptive {
+            if ticket.has(Ticket::SAMPLED) {
+                rule.sample(serial, self.generation.streak, world.now());
+            }
+            rule.add_admitted(1);
         }
         if let Phase::HalfOpen(trial) = &mut self.phase {
-            trial.slots.insert(serial, world.now() + self.config.probe_timeout);
+            trial.slots.insert(serial, world.now() + self.config.probe_timeout());
         }
         ticket
     }

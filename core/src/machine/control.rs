@@ -1,6 +1,6 @@
 //! Changes made from outside: by hand, by new options, and by saved state.
 
-use super::{Deadlines, Machine, Phase, Window, World};
+use super::{Adaptive, Deadlines, Machine, Phase, Window, World};
 use crate::options::Config;
 use crate::saved::Snapshot;
 use crate::{Reason, State};
@@ -34,7 +34,7 @@ impl Machine {
             Command::ForceOpen => self.enter(Phase::ForcedOpen, Reason::Manual, now),
             Command::ForceClosed => self.enter(Phase::ForcedClosed, Reason::Manual, now),
             Command::Reset => {
-                self.adaptive = self.config.adaptive.then(Box::default);
+                self.adaptive = self.config.is_adaptive().then(Adaptive::default);
                 self.enter(Phase::Closed { ramp: None }, Reason::Manual, now);
             }
             Command::EndOpenPeriod if self.state() == State::Open => self.begin_trial(now),
@@ -49,9 +49,11 @@ impl Machine {
         if config.window() != self.config.window() {
             self.generation.window = Window::new(config.window());
         }
-        self.adaptive = config.adaptive.then(|| self.adaptive.take().unwrap_or_default());
+        self.adaptive = config.is_adaptive().then(|| self.adaptive.take().unwrap_or_default());
         self.config = config;
-        self.close_if_probes_passed(world);
+        if self.state() == State::HalfOpen {
+            self.close_if_probes_passed(world.now());
+        }
         self.catch_up(world);
     }
 
@@ -68,7 +70,7 @@ impl Machine {
         }
         self.generation.running = Deadlines::default();
         if let Phase::HalfOpen(trial) = &mut self.phase {
-            trial.slots = Deadlines::default();
+            (trial.slots, trial.streaming) = Default::default();
         }
     }
 

@@ -21,7 +21,8 @@ use crate::clock::Nanos;
 use crate::options::Config;
 use crate::ticket::Serial;
 use crate::{Reason, RejectReason, State, Stats};
-use adaptive::Adaptive;
+pub(crate) use adaptive::LONGEST_STRIDE;
+use adaptive::{Adaptive, Verdict};
 pub use admit::Rejection;
 pub use control::Command;
 use deadlines::Deadlines;
@@ -72,10 +73,11 @@ pub(crate) enum Routine {
         generation: Serial,
         until: Option<Nanos>,
     },
-    /// Admit every call before `until`, and merely count their successes, whenever they come.
-    AdmitBefore {
+    /// Admit every call until the next sample is due, and merely count them and their successes.
+    /// It is enough to look at the clock once in `stride` calls.
+    Sample {
         generation: Serial,
-        until: Nanos,
+        stride: u8,
     },
     /// Reject every call before `until`, and merely count them.
     Reject {
@@ -90,7 +92,7 @@ pub(crate) enum Routine {
 enum Phase {
     Closed { ramp: Option<Ramp> },
     Open { until: Nanos },
-    HalfOpen(Trial),
+    HalfOpen(Box<Trial>),
     ForcedOpen,
     ForcedClosed,
 }
@@ -101,7 +103,7 @@ impl Phase {
         match state {
             State::Closed => Self::Closed { ramp: None },
             State::Open if time_left > 0 => Self::Open { until: now + time_left },
-            State::Open | State::HalfOpen => Self::HalfOpen(Trial::default()),
+            State::Open | State::HalfOpen => Self::HalfOpen(Box::default()),
             State::ForcedOpen => Self::ForcedOpen,
             State::ForcedClosed => Self::ForcedClosed,
         }
@@ -112,7 +114,11 @@ impl Phase {
 struct Trial {
     /// The probes that hold a slot, until `probe_timeout`.
     slots: Deadlines,
+    /// The probes that have begun to answer, and pass if they have not broken by their deadline.
+    streaming: Deadlines,
     passed: BTreeSet<Serial>,
+    /// A call has been rejected meanwhile, so the probes' callers are not the only ones.
+    has_rejected: bool,
     /// The latest probe passed only for being guarded twice.
     unproven: bool,
 }
@@ -144,6 +150,15 @@ impl Generation {
     }
 }
 
+/// What happens at a deadline. Those of one moment happen in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Deadline {
+    Rule,
+    Slow(Serial),
+    PeriodEnds,
+    StreamPasses(Serial),
+}
+
 #[derive(Debug, Default)]
 struct Totals {
     successes: u64,
@@ -162,7 +177,7 @@ pub(crate) struct Machine {
     last_serial: Serial,
     /// How often the open period has doubled.
     doublings: u32,
-    adaptive: Option<Box<Adaptive>>,
+    adaptive: Option<Adaptive>,
     share: Option<Box<Share>>,
     unhealthy_since: Option<Nanos>,
     /// Kept only in a registry.
@@ -180,7 +195,7 @@ impl Machine {
         Self {
             phase: Phase::Closed { ramp: None },
             generation: Generation::new(1, &config),
-            adaptive: config.adaptive.then(Box::default),
+            adaptive: config.is_adaptive().then(Adaptive::default),
             config,
             last_serial: 1,
             doublings: 0,
@@ -213,7 +228,8 @@ impl Machine {
     pub fn catch_up(&mut self, world: &impl World) {
         let timeless = matches!(self.phase, Phase::Closed { ramp: None })
             && self.generation.running.is_empty()
-            && self.generation.window.bucket_end().is_none();
+            && self.generation.window.bucket_end().is_none()
+            && self.adaptive.as_ref().is_none_or(|rule| rule.next_deadline().is_none());
         if !timeless {
             self.apply_deadlines(world);
         }
@@ -221,20 +237,49 @@ impl Machine {
 
     #[inline(never)]
     fn apply_deadlines(&mut self, world: &impl World) {
-        while let Some(deadline) = self.generation.running.pop_due(|| world.now()) {
-            self.totals.slow += 1;
-            self.generation.window.move_to(|| deadline);
-            self.judge_failure(|| deadline, true, 0, world);
+        while let Some((at, deadline)) = self.next_deadline().filter(|next| next.0 <= world.now()) {
+            match deadline {
+                Deadline::Rule => self.pass_rule_deadline(at, world),
+                Deadline::Slow(serial) => {
+                    self.generation.running.remove(serial);
+                    self.totals.slow += 1;
+                    self.generation.window.move_to(|| at);
+                    self.judge_failure(|| at, true, 0, world);
+                }
+                Deadline::PeriodEnds => self.begin_trial(at),
+                Deadline::StreamPasses(serial) => self.pass_probe(serial, false, at),
+            }
         }
         match &mut self.phase {
-            &mut Phase::Open { until } if world.now() >= until => self.begin_trial(until),
             Phase::HalfOpen(trial) => while trial.slots.pop_due(|| world.now()).is_some() {},
             Phase::Closed { ramp } => {
-                let length = self.config.ramp_up.unwrap_or(0);
+                let length = self.config.ramp_up.map_or(0, Nanos::from);
                 ramp.take_if(|ramp| world.now() >= ramp.start + length);
                 self.generation.window.move_to(|| world.now());
             }
             _ => {}
+        }
+    }
+
+    fn next_deadline(&self) -> Option<(Nanos, Deadline)> {
+        let of_phase = match &self.phase {
+            &Phase::Open { until } => Some((until, Deadline::PeriodEnds)),
+            Phase::HalfOpen(trial) => {
+                trial.streaming.earliest().map(|(at, call)| (at, Deadline::StreamPasses(call)))
+            }
+            _ => None,
+        };
+        let slow = self.generation.running.earliest().map(|(at, call)| (at, Deadline::Slow(call)));
+        let of_rule = self.adaptive.as_ref().and_then(Adaptive::next_deadline);
+        [of_rule.map(|at| (at, Deadline::Rule)), slow, of_phase].into_iter().flatten().min()
+    }
+
+    fn pass_rule_deadline(&mut self, at: Nanos, world: &impl World) {
+        let Generation { serial, streak, .. } = self.generation;
+        let verdict =
+            self.adaptive.as_mut().and_then(|rule| rule.pass_deadline(at, serial, streak));
+        if let (Some(verdict), Phase::Closed { .. }) = (verdict, &self.phase) {
+            self.open_on(verdict, at, 0, world);
         }
     }
 
@@ -250,11 +295,10 @@ impl Machine {
             {
                 match (&self.adaptive, generation.window.bucket_end()) {
                     (None, bucket_end) => admit(bucket_end),
-                    (Some(rule), None) => Routine::AdmitBefore {
-                        generation: generation.serial,
-                        until: rule.next_watch(),
-                    },
-                    (Some(_), Some(_)) => Routine::Nothing,
+                    (Some(rule), None) if !self.must_see_each_call() => {
+                        Routine::Sample { generation: generation.serial, stride: rule.stride() }
+                    }
+                    (Some(_), _) => Routine::Nothing,
                 }
             }
             Phase::ForcedClosed => admit(None),
@@ -265,14 +309,22 @@ impl Machine {
         }
     }
 
+    /// Whether the default rule is so near a verdict that no call may go by unseen.
+    #[inline(always)]
+    pub fn must_see_each_call(&self) -> bool {
+        self.adaptive.as_ref().is_some_and(|rule| rule.must_see_each_call(self.generation.streak))
+    }
+
     /// The soonest that time alone could change the state.
     pub fn next_change(&self, now: Nanos) -> Option<Nanos> {
         match self.phase {
             Phase::Open { until } => Some(until),
             Phase::Closed { .. } | Phase::HalfOpen(_) => {
-                let running = self.generation.running.earliest().map(|(deadline, _)| deadline);
-                let yet_to_come = self.config.slow_call.map(|limit| now + limit);
-                running.into_iter().chain(yet_to_come).min()
+                // A call that is yet to be made, or to fail, can bring a deadline this soon.
+                let by_rule = self.adaptive.as_ref().map(|_| adaptive::LONGEST_DELAY);
+                let soonest = [self.config.slow_call.map(Nanos::from), by_rule];
+                let yet_to_come = soonest.into_iter().flatten().map(|wait| now + wait);
+                yet_to_come.chain(self.next_deadline().map(|next| next.0)).min()
             }
             Phase::ForcedOpen | Phase::ForcedClosed => None,
         }
@@ -320,10 +372,10 @@ impl Machine {
         self.generation.window.move_to(|| at);
         let calls = self.calls();
         if let Some(rule) = &mut self.adaptive {
-            rule.forget_calls_in_flight();
-            if self.unhealthy_since.is_none() {
-                rule.calls_before_outage = calls;
-            }
+            use Reason::{Adaptive, OpenElapsed, ProbeFailed, ProbesPassed};
+            let keeps_verdict =
+                matches!(reason, Adaptive | OpenElapsed | ProbeFailed | ProbesPassed);
+            rule.enter(to.is_closed(), keeps_verdict, at, calls);
         }
         if to == State::Open {
             self.note_trouble(|| at);
@@ -339,6 +391,18 @@ impl Machine {
             self.news.push(News::Changed(Transition { from, to, reason }));
         }
         self.share_change(reason, at);
+    }
+
+    fn open_on(&mut self, verdict: Verdict, at: Nanos, hint: Nanos, world: &impl World) {
+        let calls = self.calls();
+        if let Some(rule) = &mut self.adaptive {
+            rule.begin_outage(verdict, at, calls);
+        }
+        let reason = match verdict {
+            Verdict::FiveInARow => Reason::ConsecutiveFailures,
+            _ => Reason::Adaptive,
+        };
+        self.open(reason, at, hint, world);
     }
 
     /// Opens for the current period, or for as long as the server's `hint` asks.
@@ -357,10 +421,12 @@ impl Machine {
 
     fn period(&self, at: Nanos) -> Nanos {
         let (shortest, longest) = self.config.periods();
-        let wanted = match &self.adaptive {
+        let wanted = match self.adaptive.as_ref().filter(|_| self.config.fits_period()) {
             Some(rule) => {
-                let outage = self.unhealthy_since.map_or(0, |since| at.saturating_sub(since));
-                rule.period(outage, self.calls())
+                let lone = matches!(&self.phase, Phase::HalfOpen(trial) if !trial.has_rejected);
+                let fitted =
+                    rule.period(at, self.calls(), lone, self.config.max_open_for.is_some());
+                fitted.unwrap_or(self.config.open_for())
             }
             None => shortest.saturating_mul(2_u64.saturating_pow(self.doublings)),
         };
@@ -368,16 +434,25 @@ impl Machine {
     }
 
     fn begin_trial(&mut self, at: Nanos) {
-        self.enter(Phase::HalfOpen(Trial::default()), Reason::OpenElapsed, at);
+        self.enter(Phase::HalfOpen(Box::default()), Reason::OpenElapsed, at);
     }
 
-    fn close_if_probes_passed(&mut self, world: &impl World) {
+    fn probes_needed(&self) -> usize {
+        let by_rule = || self.adaptive.as_ref()?.probes();
+        self.config.probes.or_else(by_rule).unwrap_or(1) as usize
+    }
+
+    fn close_if_probes_passed(&mut self, at: Nanos) {
         let Phase::HalfOpen(trial) = &self.phase else { return };
-        if trial.passed.len() >= self.config.probes as usize {
+        if trial.passed.len() >= self.probes_needed() {
             let still_unhealthy_since = self.unhealthy_since.filter(|_| trial.unproven);
-            let ramp = self.config.ramp_up.map(|_| Ramp::new(world.now()));
-            self.enter(Phase::Closed { ramp }, Reason::ProbesPassed, world.now());
+            self.recover(Reason::ProbesPassed, at);
             self.unhealthy_since = still_unhealthy_since;
         }
+    }
+
+    fn recover(&mut self, reason: Reason, at: Nanos) {
+        let ramp = self.config.ramp_up.map(|_| Ramp::new(at));
+        self.enter(Phase::Closed { ramp }, reason, at);
     }
 }

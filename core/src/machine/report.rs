@@ -1,12 +1,15 @@
 //! Judging the result of a call.
 
+use super::adaptive::SampleEnd;
 use super::{Machine, News, Phase, World};
-use crate::Reason;
-use crate::clock::Nanos;
+use crate::clock::{Nanos, SECOND};
 use crate::ticket::{Serial, Ticket};
+use crate::{Reason, State};
 
 /// Unexplained cancellations this close together are taken for one cancelled fan-out.
 const CANCEL_BURST: Nanos = 50_000_000;
+/// Where streams break midway, a probe's stream passes by ending well, or by lasting this long.
+const LASTING_STREAM: Nanos = 30 * SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Report {
@@ -37,27 +40,55 @@ impl Machine {
         if ticket.has(Ticket::SLOT) && serial > self.forked_at {
             self.slots_taken = self.slots_taken.saturating_sub(1);
         }
-        if serial < self.generation.serial
-            || (ticket.is_tracked() && !self.untrack(ticket, report, world))
-        {
+        if ticket.has(Ticket::SAMPLED) {
+            let end = match report {
+                Report::Success => SampleEnd::Answered,
+                Report::Failure { .. } | Report::Cancelled => SampleEnd::Failed,
+                Report::Ignore | Report::RefusedByItself => SampleEnd::Ignored,
+            };
+            self.end_sample(ticket, end, world);
+        }
+        if serial < self.generation.serial {
             return;
         }
+        if let Some(rule) = &mut self.adaptive {
+            rule.add_ended(1);
+        }
+        if ticket.is_tracked() && !self.untrack(ticket) {
+            return;
+        }
+        let is_first = !ticket.has(Ticket::RETRY) || self.config.counts_retries();
         match (report, &self.phase) {
-            (Report::Success, Phase::HalfOpen(_)) => self.pass_probe(serial, false, world),
-            (Report::RefusedByItself, Phase::HalfOpen(_)) => self.pass_probe(serial, true, world),
+            (Report::Success, Phase::HalfOpen(_)) => self.pass_probe(serial, false, world.now()),
+            (Report::RefusedByItself, Phase::HalfOpen(_)) => {
+                self.pass_probe(serial, true, world.now());
+            }
             (Report::Success, _) => self.judge_successes(1),
-            (Report::Failure { hint }, _) => self.judge_failure(|| world.now(), true, hint, world),
+            (Report::Failure { hint }, _) => {
+                self.judge_failure(|| world.now(), is_first, hint, world);
+            }
             (Report::Cancelled, _) => {
                 let now = world.now();
                 let last = &mut self.generation.last_cancel;
-                let lengthens = last.is_none_or(|last| now - last > CANCEL_BURST);
+                let lengthens = is_first && last.is_none_or(|last| now - last > CANCEL_BURST);
                 if lengthens {
                     *last = Some(now);
                 }
                 self.judge_failure(|| now, lengthens, 0, world);
             }
-            (Report::Ignore | Report::RefusedByItself, _) => {}
+            (Report::Ignore | Report::RefusedByItself, _) => {
+                self.adaptive.iter_mut().for_each(|rule| rule.discount());
+            }
         }
+        if let (true, Some(rule)) = (serial < self.generation.serial, &mut self.adaptive) {
+            rule.note_cause(ticket.has(Ticket::ANSWERED));
+        }
+    }
+
+    /// How long a call must have waited for an unexplained cancellation to be a failure.
+    pub fn cancel_counts_after(&self) -> Option<Nanos> {
+        let learnt = || self.adaptive.as_ref()?.cancel_counts_after();
+        self.config.cancel_counts_after(learnt)
     }
 
     /// Successes that were counted under [`Routine::Admit`](super::Routine). They came before
@@ -66,65 +97,76 @@ impl Machine {
     pub fn add_successes(&mut self, count: u64, is_from: impl FnOnce(Serial) -> bool) {
         self.totals.successes += count;
         if count > 0 && is_from(self.generation.serial) {
+            if let Some(rule) = &mut self.adaptive {
+                rule.add_ended(count);
+            }
             self.judge_successes(count);
         }
     }
 
     pub fn answered(&mut self, ticket: Ticket, world: &impl World) {
         let serial = ticket.serial();
+        if ticket.has(Ticket::SAMPLED) {
+            self.end_sample(ticket, SampleEnd::Answered, world);
+        }
         if serial < self.generation.serial {
             return;
         }
         if self.generation.running.remove(serial) {
             self.generation.answering.insert(serial);
         }
-        if let (true, Some(rule)) = (ticket.has(Ticket::WATCHED), &mut self.adaptive) {
-            rule.note_answer(serial, world.now(), self.last_serial);
+        let Phase::HalfOpen(trial) = &mut self.phase else { return };
+        if self.adaptive.as_ref().is_some_and(|rule| rule.streams_break()) {
+            trial.streaming.insert(serial, world.now() + LASTING_STREAM);
+        } else {
+            self.pass_probe(serial, false, world.now());
         }
-        if ticket.has(Ticket::PROBE) {
-            self.pass_probe(serial, false, world);
+    }
+
+    #[inline(never)]
+    fn end_sample(&mut self, ticket: Ticket, end: SampleEnd, world: &impl World) {
+        let Some(rule) = &mut self.adaptive else { return };
+        let call = (ticket.serial(), ticket.has(Ticket::PROBE));
+        let refutes = rule.end_sample(call, end, self.generation.serial, world.now());
+        if refutes && matches!(self.state(), State::Open | State::HalfOpen) {
+            self.recover(Reason::Adaptive, world.now());
         }
     }
 
     /// Forgets a call, and says whether its report is still awaited. It is not if the call was
     /// judged already, as slow or as an answered probe.
-    fn untrack(&mut self, ticket: Ticket, report: Report, world: &impl World) -> bool {
+    fn untrack(&mut self, ticket: Ticket) -> bool {
         let serial = ticket.serial();
-        match (&mut self.adaptive, report) {
-            (Some(rule), Report::Success) => {
-                rule.note_answer(serial, world.now(), self.last_serial)
-            }
-            (Some(rule), _) => drop(rule.unwatch(serial)),
-            (None, _) => {}
-        }
         let in_time = !ticket.has(Ticket::TIMED)
             || self.generation.running.remove(serial)
             || self.generation.answering.remove(&serial);
         match &mut self.phase {
             Phase::HalfOpen(trial) => {
                 trial.slots.remove(serial);
+                trial.streaming.remove(serial);
                 in_time && !trial.passed.contains(&serial)
             }
             _ => in_time,
         }
     }
 
-    fn pass_probe(&mut self, serial: Serial, guarded_twice: bool, world: &impl World) {
+    pub(super) fn pass_probe(&mut self, serial: Serial, guarded_twice: bool, at: Nanos) {
         let Phase::HalfOpen(trial) = &mut self.phase else { return };
         trial.slots.remove(serial);
+        trial.streaming.remove(serial);
         trial.passed.insert(serial);
         trial.unproven = guarded_twice;
         if guarded_twice && !std::mem::replace(&mut self.warned_guarded_twice, true) {
             self.news.push(News::GuardedTwice);
         }
-        self.close_if_probes_passed(world);
+        self.close_if_probes_passed(at);
     }
 
     #[inline]
     fn judge_successes(&mut self, count: u64) {
         if let Phase::Closed { .. } = self.phase {
             if let Some(rule) = &mut self.adaptive {
-                rule.add_successes(count, self.generation.streak, self.last_serial);
+                rule.add_successes(count, self.generation.streak);
             }
             self.generation.streak = 0;
             self.generation.window.add_successes(count);
@@ -141,33 +183,35 @@ impl Machine {
         world: &impl World,
     ) {
         self.note_trouble(&at);
-        let reason = match self.phase {
+        match self.phase {
             Phase::Closed { .. } => {
                 self.generation.streak += u64::from(lengthens_streak);
                 self.generation.window.add_failure();
-                self.rule_that_is_met().or_else(|| {
-                    let rule = self.adaptive.as_mut()?;
-                    rule.add_failure();
-                    rule.sees_an_outage(self.generation.streak, at()).then_some(Reason::Adaptive)
-                })
+                if let Some(reason) = self.rule_that_is_met() {
+                    self.open(reason, at(), hint, world);
+                } else if let Some(rule) = &mut self.adaptive {
+                    if !lengthens_streak {
+                        rule.discount();
+                    }
+                    if let Some(verdict) = rule.judge_failure(self.generation.streak, &at) {
+                        self.open_on(verdict, at(), hint, world);
+                    }
+                }
             }
             Phase::HalfOpen(_) => {
-                let may_grow =
-                    self.adaptive.is_none() && self.period(at()) < self.config.periods().1;
-                self.doublings += u32::from(may_grow);
-                Some(Reason::ProbeFailed)
+                let may_double =
+                    !self.config.fits_period() && self.period(at()) < self.config.periods().1;
+                self.doublings += u32::from(may_double);
+                self.open(Reason::ProbeFailed, at(), hint, world);
             }
-            _ => None,
-        };
-        if let Some(reason) = reason {
-            self.open(reason, at(), hint, world);
+            _ => {}
         }
     }
 
     #[inline]
     fn rule_that_is_met(&self) -> Option<Reason> {
         let streak = self.generation.streak;
-        if self.config.consecutive_failures.is_some_and(|limit| streak >= limit.into()) {
+        if self.config.consecutive_failures().is_some_and(|limit| streak >= limit.into()) {
             return Some(Reason::ConsecutiveFailures);
         }
         let limit = self.config.failure_rate?;

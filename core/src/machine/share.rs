@@ -201,7 +201,7 @@ impl Machine {
                 (Task::Order { state: to, period, age: world.now() - at }, generation)
             }
             (_, Some(Deed { to: State::Open, generation, .. }), _) => {
-                let vote_lasts = period + self.config.probe_timeout;
+                let vote_lasts = period + self.config.probe_timeout();
                 (Task::Failed { period, vote_lasts, doublings: self.doublings }, generation)
             }
             (_, Some(deed), _) => (Task::Recovered, deed.generation),

@@ -1,11 +1,11 @@
 //! Every default, limit and rule between options.
 
+use std::num::NonZeroU64;
 use std::time::Duration;
 
 use super::{ConfigError, ConfigErrorKind, Dialect, Given, Options, Value};
-use crate::clock::Nanos;
+use crate::clock::{Nanos, SECOND};
 
-const SECOND: Nanos = 1_000_000_000;
 const MAX_NAME_BYTES: usize = 1024;
 const MAX_WINDOW_CALLS: u32 = 1_000_000;
 const MAX_PROBES: u32 = 10_000;
@@ -14,6 +14,8 @@ const DEFAULT_OPEN_FOR: Nanos = 3 * SECOND;
 const SHORTEST_ADAPTIVE_PERIOD: Nanos = SECOND / 4;
 const LONGEST_ADAPTIVE_PERIOD: Nanos = 30 * SECOND;
 const DEFAULT_MIN_CALLS: u32 = 10;
+const DEFAULT_PROBE_TIMEOUT: Nanos = 10 * SECOND;
+const CLASSIC_STREAK: u32 = 5;
 
 const NAMES: &[&str] = &[
     "consecutive_failures",
@@ -41,54 +43,61 @@ pub(crate) enum WindowSize {
     Calls(u32),
 }
 
-/// A breaker's settings, all valid.
+/// A duration that is longer than zero, which leaves room for `None`.
+type Span = NonZeroU64;
+
+/// A breaker's settings, all valid. An option that is `None` is off, or is left to the rule.
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
-    pub consecutive_failures: Option<u32>,
+    consecutive_failures: Option<u32>,
+    /// Whether the user has given `consecutive_failures`, if only as none, or has had it switched
+    /// off by making the breaker with `failure_rate`.
+    chose_rule: bool,
+    adaptive: Option<bool>,
     pub failure_rate: Option<f64>,
     window: WindowSize,
     min_calls: Option<u32>,
-    pub slow_call: Option<Nanos>,
-    pub cancel_counts_after: Option<Nanos>,
-    open_for: Option<Nanos>,
-    max_open_for: Option<Nanos>,
+    pub slow_call: Option<Span>,
+    cancel_counts_after: Option<Span>,
+    chose_cancel_counts_after: bool,
+    open_for: Option<Span>,
+    pub max_open_for: Option<Span>,
     pub jitter: f64,
     pub max_retry_after: Nanos,
-    pub probes: u32,
-    pub probe_timeout: Nanos,
-    pub ramp_up: Option<Nanos>,
+    pub probes: Option<u32>,
+    pub probe_timeout: Option<Span>,
+    pub ramp_up: Option<Span>,
     pub max_concurrent: Option<u32>,
     pub shadow: bool,
-    pub adaptive: bool,
 }
 
 impl Config {
     const DEFAULT: Self = Self {
-        consecutive_failures: Some(5),
+        consecutive_failures: None,
+        chose_rule: false,
+        adaptive: None,
         failure_rate: None,
         window: WindowSize::Time(DEFAULT_WINDOW),
         min_calls: None,
         slow_call: None,
-        cancel_counts_after: Some(SECOND / 2),
+        cancel_counts_after: Span::new(SECOND / 2),
+        chose_cancel_counts_after: false,
         open_for: None,
         max_open_for: None,
         jitter: 0.0,
         max_retry_after: 60 * SECOND,
-        probes: 1,
-        probe_timeout: 10 * SECOND,
+        probes: None,
+        probe_timeout: None,
         ramp_up: None,
         max_concurrent: None,
         shadow: false,
-        adaptive: false,
     };
 
     pub fn new(options: &Options) -> Result<Self, ConfigError> {
         let mut defaults = Self::DEFAULT;
-        if ["failure_rate", "adaptive"].iter().any(|rule| switched_on(options, rule).is_some()) {
-            defaults.consecutive_failures = None;
-        }
+        defaults.chose_rule = switched_on(options, "failure_rate").is_some();
         if options.dialect == Dialect::Mobile {
-            defaults.cancel_counts_after = Some(5 * SECOND);
+            defaults.cancel_counts_after = Span::new(5 * SECOND);
         }
         defaults.with(options)
     }
@@ -115,29 +124,66 @@ impl Config {
         })
     }
 
+    /// Whether the default rule is on.
+    #[inline]
+    pub fn is_adaptive(&self) -> bool {
+        self.adaptive.unwrap_or(!self.chose_rule)
+    }
+
+    #[inline]
+    pub fn consecutive_failures(&self) -> Option<u32> {
+        let is_classic = !self.chose_rule && self.adaptive == Some(false);
+        if is_classic { Some(CLASSIC_STREAK) } else { self.consecutive_failures }
+    }
+
+    /// Whether each of one call's retries lengthens the streak.
+    pub fn counts_retries(&self) -> bool {
+        !self.is_adaptive() || self.consecutive_failures.is_some()
+    }
+
+    /// `learnt` is what the default rule would have, if the option is not given.
+    pub fn cancel_counts_after(&self, learnt: impl FnOnce() -> Option<Nanos>) -> Option<Nanos> {
+        let learnt = (!self.chose_cancel_counts_after).then(learnt).flatten();
+        learnt.or(self.cancel_counts_after.map(Span::get))
+    }
+
     pub fn open_for(&self) -> Nanos {
-        self.open_for.unwrap_or(DEFAULT_OPEN_FOR)
+        self.open_for.map_or(DEFAULT_OPEN_FOR, Span::get)
+    }
+
+    pub fn probe_timeout(&self) -> Nanos {
+        self.probe_timeout.map_or(DEFAULT_PROBE_TIMEOUT, Span::get)
+    }
+
+    /// Whether the default rule picks the period. `open_for` and `max_open_for` take that from it,
+    /// but beside `adaptive` they are its bounds.
+    pub fn fits_period(&self) -> bool {
+        let is_left_open = self.open_for.is_none() && self.max_open_for.is_none();
+        self.adaptive.unwrap_or(!self.chose_rule && is_left_open)
     }
 
     /// The shortest and the longest period for which a rule opens the circuit.
     pub fn periods(&self) -> (Nanos, Nanos) {
-        let (shortest, longest) = match self.adaptive {
-            true => (self.open_for.unwrap_or(SHORTEST_ADAPTIVE_PERIOD), LONGEST_ADAPTIVE_PERIOD),
-            false => (self.open_for(), 0),
+        let (shortest, longest) = match self.fits_period() {
+            true => (SHORTEST_ADAPTIVE_PERIOD, LONGEST_ADAPTIVE_PERIOD),
+            false => (DEFAULT_OPEN_FOR, 0),
         };
-        (shortest, self.max_open_for.unwrap_or(longest.max(shortest)))
+        let shortest = self.open_for.map_or(shortest, Span::get);
+        (shortest, self.max_open_for.map_or(longest.max(shortest), Span::get))
     }
 
     fn set(&mut self, given: &Given<'_>) -> Result<(), ConfigError> {
         let default = Self::DEFAULT;
-        let span = || given.optional(Given::span);
+        let span = || Ok(given.optional(Given::span)?.and_then(Span::new));
         let count = |most| given.optional(|given| given.count(1, most));
         match given.among(NAMES)? {
-            "consecutive_failures" => self.consecutive_failures = count(u32::MAX)?,
+            "consecutive_failures" => {
+                (self.consecutive_failures, self.chose_rule) = (count(u32::MAX)?, true);
+            }
             "failure_rate" => self.failure_rate = given.optional(Given::positive_share)?,
             // None resets a window of the same kind, and leaves one of the other kind alone.
             "window" => match (span()?, self.window) {
-                (Some(span), _) => self.window = WindowSize::Time(span),
+                (Some(span), _) => self.window = WindowSize::Time(span.get()),
                 (None, WindowSize::Time(_)) => self.window = default.window,
                 (None, WindowSize::Calls(_)) => {}
             },
@@ -148,16 +194,20 @@ impl Config {
             },
             "min_calls" => self.min_calls = count(u32::MAX)?,
             "slow_call" => self.slow_call = span()?,
-            "cancel_counts_after" => self.cancel_counts_after = span()?,
+            "cancel_counts_after" => {
+                (self.cancel_counts_after, self.chose_cancel_counts_after) = (span()?, true);
+            }
             "open_for" => self.open_for = span()?,
             "max_open_for" => self.max_open_for = span()?,
             "jitter" => self.jitter = given.optional(Given::share)?.unwrap_or(default.jitter),
-            "max_retry_after" => self.max_retry_after = span()?.unwrap_or(default.max_retry_after),
-            "probes" => self.probes = count(MAX_PROBES)?.unwrap_or(default.probes),
-            "probe_timeout" => self.probe_timeout = span()?.unwrap_or(default.probe_timeout),
+            "max_retry_after" => {
+                self.max_retry_after = span()?.map_or(default.max_retry_after, Span::get)
+            }
+            "probes" => self.probes = count(MAX_PROBES)?,
+            "probe_timeout" => self.probe_timeout = span()?,
             "ramp_up" => self.ramp_up = span()?,
             "max_concurrent" => self.max_concurrent = count(u32::MAX)?,
-            "adaptive" => self.adaptive = given.optional(Given::flag)?.unwrap_or(default.adaptive),
+            "adaptive" => self.adaptive = given.optional(Given::flag)?,
             _shadow => self.shadow = given.optional(Given::flag)?.unwrap_or(default.shadow),
         }
         Ok(())
@@ -170,7 +220,10 @@ impl Config {
             refuse(format!("{low} must not be below {high}, got {low_value} and {high_value}"))
         };
 
-        if self.consecutive_failures.is_none() && self.failure_rate.is_none() && !self.adaptive {
+        if self.consecutive_failures().is_none()
+            && self.failure_rate.is_none()
+            && !self.is_adaptive()
+        {
             let (streak, rate) = (spell("consecutive_failures"), spell("failure_rate"));
             return refuse(format!(
                 "{streak}, {rate} and adaptive are all off, so it could never open"

@@ -9,10 +9,11 @@ pub(crate) struct Contender {
     pub options: Options,
 }
 
-pub(crate) fn ours() -> [Contender; 2] {
+pub(crate) fn ours() -> [Contender; 3] {
     [
-        Contender { label: "caudao adaptive", options: Options::new().adaptive(true) },
+        Contender { label: "no breaker", options: Options::new().consecutive_failures(u32::MAX) },
         Contender { label: "caudao default", options: Options::new() },
+        Contender { label: "caudao classic", options: Options::new().consecutive_failures(5) },
     ]
 }
 

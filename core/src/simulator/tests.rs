@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::incident::{Call, Fate};
 use super::play::Decisions;
+use super::traffic::{Call, Fate};
 use super::{Incident, Score, Traffic, play};
 use crate::Options;
 
@@ -90,8 +90,10 @@ fn a_slow_recovery_is_dead_for_a_third_and_then_mends_evenly() {
 }
 
 fn traffic(calls: &[(f64, Fate)], troubles: &[Range<f64>]) -> Traffic {
-    let calls = calls.iter().map(|&(at, fate)| Call { at, takes: 0.5, fate }).collect();
-    Traffic { calls, troubles: troubles.into(), length: 100.0 }
+    let mut traffic = Traffic::new(Incident::Crash, 1, 0);
+    traffic.calls = calls.iter().map(|&(at, fate)| Call { at, takes: 0.5, fate }).collect();
+    (traffic.troubles, traffic.length) = (troubles.into(), 100.0);
+    traffic
 }
 
 #[test]
@@ -99,23 +101,62 @@ fn an_outage_runs_from_the_opening_to_the_closing_through_failed_probes() {
     let (good, bad) = (Fate::Succeeds, Fate::Doomed);
     let calls = [(1.0, bad), (1.5, good), (5.0, bad), (9.0, good), (20.0, bad), (21.0, bad)];
     let decisions = play(&traffic(&calls, &[]), &Options::new().consecutive_failures(1)).unwrap();
-    assert_eq!(decisions.sent, [true, false, true, true, true, false]);
+    let sent = Vec::from_iter(decisions.calls.iter().map(|call| call.1));
+    assert_eq!(sent, [true, false, true, true, true, false]);
     assert_eq!(decisions.outages, [1.5..9.5, 20.5..100.0]);
 }
 
 #[test]
 fn only_a_doomed_call_that_is_sent_or_a_good_one_that_is_rejected_is_wrong() {
     for (fate, sent, expected) in [
-        (Fate::Succeeds, true, [0.0, 0.0, 0.0]),
-        (Fate::Succeeds, false, [1.0, 1.0, 0.0]),
-        (Fate::Unlucky, true, [0.0, 0.0, 0.0]),
-        (Fate::Unlucky, false, [0.0, 1.0, 0.0]),
-        (Fate::Doomed, true, [1.0, 0.0, 1.0]),
-        (Fate::Doomed, false, [0.0, 1.0, 0.0]),
+        (Fate::Succeeds, true, [0.0, 0.0, 0.0, 0.0]),
+        (Fate::Succeeds, false, [1.0, 1.0, 1.0, 0.0]),
+        (Fate::Unlucky, true, [0.0, 0.0, 0.0, 0.0]),
+        (Fate::Unlucky, false, [0.0, 0.0, 1.0, 0.0]),
+        (Fate::Doomed, true, [0.0, 1.0, 0.0, 1.0]),
+        (Fate::Doomed, false, [0.0, 0.0, 1.0, 0.0]),
     ] {
-        let decisions = Decisions { sent: vec![sent; 2], outages: Vec::new() };
-        let score = Score::new(&traffic(&[(1.0, fate); 2], &[]), &decisions);
-        assert_eq!([score.wrong, score.rejected, score.wasted], expected);
+        let decisions = Decisions {
+            calls: vec![(Call { at: 1.0, takes: 0.5, fate }, sent); 2],
+            outages: Vec::new(),
+        };
+        let score = Score::new(&traffic(&[], &[]), &decisions);
+        assert_eq!([score.lost, score.wrong, score.rejected, score.wasted], expected);
+    }
+}
+
+fn unguarded(incident: Incident, rate: u32) -> Vec<Call> {
+    let decisions = play(&Traffic::new(incident, rate, 1), &Options::new().shadow(true)).unwrap();
+    decisions.calls.into_iter().map(|(call, _)| call).collect()
+}
+
+#[test]
+fn workers_make_the_rate_until_they_are_all_stuck() {
+    let (traffic, calls) =
+        (Traffic::new(Incident::Workers, 100, 1), unguarded(Incident::Workers, 100));
+    let during = |time: Range<f64>| calls.iter().filter(|call| time.contains(&call.at)).count();
+    assert_near(during(0.0..30.0) as f64, 3000.0, 0.1);
+    assert_eq!(during(30.0..40.0), traffic.workers().0);
+}
+
+#[test]
+fn each_incident_of_a_live_service_happens_when_it_should() {
+    let within = |incident, time: Range<f64>, wanted: &dyn Fn(&Call) -> bool| {
+        let calls = unguarded(incident, 100).into_iter();
+        calls.filter(|call| time.contains(&call.at) && wanted(call)).count() as f64
+    };
+    let failed = &|call: &Call| call.fate == Fate::Unlucky;
+    assert_near(within(Incident::DeadBackend, 0.0..240.0, failed), 2000.0, 0.1);
+    assert_near(within(Incident::LoadShedding, 0.0..240.0, failed), 4500.0, 0.1);
+    assert_near(within(Incident::StalePool, 60.0..61.0, failed), 50.0, 0.03);
+    assert_eq!(within(Incident::PoisonMessage, 60.0..60.1, failed), 6.0);
+    assert_eq!(within(Incident::Reports, 60.0..63.0, &|call| call.takes == 8.0), 6.0);
+    assert_near(within(Incident::FanOut, 59.0..61.0, &|call| call.at == 60.0), 200.0, 0.2);
+    assert_near(within(Incident::ColdCache, 30.0..60.0, &|call| call.takes > 0.3), 1000.0, 0.1);
+    assert_eq!(within(Incident::PausedCaller, 60.0..62.0, &|_| true), 0.0);
+    for (incident, end) in [(Incident::DroppedConnection, 60.0), (Incident::PausedCaller, 62.0)] {
+        let ends_then = |call: &Call| failed(call) && (call.at + call.takes - end).abs() < 1e-9;
+        assert!(within(incident, 59.0..60.0, &ends_then) >= 2.0, "{incident:?}");
     }
 }
 
@@ -128,7 +169,7 @@ fn an_opening_belongs_to_a_trouble_until_its_last_call_has_timed_out() {
         (21.0..25.0, None, None),
         (12.0..43.0, Some(2.0), Some(3.0)),
     ] {
-        let decisions = Decisions { sent: Vec::new(), outages: vec![outage] };
+        let decisions = Decisions { calls: Vec::new(), outages: vec![outage] };
         let score = Score::new(&traffic(&[], &[10.0..20.0, 30.0..40.0]), &decisions);
         assert_eq!((score.to_open, score.to_close), (to_open, to_close));
     }

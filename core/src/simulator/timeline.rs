@@ -6,8 +6,8 @@ use std::ops::Range;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use super::incident::Fate;
 use super::play::Decisions;
+use super::traffic::Fate;
 use super::{Score, Traffic};
 
 const WIDTH: u32 = 900;
@@ -65,7 +65,7 @@ fn draw_header(page: &Area<'_>, title: &str) -> Drawn {
 fn draw_panel(area: &Area<'_>, label: &str, traffic: &Traffic, decisions: &Decisions) -> Drawn {
     let slice = (traffic.length / MOST_BARS).ceil();
     let mut bars = vec![[0.0; KINDS.len()]; (traffic.length / slice) as usize];
-    for (call, &sent) in traffic.calls.iter().zip(&decisions.sent) {
+    for &(call, sent) in &decisions.calls {
         let kind = match (sent, call.fate == Fate::Succeeds) {
             (true, true) => 0,
             (true, false) => 1,
@@ -78,8 +78,10 @@ fn draw_panel(area: &Area<'_>, label: &str, traffic: &Traffic, decisions: &Decis
     }
     let tallest = bars.iter().map(|bar| bar.iter().sum()).fold(1.0, f64::max);
 
-    let wrong = 100.0 * Score::new(traffic, decisions).wrong;
-    area.draw(&Text::new(format!("{label}: {wrong:.1}% decided wrongly"), (62, 6), (FONT, 17)))?;
+    let Score { lost, wasted, .. } = Score::new(traffic, decisions);
+    let lost = 100.0 * lost;
+    let caption = format!("{label}: {wasted:.0} s spent waiting, {lost:.1}% of good calls lost");
+    area.draw(&Text::new(caption, (62, 6), (FONT, 17)))?;
     let mut chart = ChartBuilder::on(area)
         .margin_top(24)
         .margin_left(10)

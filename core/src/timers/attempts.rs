@@ -86,8 +86,8 @@ impl Attempts {
             let Step::Retry(delay) = self.plan.step(recourse, retried) else { return result };
             tokio::time::sleep(delay).await;
             let Some(next) = self.breaker.try_acquire() else { return result };
-            permit = next;
             retried += 1;
+            permit = next.after_retries(retried);
         }
     }
 

@@ -3,6 +3,7 @@
 //! The model sees every tick, while the breaker is looked at only now and then. So this also
 //! shows that what time causes does not depend on when it is noticed.
 
+mod default_rule;
 mod naive;
 
 use std::collections::HashSet;

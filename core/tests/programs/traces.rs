@@ -19,6 +19,11 @@ fn span(rng: &mut Rng, most: u32) -> f64 {
     f64::from(rng.u32(1..=most)) / 8.0
 }
 
+/// Half the breakers are made with no options, so that they leave everything to the default rule.
+fn first_options(rng: &mut Rng) -> Value {
+    if rng.bool() { json!({}) } else { random_options(rng) }
+}
+
 /// Every option, so that it is valid on top of any earlier set.
 fn random_options(rng: &mut Rng) -> Value {
     let maybe = |rng: &mut Rng, odds: u32, value: Value| {
@@ -26,8 +31,7 @@ fn random_options(rng: &mut Rng) -> Value {
     };
     let (rated, adaptive) = (rng.bool(), rng.u8(..5) == 0);
     let open_for = span(rng, 10);
-    // An adaptive period is not a whole number of milliseconds unless its bounds meet.
-    let longest = json!(if adaptive { open_for } else { open_for + span(rng, 40) });
+    let longest = json!(open_for + span(rng, 40));
     let [streak, most] = [5, 4].map(|most| json!(rng.u32(1..=most)));
     let [slow_call, ramp_up, patience] = [12, 30, 8].map(|most| json!(span(rng, most)));
     let mut options = json!({
@@ -37,7 +41,7 @@ fn random_options(rng: &mut Rng) -> Value {
         "slow_call": maybe(rng, 4, slow_call),
         "cancel_counts_after": if rng.u8(..4) > 0 { patience } else { Value::Null },
         "open_for": open_for,
-        "max_open_for": maybe(rng, if adaptive { 1 } else { 2 }, longest),
+        "max_open_for": maybe(rng, 2, longest),
         "max_retry_after": span(rng, 20),
         "probes": rng.u32(1..=3),
         "probe_timeout": span(rng, 10),
@@ -90,7 +94,8 @@ fn listened_to(options: &Value, clock: &ManualClock) -> (Breaker, mpsc::Receiver
 impl Trace {
     fn step(&mut self, failure_share: f64) -> Value {
         let fails = self.rng.f64() < failure_share;
-        match self.rng.u32(..108) {
+        match self.rng.u32(..114) {
+            108.. => self.spell(failure_share),
             100..104 if !self.waiting.is_empty() => {
                 let (name, _) = self.waiting.swap_remove(self.rng.usize(..self.waiting.len()));
                 json!({ "do": "cancel", "permit": name })
@@ -102,23 +107,12 @@ impl Trace {
                 self.breaker.reconfigure(&Options::new().clock(self.clock.clone())).unwrap();
                 json!({ "do": "new_clock" })
             }
-            kind @ 0..48 => match self.breaker.acquire_owned() {
-                Err(rejected) => rejection(&rejected),
-                Ok(permit) if kind < 26 => {
-                    permit.report(if fails { Outcome::Failure } else { Outcome::Success });
-                    json!({ "do": "calls", "outcome": if fails { "failure" } else { "success" } })
-                }
-                Ok(permit) => {
-                    let name = format!("p{}", self.steps.len());
-                    self.permits.push((name.clone(), permit));
-                    json!({ "do": "acquire", "permit": name })
-                }
-            },
+            0..26 => self.call(Some(if fails { Outcome::Failure } else { Outcome::Success })),
+            26..48 => self.call(None),
             48..70 if !self.permits.is_empty() => self.report(fails),
             48..88 => {
                 let seconds = span(&mut self.rng, if fails { 3 } else { 15 });
-                self.clock.advance(Duration::from_secs_f64(seconds));
-                json!({ "do": "advance", "seconds": seconds })
+                self.advance(seconds)
             }
             88..90 => {
                 let orders: [(_, fn(&Breaker)); 4] = [
@@ -139,6 +133,51 @@ impl Trace {
             93..95 => self.carry_over(),
             _ => self.look(),
         }
+    }
+
+    fn advance(&mut self, seconds: f64) -> Value {
+        self.clock.advance(Duration::from_secs_f64(seconds));
+        json!({ "do": "advance", "seconds": seconds })
+    }
+
+    /// Makes a call that ends at once with this outcome, or else is left in flight.
+    fn call(&mut self, outcome: Option<Outcome>) -> Value {
+        match (self.breaker.acquire_owned(), outcome) {
+            (Err(rejected), _) => rejection(&rejected),
+            (Ok(permit), Some(outcome)) => {
+                permit.report(outcome);
+                let fails = outcome == Outcome::Failure;
+                json!({ "do": "calls", "outcome": if fails { "failure" } else { "success" } })
+            }
+            (Ok(permit), None) => {
+                let name = format!("p{}", self.steps.len());
+                self.permits.push((name.clone(), permit));
+                json!({ "do": "acquire", "permit": name })
+            }
+        }
+    }
+
+    /// Calls that all fail, or all hang, for long enough that the default rule may open.
+    fn spell(&mut self, failure_share: f64) -> Value {
+        let outcome = (self.rng.f64() < failure_share).then_some(Outcome::Failure);
+        for _ in 0..6 {
+            let gap = span(&mut self.rng, 4);
+            for _ in 0..self.rng.u8(1..=2) {
+                let step = self.call(outcome);
+                self.steps.push(step);
+            }
+            let step = self.advance(gap);
+            self.steps.push(step);
+        }
+        self.look()
+    }
+
+    /// Enough successes for the default rule to know its service.
+    fn learn(&mut self) {
+        (0..20).for_each(|_| self.breaker.acquire().unwrap().success());
+        self.steps.push(json!({ "do": "calls", "outcome": "success", "times": 20 }));
+        let steps = [self.advance(10.0), self.call(Some(Outcome::Success))];
+        self.steps.extend(steps);
     }
 
     /// Begins a call that waits until it is cancelled.
@@ -181,7 +220,7 @@ impl Trace {
     /// Moves to a new breaker, by the language's own export or by Rust's, which must be the same.
     fn carry_over(&mut self) -> Value {
         self.check();
-        let (text, options) = (self.breaker.export_state(), random_options(&mut self.rng));
+        let (text, options) = (self.breaker.export_state(), first_options(&mut self.rng));
         let (timeless, _) = text.split_once("saved_at_ms").unwrap();
         self.steps.extend([
             json!({ "do": "export", "starts_with": timeless }),
@@ -217,10 +256,13 @@ impl Trace {
 
 fn scenario(seed: u64) -> Value {
     let (mut rng, clock) = (Rng::with_seed(seed), ManualClock::new());
-    let (options, failure_share) = (random_options(&mut rng), rng.f64());
+    let (options, failure_share) = (first_options(&mut rng), rng.f64());
     let (breaker, events) = listened_to(&options, &clock);
     let (permits, waiting, steps) = Default::default();
     let mut trace = Trace { rng, clock, breaker, events, permits, waiting, steps };
+    if trace.rng.u8(..4) > 0 {
+        trace.learn();
+    }
     for _ in 0..STEPS {
         let step = trace.step(failure_share);
         trace.steps.push(step);

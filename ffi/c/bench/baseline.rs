@@ -1,7 +1,7 @@
 //! Prints the nanoseconds that a healthy Rust call adds: what C and Swift are measured against.
 
 use std::hint::black_box;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 const CALLS: u32 = 5_000_000;
 
@@ -21,6 +21,9 @@ fn best(call: impl Fn(u32) -> bool) -> f64 {
 
 fn main() -> Result<(), caudao::ConfigError> {
     let breaker = caudao::Breaker::builder("bench").build()?;
+    // It learns its service from successes that are spread over ten seconds.
+    let _ = breaker.call(|| work(0));
+    std::thread::sleep(Duration::from_secs(10));
     let guarded = best(|input| black_box(&breaker).call(|| work(input)).is_ok());
     println!("{:.2}", guarded - best(|input| black_box(work(input)).is_ok()));
     Ok(())

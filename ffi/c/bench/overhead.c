@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { CALLS = 1000000, ROUNDS = 15, MANY = 10000 };
 
@@ -90,9 +91,11 @@ static double report(const char *path, const char *how, int threads) {
 /* Gives the overhead with one breaker on one thread. */
 static double report_crowds(const char *path, bool tripped) {
     caudao_options options = caudao_options_new();
-    options.open_for = 3600000;
-    options.consecutive_failures = CALLS;
+    if (tripped) options.open_for = 3600000;
     use(1, options, tripped);
+    /* It learns its service from successes that are spread over ten seconds. */
+    guarded(NULL);
+    if (!tripped) sleep(10);
     double alone = report(path, "", 1);
     report(path, "2 threads", 2);
     use(MANY, options, tripped);

@@ -29,7 +29,7 @@ fn flag(bit: u32, is_set: bool) -> u32 {
     if is_set { bit } else { 0 }
 }
 
-/// A double holds a ticket exactly for the first 2⁴⁷ calls that a breaker tracks one by one.
+/// A double holds a ticket exactly for the first 2⁴⁵ calls that a breaker tracks one by one.
 fn number(ticket: Ticket) -> f64 {
     ticket.to_bits() as f64
 }
@@ -99,7 +99,7 @@ pub fn finish(
     borrow(place, |engine| {
         let ending = ending(engine, kind, detail, status)?;
         let (ticket, mut caused) = (ticket(call)?, false);
-        let recourse = engine.finish(ticket, ending, || {
+        let recourse = engine.finish(ticket.after_retries(retried), ending, || {
             caused = true;
             Some(())
         });
@@ -158,6 +158,8 @@ pub fn lend(engine: Handle) -> Option<Either<f64, Terms>> {
 }
 
 #[napi(catch_unwind)]
-pub fn repay(place: u32, loan: f64, successes: f64) -> Result<()> {
-    borrow(place, |engine| ticket(loan).map(|loan| engine.repay(loan, successes as u64)))
+pub fn repay(place: u32, loan: f64, admitted: f64, successes: f64) -> Result<()> {
+    borrow(place, |engine| {
+        ticket(loan).map(|loan| engine.repay(loan, admitted as u64, successes as u64))
+    })
 }

@@ -33,13 +33,14 @@ export function guardClient(registry: Registry, client: Client): Work {
       if (!target) return start(send, undefined, args)
       const guard = registry.get(target.name)[GUARD]
       const { circuit } = guard
-      const ticket = circuit.admit()
+      const since = circuit.clock.stamp()
+      const ticket = circuit.admit(true)
       if (typeof ticket !== 'number') {
         // It is made here, since each frame of a stack trace costs ten healthy calls.
         const error = networkError(circuit.explain(ticket), request)
         return rejectSoon(adoptAsRejection(error, circuit, ticket))
       }
-      exchange = new Exchange(guard, ticket, target.url, target.signal)
+      exchange = new Exchange(guard, ticket, since, target.url, target.signal)
     } catch (error) {
       return Promise.reject(error)
     }

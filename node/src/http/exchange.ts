@@ -22,10 +22,10 @@ export class Exchange {
   readonly #url: string
   readonly #signal: Signal | null | undefined
 
-  constructor(guard: Guard, ticket: number, url: string, signal: Signal | null | undefined) {
+  constructor(guard: Guard, ticket: number, since: Stamp, url: string, signal: Signal | null | undefined) {
     this.#guard = guard
     this.#ticket = ticket
-    this.#since = guard.circuit.clock.stamp()
+    this.#since = since
     this.#url = url
     this.#signal = signal
   }

@@ -32,6 +32,10 @@ export class HostClock implements Clock {
     return { at: this.now() }
   }
 
+  stampedAt(): number {
+    return this.#elapsed
+  }
+
   /** Allows for time that passed in another process. */
   skip(duration: number): void {
     this.#elapsed += duration

@@ -51,6 +51,8 @@ func report(_ path: String, _ overhead: Double, note: String = "") {
         let breaker = try Breaker("bench", .openFor(.seconds(3600)))
         _ = try breaker.call { try work(0) }
         let startUp = (.now - start) / .nanoseconds(1)
+        // It learns its service from successes that are spread over ten seconds.
+        try await Task.sleep(for: .seconds(10))
         let (many, few) = (2_000_000, 20_000)
         let bare = try await best(many) { for input in 0..<$0 { _ = try work(input) } }
         let bareAsync = try await best(many) {
@@ -103,7 +105,6 @@ func report(_ path: String, _ overhead: Double, note: String = "") {
             "time window": [.failureRate(0.5)],
             "count window of 100": [.failureRate(0.5), .windowCalls(100)],
             "largest count window": [.failureRate(0.5), .windowCalls(1_000_000)],
-            "adaptive": [.adaptive(true)],
             "slowCall": [.slowCall(.seconds(1))],
             "maxConcurrent": [.maxConcurrent(10)],
         ]

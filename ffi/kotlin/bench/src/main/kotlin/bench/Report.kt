@@ -18,8 +18,8 @@ private class Row(
 )
 
 private val ROWS = listOf(
-    Row("healthy", target = 5),
-    Row("healthy", target = 20, threads = 2, hasFloor = true),
+    Row("healthy", target = 3, hasFloor = true),
+    Row("healthy", target = 15, threads = 2, hasFloor = true),
     Row("suspend", target = 2),
     Row("count-window", target = 2),
     Row("time-window", target = 2),
@@ -27,7 +27,7 @@ private val ROWS = listOf(
     Row("timeout", target = 2, threads = 2),
     Row("own-timer", target = 2, hasFloor = true),
     Row("permit", target = 2),
-    Row("java", target = 5),
+    Row("java", target = 3),
     Row("huge-window", target = 2),
     Row("retries", target = 2),
     Row("flow", target = 2),
@@ -37,7 +37,6 @@ private val ROWS = listOf(
     Row("okhttp-503", target = null, forks = 3),
     Row("okhttp-rejection", target = null),
     Row("10000-breakers", target = 2),
-    Row("adaptive", target = 1),
     Row("slow-call", target = 1, hasFloor = true),
     Row("bulkhead", target = 1),
     Row("rejection", target = 1),

@@ -49,7 +49,10 @@ private fun fail(): Any = throw down
 
 private fun ours(configure: BreakerOptions.() -> Unit = {}) = Breaker("bench", configure)
 
-/** By default it opens on five failures out of the last five, which is caudao's default rule. */
+/** It learns its service from successes that are spread over ten seconds. */
+private fun learnt() = ours().apply { call { work() } }.also { Thread.sleep(10_000) }
+
+/** By default it opens on five failures out of the last five, as a new breaker of ours does. */
 private fun theirs(configure: CircuitBreakerConfig.Builder.() -> Unit = {}) = CircuitBreaker.of(
     "bench",
     CircuitBreakerConfig.custom()
@@ -120,7 +123,7 @@ internal fun crossJni() = Adler32().apply { update(1) }.value
 
 /** The part of a path that caudao cannot do without, done with no breaker. */
 private fun floor(path: String): Subject = when (path) {
-    "healthy" -> Subject { work().takeIf { crossJni() != 0L } }
+    "healthy" -> Subject { crossJni().let { start -> work().takeIf { crossJni() >= start } } }
     "slow-call" -> Subject {
         val start = crossJni() + System.nanoTime()
         work().takeIf { crossJni() + System.nanoTime() >= start }
@@ -137,11 +140,10 @@ private fun bare(path: String): Subject = when (path) {
 }
 
 private fun caudao(path: String): Subject = when (path) {
-    "healthy" -> plain(ours())
+    "healthy" -> plain(learnt())
     "suspend" -> ours().let { suspending { it.call { work() } } }
     "count-window" -> plain(ours { failureRate(0.5).windowCalls(100) })
     "time-window" -> plain(ours { failureRate = 0.5 })
-    "adaptive" -> plain(ours { adaptive = true })
     "slow-call" -> plain(ours { slowCall = 5.seconds })
     "bulkhead" -> plain(ours { maxConcurrent = 25 })
     "timeout", "own-timer" -> ours().let {
@@ -150,7 +152,7 @@ private fun caudao(path: String): Subject = when (path) {
     "permit" -> ours().let { breaker ->
         Subject { breaker.acquire().run { work().also { success() } } }
     }
-    "java" -> ours().let { breaker -> Subject { breaker.call(Callable(::work)) } }
+    "java" -> learnt().let { breaker -> Subject { breaker.call(Callable(::work)) } }
     "huge-window" -> plain(ours { failureRate(0.5).windowCalls(1_000_000) })
     "retries" -> ours().let { breaker -> Subject { breaker.callBlocking(retries = 2) { work() } } }
     "flow" -> collected(items.guardedBy(ours()))
@@ -174,7 +176,7 @@ private fun resilience4j(path: String): Subject = when (path) {
     "healthy" -> plain(theirs())
     "suspend" -> theirs().let { suspending { it.executeSuspendFunction { work() } } }
     "count-window" -> plain(rate(100, SlidingWindowType.COUNT_BASED))
-    "time-window", "adaptive" -> plain(rate(10, SlidingWindowType.TIME_BASED))
+    "time-window" -> plain(rate(10, SlidingWindowType.TIME_BASED))
     "slow-call" -> plain(theirs { slowCallDurationThreshold(5.seconds.toJavaDuration()) })
     "bulkhead" -> {
         val (breaker, bulkhead) = theirs() to Bulkhead.ofDefaults("bench")

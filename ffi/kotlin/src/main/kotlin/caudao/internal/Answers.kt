@@ -6,10 +6,6 @@ internal const val BROKEN = -1L
 internal const val NOTICES = 1L shl 62
 internal const val NO_HINT = -1L
 
-// The bits of the core's `Engine::gate`.
-internal const val GATE_ADMITS = 1L
-internal const val GATE_TICKET = 3L.inv()
-
 private const val KIND_BITS = 3
 private const val FALL_BACK = 1
 private const val RETRY = 2

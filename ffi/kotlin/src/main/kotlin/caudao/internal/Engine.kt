@@ -12,8 +12,6 @@ import caudao.ffi.NativeCommand
 import caudao.ffi.NativeEnding
 import caudao.ffi.NativeEngine
 import caudao.ffi.NativeNotice
-import java.nio.ByteBuffer
-import java.nio.ByteOrder
 import java.util.logging.Level
 import kotlin.time.Duration
 import kotlin.time.Duration.Companion.nanoseconds
@@ -37,7 +35,6 @@ internal class Engine(
 
     private val address = native.address()
     private val id = native.id().toLong()
-    private val gate = gate(address).order(ByteOrder.nativeOrder())
 
     val sentinels = Sentinels(this)
 
@@ -46,12 +43,7 @@ internal class Engine(
     var wakeStates: (() -> Unit)? = null
 
     /** A ticket, or a negative number to give to [rejection]. */
-    fun admit(): Long {
-        // Either way a native call follows, which keeps the gate's memory alive for this read and
-        // keeps the JIT from using its value again.
-        val word = gate.getLong(0)
-        return if (word and GATE_ADMITS != 0L) word and GATE_TICKET else heed(admit(address))
-    }
+    fun admit(): Long = heed(admit(address))
 
     fun rejection(answer: Long): RejectedException = when (answer.kind) {
         RejectReason.FULL.ordinal -> BulkheadFullException(name, id, answer)
@@ -151,8 +143,6 @@ internal class Engine(
         operate(work)
         wakeStates?.invoke()
     }
-
-    private external fun gate(engine: Long): ByteBuffer
 
     private external fun admit(engine: Long): Long
 
