@@ -20,6 +20,7 @@
     <kotlin.compiler.daemon>false</kotlin.compiler.daemon>
     <coroutines.version>1.10.2</coroutines.version>
     <micrometer.version>1.16.1</micrometer.version>
+    <spring.version>7.0.1</spring.version>
     <!-- The tests' JVM and time limit, which the long runs change. -->
     <heap>-Xmx1g</heap>
     <longest>5m</longest>
@@ -88,6 +89,24 @@
       <groupId>com.android.tools</groupId>
       <artifactId>r8</artifactId>
       <version>9.6.3</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-context</artifactId>
+      <version>${spring.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-jdbc</artifactId>
+      <version>${spring.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.h2database</groupId>
+      <artifactId>h2</artifactId>
+      <version>2.3.232</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -26,7 +26,8 @@ fun main() {
     for (path in listOf("/ok", "/slow", "/down", "/ok")) {
         val request = Request.Builder().url("http://127.0.0.1:${server.address.port}$path").build()
         val ending = runCatching { client.newCall(request).execute().use { it.body!!.string() } }
-        println("$path ${ending.getOrElse { (it as? RejectedException)?.reason ?: it.message }}")
+        val text = ending.getOrElse { (it.cause as? RejectedException)?.reason ?: it.message }
+        println("$path $text")
     }
     server.stop(0)
 }

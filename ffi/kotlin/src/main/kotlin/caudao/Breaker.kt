@@ -81,7 +81,7 @@ public class Breaker internal constructor(
     /**
      * Runs [block] as `fallback(retry(breaker(timeout(block))))`.
      *
-     * @param timeout cancels an attempt, which is a failure and throws a `TimeoutException`.
+     * @param timeout cancels an attempt, which is a failure and throws a [CallTimeoutException].
      * @param retries the most attempts after the first. Only thrown failures are retried, and only
      *   until the circuit opens.
      * @param retryDelay the longest wait before the first retry, which then doubles.
@@ -134,8 +134,11 @@ public class Breaker internal constructor(
     ): T =
         callBlocking(retries, unit.toDuration(retryDelay), fallback?.let { it::apply }, work::call)
 
-    /** Asks leave for a call that the caller will report. */
-    @Throws(RejectedException::class)
+    /**
+     * Asks leave for a call that the caller will report.
+     *
+     * @throws RejectedException if the call must not run.
+     */
     public fun acquire(): Permit {
         val answer = engine.admit()
         return if (answer < 0) throw engine.rejection(answer) else Permit(engine, answer)

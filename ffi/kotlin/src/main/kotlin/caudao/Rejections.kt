@@ -7,17 +7,19 @@ import caudao.internal.NativeLibrary
 import caudao.internal.findCause
 import caudao.internal.kind
 import caudao.internal.nanos
-import java.io.IOException
 import kotlin.time.Duration
 import kotlin.time.Duration.Companion.nanoseconds
 
-/** A call that did not run. It is neither a failure nor a success. */
+/**
+ * A call that did not run. It is neither a failure nor a success. It is unchecked, because Spring
+ * commits a transaction that ends with a checked exception.
+ */
 public sealed class RejectedException(
     /** The name of the breaker that rejected the call. */
     public val breakerName: String,
     internal val breakerId: Long,
     private val answer: Long,
-) : IOException() {
+) : RuntimeException() {
     /** Why it did. */
     public val reason: RejectReason get() = RejectReason.entries[answer.kind]
 

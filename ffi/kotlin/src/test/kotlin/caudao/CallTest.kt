@@ -4,7 +4,6 @@ import io.reactivex.rxjava3.core.Single
 import kotlinx.coroutines.CompletableDeferred
 import kotlinx.coroutines.flow.flowOf
 import java.io.ByteArrayOutputStream
-import java.io.IOException
 import java.io.ObjectInputStream
 import java.io.ObjectOutputStream
 import java.util.concurrent.CompletableFuture
@@ -37,9 +36,9 @@ class CallTest : BreakerTest() {
     }
 
     @Test
-    fun `a rejection is an IOException that says why, even after serialization`() {
+    fun `a rejection is unchecked and says why, even after serialization`() {
         val breaker = breaker("cầu dao 🔌").apply { trip() }
-        val thrown = assertFailsWith<IOException> { breaker.call { down() } }
+        val thrown = assertFailsWith<RuntimeException> { breaker.call { down() } }
         val bytes = ByteArrayOutputStream()
         ObjectOutputStream(bytes).use { it.writeObject(thrown) }
         val copy = ObjectInputStream(bytes.toByteArray().inputStream()).readObject()

@@ -16,7 +16,6 @@ import kotlinx.coroutines.test.runTest
 import kotlinx.coroutines.withTimeout
 import kotlinx.coroutines.withTimeoutOrNull
 import java.io.IOException
-import java.util.concurrent.TimeoutException
 import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
@@ -138,7 +137,7 @@ class CoroutinesTest : BreakerTest() {
             { runCatching { awaitCancellation() }.getOrElse { down() } },
         )
         val errors = works.map { work ->
-            assertFailsWith<TimeoutException> { breaker.call(timeout = 2.seconds) { work() } }
+            assertFailsWith<CallTimeoutException> { breaker.call(timeout = 2.seconds) { work() } }
         }
         assertEquals(6000, currentTime)
         assertEquals("the call timed out after 2s", errors[0].message)
@@ -165,7 +164,7 @@ class CoroutinesTest : BreakerTest() {
         val last = breaker.call(1.seconds, retries = 2, Duration.ZERO, fallback = { it }) {
             awaitCancellation()
         }
-        assertIs<TimeoutException>(last)
+        assertIs<CallTimeoutException>(last)
         assertEquals(3000, currentTime)
         breaker.assertCounts(failures = 3)
     }

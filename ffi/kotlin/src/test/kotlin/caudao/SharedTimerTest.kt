@@ -20,7 +20,6 @@ import kotlinx.coroutines.withTimeoutOrNull
 import java.lang.ref.WeakReference
 import java.util.concurrent.CompletableFuture
 import java.util.concurrent.TimeUnit
-import java.util.concurrent.TimeoutException
 import kotlin.coroutines.Continuation
 import kotlin.coroutines.EmptyCoroutineContext
 import kotlin.coroutines.startCoroutine
@@ -42,7 +41,7 @@ class SharedTimerTest : BreakerTest() {
         val (outer, inner) = List(2) { breaker().apply { forceClosed() } }
         for (dispatcher in listOf(Dispatchers.Default, Dispatchers.IO, Dispatchers.Unconfined)) {
             var seen: Throwable? = null
-            assertFailsWith<TimeoutException> {
+            assertFailsWith<CallTimeoutException> {
                 runBlocking(dispatcher) {
                     outer.call(brief) {
                         seen = runCatching {
@@ -75,7 +74,7 @@ class SharedTimerTest : BreakerTest() {
         val error = breaker().call(brief, fallback = { it }) {
             while (currentCoroutineContext().isActive) Thread.sleep(1)
         }
-        assertTrue(error is TimeoutException)
+        assertTrue(error is CallTimeoutException)
     }
 
     @Test

@@ -1,12 +1,13 @@
 package caudao.internal
 
 import caudao.Breaker
+import caudao.CallTimeoutException
 import caudao.ffi.NativeEnding
 import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.coroutines.delay
 import kotlinx.coroutines.ensureActive
+import java.util.concurrent.CancellationException
 import java.util.concurrent.TimeUnit
-import java.util.concurrent.TimeoutException
 import kotlin.time.Duration.Companion.nanoseconds
 
 internal fun <T> Breaker.runBlockingAttempts(
@@ -16,9 +17,17 @@ internal fun <T> Breaker.runBlockingAttempts(
 ): T = runAttempts(
     plan,
     attempt = { runCatching(block) },
-    wait = { TimeUnit.NANOSECONDS.sleep(it) },
+    wait = { sleep(it) },
     fallback = { (fallback ?: throw it)(it) },
 )
+
+private fun sleep(nanos: Long) = try {
+    TimeUnit.NANOSECONDS.sleep(nanos)
+} catch (interrupt: InterruptedException) {
+    // It is checked, so Spring would commit on it.
+    Thread.currentThread().interrupt()
+    throw CancellationException("interrupted while waiting to retry").initCause(interrupt)
+}
 
 internal suspend fun <T> Breaker.runSuspendingAttempts(
     plan: Plan,
@@ -53,8 +62,7 @@ private inline fun <T> Breaker.runAttempts(
             judge.returned(ticket, it, followsFutures = false)
             return it
         }
-        val error = result?.exceptionOrNull()
-            ?: TimeoutException("the call timed out after ${plan.timeout?.length}")
+        val error = result?.exceptionOrNull() ?: CallTimeoutException(plan.timeout?.length)
         val step = when (result) {
             null -> engine.finish(ticket, NativeEnding.TIMED_OUT, NO_HINT, error, plan, retried)
             else -> judge.raised(ticket, error, plan, retried)

@@ -24,8 +24,8 @@ public fun OkHttpClient.Builder.addBreakerInterceptor(
  * a redirect is held against the service that redirected.
  *
  * Transport errors are failures, and so are statuses 408, 429, and 5xx except 501 and 505. The
- * caller still gets the response. A request that is rejected throws a [RejectedException], which is
- * an `IOException`. It never retries.
+ * caller still gets the response. A request that is rejected throws a [RejectedRequestException],
+ * which is an `IOException`. It never retries.
  *
  * @param key names a request's breaker, in place of `scheme://host:port`.
  * @param isOffline picks out more errors that mean that the device is offline, to be ignored.
@@ -40,7 +40,14 @@ public class BreakerInterceptor @JvmOverloads constructor(
     internal val hops: Hops = Hops(::nameFor)
 
     @Throws(IOException::class)
-    override fun intercept(chain: Interceptor.Chain): Response {
+    override fun intercept(chain: Interceptor.Chain): Response = try {
+        guard(chain)
+    } catch (rejection: RejectedException) {
+        // It may also be from a breaker in an authenticator or a later interceptor.
+        throw RejectedRequestException(rejection)
+    }
+
+    private fun guard(chain: Interceptor.Chain): Response {
         check(chain.connection() == null) {
             "give a BreakerInterceptor to addBreakerInterceptor: " +
                 "a network interceptor never sees a connection fail"

@@ -1,6 +1,7 @@
 package caudao.okhttp
 
 import caudao.Breaker
+import caudao.RejectedException
 import caudao.ffi.NativeEnding
 import caudao.ffi.httpRetryAfterNanos
 import caudao.internal.NO_HINT
@@ -52,6 +53,7 @@ internal class GuardedCall(
     /** Gives the error for the caller. */
     fun threw(error: Throwable): Throwable {
         when {
+            error is RejectedException -> permit.report { breaker.judge.raised(it, error) }
             // The caller's own mistakes, and those of other interceptors.
             error !is IOException || error.isLocal() -> permit.ignore()
             call.isCanceled() && error !is InterruptedIOException -> return cancelled(error)

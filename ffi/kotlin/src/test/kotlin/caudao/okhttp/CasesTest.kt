@@ -1,6 +1,5 @@
 package caudao.okhttp
 
-import caudao.CircuitOpenException
 import caudao.ManualClock
 import caudao.Registry
 import caudao.assertCounts
@@ -79,7 +78,7 @@ private class Case(case: JsonObject) : AutoCloseable {
         assertEquals(expect["open_for"].duration, breaker.stats().retryAfter)
         if ("open_for" in expect) {
             server.requests.drainPermits()
-            val rejection = assertFailsWith<CircuitOpenException> { client.get(url).execute() }
+            val rejection = assertFailsWith<RejectedRequestException> { client.get(url).execute() }
             assertFalse("hunter2" in rejection.toString())
             assertEquals(0, server.requests.availablePermits())
         }

@@ -8,6 +8,7 @@ import caudao.State
 import caudao.assertCounts
 import caudao.collectGarbageUntil
 import caudao.events
+import caudao.isRejection
 import caudao.logsOf
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.launch
@@ -44,7 +45,9 @@ import kotlin.test.Test
 import kotlin.test.assertContains
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
+import kotlin.test.assertIs
 import kotlin.test.assertSame
+import kotlin.test.assertTrue
 import kotlin.time.Duration.Companion.seconds
 
 class InterceptorTest : BreakerTest() {
@@ -136,7 +139,26 @@ class InterceptorTest : BreakerTest() {
         val errors =
             List(3) { assertFailsWith<ConnectException> { client().get(server.origin).text() } }
         assertSame(errors.last(), events.single().error)
-        assertFailsWith<CircuitOpenException> { client().get(server.origin).await() }
+        val error = assertFailsWith<RejectedRequestException> { client().get(server.origin).await() }
+        assertEquals(assertIs<CircuitOpenException>(error.rejection).message, error.message)
+    }
+
+    @Test
+    fun `an outer breaker knows the interceptor's rejection`() {
+        val server = server().apply { breaker.trip() }
+        val outer = breaker { failureOn = { true } }
+        val error = outer.call<Any>(fallback = { it }) { client().get(server.origin).text() }
+        assertTrue(assertIs<IOException>(error).isRejection())
+        outer.assertCounts(ignored = 1)
+    }
+
+    @Test
+    fun `a rejection in a later interceptor is an IOException too`() {
+        val server = server()
+        val tokens = breaker().apply { trip() }
+        val client = client { addInterceptor { tokens.call { it.proceed(it.request()) } } }
+        assertFailsWith<RejectedRequestException> { client.get(server.origin).text() }
+        server.breaker.assertCounts(ignored = 1)
     }
 
     /** Its sockets fail as the system's do with no route, for the addresses that are [unreachable]. */
@@ -218,7 +240,8 @@ class InterceptorTest : BreakerTest() {
         }
         client().get(server.origin).execute().use {
             time.advance(5.seconds)
-            assertFailsWith<BulkheadFullException> { client().get(server.origin).text() }
+            val error = assertFailsWith<IOException> { client().get(server.origin).text() }
+            assertIs<BulkheadFullException>(error.cause)
         }
         assertEquals("hello", client().get(server.origin).text())
         assertEquals(0, server.breaker.stats().slow)
