@@ -108,6 +108,21 @@ private final class Gatekeeper: NSObject, URLSessionTaskDelegate {
         #expect(breaker.counts == [2, 2, 0])
     }
 
+    @Test func aResponseThatIsAFailureGivesItsHint() throws {
+        let url = try #require(URL(string: "http://localhost/"))
+        for (header, period) in [("30", 30), ("soon", 10), (nil, 10)] {
+            let response = try #require(
+                HTTPURLResponse(
+                    url: url, statusCode: 503, httpVersion: nil,
+                    headerFields: header.map { ["Retry-After": $0] }))
+            for result: Any in [response, (Data(), response as URLResponse)] {
+                let breaker = try makeBreaker(.failureOnResult(httpFailure))
+                for _ in 1...3 { _ = try breaker.call { result } }
+                #expect(breaker.stats().retryAfter == .seconds(period))
+            }
+        }
+    }
+
     @Test func uploadsAndDownloadsAreJudged() async throws {
         let service = try LoopbackService(status: 503)
         let http = BreakerSession()

@@ -93,6 +93,18 @@ struct OutcomeTests {
         }
     }
 
+    @Test func ifRetryAfterThrowsTheFailureCountsWithoutAHint() throws {
+        let breaker = try makeBreaker(.retryAfter { _ in throw Declined() })
+        let answer = try breaker.call(retries: 9, retryDelay: .zero) {
+            throw Down()
+        } fallback: { _ in
+            "spare"
+        }
+        #expect(answer == "spare")
+        #expect(breaker.counts == [0, 3, 0])
+        #expect(breaker.stats().retryAfter == .seconds(10))
+    }
+
     @Test func anotherBreakersRejectionIsIgnoredHoweverItIsWrapped() throws {
         let (outer, inner) = (try makeBreaker(.failureOn { _ in true }), try makeBreaker())
         inner.forceOpen()

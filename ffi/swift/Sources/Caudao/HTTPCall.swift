@@ -1,6 +1,12 @@
 internal import CaudaoUniffi
 import Foundation
 
+/// Stands for `HTTPURLResponse`, which on Linux this module cannot name without linking libcurl.
+package protocol HTTPResponse {
+    var statusCode: Int { get }
+    func value(forHTTPHeaderField field: String) -> String?
+}
+
 /// An admitted HTTP request, whichever client sends it. Only its first verdict counts.
 package struct HTTPCall: Sendable {
     private static let failureStatuses = Set(httpFailureStatuses().map(Int.init))
@@ -20,6 +26,16 @@ package struct HTTPCall: Sendable {
 
     package static func isFailure(status: Int) -> Bool { failureStatuses.contains(status) }
 
+    /// Reads a response, or the pair that one of `URLSession`'s async methods returns.
+    package static func response(in result: Any) -> (any HTTPResponse)? {
+        ((result as? (Any, Any))?.1 ?? result) as? any HTTPResponse
+    }
+
+    static func hint(in result: Any) -> Duration? {
+        let header = response(in: result)?.value(forHTTPHeaderField: "Retry-After")
+        return header.flatMap(httpRetryAfterNanos).map { .nanoseconds($0) }
+    }
+
     package init(to url: URL?, through breaker: Breaker) throws {
         self.breaker = breaker
         self.url = url
@@ -35,9 +51,9 @@ package struct HTTPCall: Sendable {
         permit.success()
     }
 
-    package func received(status: Int, retryAfter: String?) {
-        guard Self.isFailure(status: status) else { return permit.answered() }
-        permit.failure(retryAfter: retryAfter.flatMap(httpRetryAfterNanos).map { .nanoseconds($0) })
+    package func received(headers response: some HTTPResponse) {
+        guard Self.isFailure(status: response.statusCode) else { return permit.answered() }
+        permit.failure(retryAfter: Self.hint(in: response))
     }
 
     package func ended() {

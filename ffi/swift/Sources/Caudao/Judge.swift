@@ -27,12 +27,10 @@ struct Judge: Sendable {
     var retryAfter: (@Sendable (any Error) throws -> Duration?)?
 
     /// Throws if a predicate does.
-    func filter(_ error: any Error) throws -> Ending {
+    func filter(_ error: any Error) throws -> NativeEnding {
         let unmatched: NativeEnding =
             filters[.matchedFailureOn] == nil ? .raised : .raisedOutsideFailureOn
-        let kind = try Self.order.first { try filters[$0]?(error) == true } ?? unmatched
-        let takesHint = kind == .raised || kind == .matchedFailureOn
-        return Ending(kind, hint: takesHint ? try retryAfter?(error) : nil)
+        return try Self.order.first { try filters[$0]?(error) == true } ?? unmatched
     }
 }
 
@@ -53,21 +51,26 @@ extension Breaker {
         if causes.isOffline {
             return Ending(.ignore)
         }
-        return consult { try $0.filter(error) } ?? Ending(.predicateRaised)
+        let judge = judge.with { $0 }
+        let kind = logIfThrown("a predicate") { try judge.filter(error) } ?? .predicateRaised
+        guard kind == .raised || kind == .matchedFailureOn else { return Ending(kind) }
+        // The failure is no less real for want of a hint.
+        return Ending(kind, hint: logIfThrown("retryAfter") { try judge.retryAfter?(error) })
     }
 
     /// None for a success.
     func ending(forResult value: Any) -> Ending? {
-        let isFailure = consult { try $0.failureOnResult?(value) ?? false }
+        let test = judge.with { $0.failureOnResult }
+        let isFailure = logIfThrown("a predicate") { try test?(value) == true }
         guard let isFailure else { return Ending(.predicateRaised) }
-        return isFailure ? Ending(.failure) : nil
+        return isFailure ? Ending(.failure, hint: HTTPCall.hint(in: value)) : nil
     }
 
-    private func consult<T>(_ ask: (Judge) throws -> T) -> T? {
+    private func logIfThrown<T>(_ what: String, _ work: () throws -> T?) -> T? {
         do {
-            return try ask(judge.with { $0 })
+            return try work()
         } catch {
-            Log.mistake("a predicate of circuit \(name.debugDescription) threw", error)
+            Log.mistake("\(what) of circuit \(name.debugDescription) threw", error)
             return nil
         }
     }

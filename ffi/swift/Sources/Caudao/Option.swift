@@ -143,7 +143,8 @@ extension Breaker.Option {
         failureOnResult { try ($0 as? T).map(isFailure) ?? false }
     }
 
-    /// Reads the server's Retry-After hint from an error. A negative one is no hint.
+    /// Reads the server's Retry-After hint from an error. If it throws, or gives a negative one,
+    /// the failure counts without a hint.
     public static func retryAfter(_ hint: (@Sendable (any Error) throws -> Duration?)?) -> Self {
         judge { $0.retryAfter = hint }
     }

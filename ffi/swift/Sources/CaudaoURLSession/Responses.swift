@@ -9,16 +9,15 @@ import Foundation
 ///
 /// It reads a response, or the pair that one of `URLSession`'s async methods returns.
 @Sendable public func httpFailure(_ result: Any) -> Bool {
-    let response = (result as? (Any, Any))?.1 ?? result
-    return (response as? HTTPURLResponse).map { HTTPCall.isFailure(status: $0.statusCode) } ?? false
+    HTTPCall.response(in: result).map { HTTPCall.isFailure(status: $0.statusCode) } ?? false
 }
+
+extension HTTPURLResponse: HTTPResponse {}
 
 extension HTTPCall {
     func received(_ response: URLResponse?) {
         guard let response = response as? HTTPURLResponse else { return }
         moved(to: response.url)
-        received(
-            status: response.statusCode,
-            retryAfter: response.value(forHTTPHeaderField: "Retry-After"))
+        received(headers: response)
     }
 }

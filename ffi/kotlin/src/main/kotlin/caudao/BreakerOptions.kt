@@ -104,7 +104,7 @@ public class BreakerOptions {
     @get:JvmSynthetic @set:JvmSynthetic
     public var failureOnResult: ((Any?) -> Boolean)? by given
 
-    /** Finds the server's Retry-After hint in an error. */
+    /** Finds the server's Retry-After hint in an error. If it throws, there is no hint. */
     @get:JvmSynthetic @set:JvmSynthetic
     public var retryAfter: ((Throwable) -> Duration?)? by given
 

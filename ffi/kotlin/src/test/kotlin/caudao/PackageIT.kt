@@ -15,6 +15,8 @@ import java.lang.reflect.InvocationTargetException
 import java.net.URLClassLoader
 import java.nio.file.FileSystems
 import java.nio.file.Files
+import java.util.concurrent.Callable
+import java.util.function.Predicate
 import java.util.zip.ZipEntry
 import java.util.zip.ZipFile
 import java.util.zip.ZipOutputStream
@@ -121,6 +123,19 @@ class PackageIT {
         breakers[0].javaClass.getMethod("forceOpen").invoke(breakers[0])
         val states = breakers.map { it.javaClass.getMethod("getState").invoke(it).toString() }
         assertEquals(listOf("forced_open", "closed"), states)
+    }
+
+    @Test
+    fun `a result can be a failure without OkHttp`() {
+        val loader = isolated(jar)
+        val type = loader.loadClass("caudao.BreakerOptions")
+        val options = type.getConstructor().newInstance()
+        type.getMethod("failureOnResult", Predicate::class.java)
+            .invoke(options, Predicate<Any> { true })
+        val breaker = loader.loadClass("caudao.Breaker").getConstructor(String::class.java, type)
+            .newInstance("service", options)
+        val call = breaker.javaClass.getMethod("call", Callable::class.java)
+        assertEquals(503, call.invoke(breaker, Callable { 503 }))
     }
 
     @Test

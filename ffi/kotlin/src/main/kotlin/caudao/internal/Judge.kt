@@ -38,19 +38,19 @@ internal class Judge(private val engine: Engine, given: Given) {
         if (rejection != null) return finish(NativeEnding.REJECTED, rejection.breakerId)
 
         val rules = rules
-        val (ending, hint) = logIfThrown("a predicate", engine.name) {
-            val ending = rules.filter(error)
-            ending to rules.retryAfter?.takeIf { ending in TAKE_HINTS }?.invoke(error)
-        } ?: return finish(NativeEnding.PREDICATE_RAISED)
-        // A hint that makes no sense leaves the failure a failure.
-        return finish(ending, logIfThrown("retryAfter", engine.name) { hintNanos(hint) } ?: NO_HINT)
+        val ending = logIfThrown("a predicate", engine.name) { rules.filter(error) }
+            ?: return finish(NativeEnding.PREDICATE_RAISED)
+        val retryAfter = rules.retryAfter?.takeIf { ending in TAKE_HINTS } ?: return finish(ending)
+        // The failure is no less real for want of a hint.
+        val hint = logIfThrown("retryAfter", engine.name) { hintNanos(retryAfter(error)) }
+        return finish(ending, hint ?: NO_HINT)
     }
 
     private fun returnedValue(ticket: Long, result: Any?) {
         val isFailure = rules.failureOnResult ?: return engine.succeed(ticket)
         when (logIfThrown("failureOnResult", engine.name) { isFailure(result) }) {
             false -> engine.succeed(ticket)
-            true -> engine.finish(ticket, NativeEnding.FAILURE, NO_HINT)
+            true -> engine.finish(ticket, NativeEnding.FAILURE, responseHint(result))
             null -> engine.finish(ticket, NativeEnding.PREDICATE_RAISED, NO_HINT)
         }
     }

@@ -3,10 +3,9 @@ package caudao.okhttp
 import caudao.Breaker
 import caudao.RejectedException
 import caudao.ffi.NativeEnding
-import caudao.ffi.httpRetryAfterNanos
-import caudao.internal.NO_HINT
 import caudao.internal.findCause
 import caudao.internal.logIfThrown
+import caudao.internal.responseHint
 import okhttp3.Call
 import okhttp3.Response
 import okhttp3.ResponseBody.Companion.asResponseBody
@@ -38,9 +37,7 @@ internal class GuardedCall(
         when {
             response.networkResponse == null && response.cacheResponse != null -> permit.ignore()
             isHttpFailure(response) -> {
-                // uniffi refuses an unpaired surrogate, which another interceptor may have put here.
-                val header = response.header(RETRY_AFTER)?.takeIf { it.none(Char::isSurrogate) }
-                val hint = header?.let(::httpRetryAfterNanos) ?: NO_HINT
+                val hint = responseHint(response)
                 permit.report { breaker.engine.finish(it, NativeEnding.FAILURE, hint) }
             }
             response.code == SWITCHING_PROTOCOLS || response.body.contentLength() == 0L ->
@@ -99,7 +96,6 @@ internal class GuardedCall(
     }
 }
 
-internal const val RETRY_AFTER = "Retry-After"
 private const val SWITCHING_PROTOCOLS = 101
 
 /** How the system words `ENETUNREACH` and `ENETDOWN`, for which Java has no types. */

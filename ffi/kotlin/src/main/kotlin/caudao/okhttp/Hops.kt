@@ -1,5 +1,6 @@
 package caudao.okhttp
 
+import caudao.internal.RETRY_AFTER
 import okhttp3.Interceptor
 import okhttp3.Request
 import okhttp3.Response
