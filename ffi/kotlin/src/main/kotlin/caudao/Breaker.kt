@@ -4,6 +4,7 @@ import caudao.ffi.NativeCommand
 import caudao.internal.Engine
 import caudao.internal.Given
 import caudao.internal.Judge
+import caudao.internal.LostTickets
 import caudao.internal.Plan
 import caudao.internal.States
 import caudao.internal.fallsBack
@@ -140,14 +141,16 @@ public class Breaker internal constructor(
      * @throws RejectedException if the call must not run.
      */
     public fun acquire(): Permit {
-        val answer = engine.admit()
-        return if (answer < 0) throw engine.rejection(answer) else Permit(engine, answer)
+        val answer = admit()
+        if (answer < 0) throw engine.rejection(answer)
+        return lostTickets.addOnOverflow(answer) { Permit(engine, answer) }
     }
 
     /** As [acquire], with null for a rejection. */
     public fun tryAcquire(): Permit? {
-        val answer = engine.admit()
-        return if (answer < 0) null else Permit(engine, answer)
+        val answer = admit()
+        if (answer < 0) return null
+        return lostTickets.addOnOverflow(answer) { Permit(engine, answer) }
     }
 
     /**
@@ -200,6 +203,11 @@ public class Breaker internal constructor(
     // What follows is compiled into callers, so its signatures must not change.
 
     @PublishedApi
+    @JvmField
+    @JvmSynthetic
+    internal val lostTickets: LostTickets = engine.lostTickets
+
+    @PublishedApi
     @JvmSynthetic
     internal inline fun <T> guard(
         followsFutures: Boolean,
@@ -208,24 +216,35 @@ public class Breaker internal constructor(
     ): T {
         val ticket = admit()
         if (ticket < 0) return fallback(rejection(ticket))
-        // A `return`, `break` or `continue` in the block passes through `finally` alone.
-        var jumpedOut = true
-        val result = try {
-            block().also { jumpedOut = false }
-        } catch (error: Throwable) {
-            jumpedOut = false
-            return if (raised(ticket, error)) fallback(error) else throw error
-        } finally {
-            // The compiler would fold an `if` here before it copies this to the caller's jumps.
-            left(ticket, jumpedOut)
+        var reported = false
+        try {
+            // A `return`, `break` or `continue` in the block passes through `finally` alone.
+            var jumpedOut = true
+            val result = try {
+                block().also { jumpedOut = false }
+            } catch (error: Throwable) {
+                jumpedOut = false
+                val fallsBack = raised(ticket, error)
+                reported = true
+                return if (fallsBack) fallback(error) else throw error
+            } finally {
+                // The compiler would fold an `if` here before it copies this to the caller's jumps.
+                left(ticket, jumpedOut)
+            }
+            returned(ticket, result, followsFutures)
+            return result
+        } catch (overflow: StackOverflowError) {
+            if (!reported) lostTickets.add(ticket)
+            throw overflow
         }
-        returned(ticket, result, followsFutures)
-        return result
     }
 
     @PublishedApi
     @JvmSynthetic
-    internal fun admit(): Long = engine.admit()
+    internal fun admit(): Long {
+        lostTickets.finishAll()
+        return engine.admit()
+    }
 
     @PublishedApi
     @JvmSynthetic

@@ -34,7 +34,7 @@ private suspend fun <T> Flow<T>.collectThrough(
     downstream: FlowCollector<T>,
 ): Throwable? {
     val engine = breaker.engine
-    var ticket = engine.admit()
+    var ticket = breaker.admit()
     if (ticket < 0) return engine.rejection(ticket)
     var answered = false
     var emitting = false
@@ -49,14 +49,16 @@ private suspend fun <T> Flow<T>.collectThrough(
             emitting = false
         }
     } catch (error: Throwable) {
-        // Behind a buffer, cancellation is how a collector leaves.
-        if (emitting || error.isWithdrawal()) {
-            engine.finish(ticket, NativeEnding.ABANDONED, NO_HINT)
-        } else if (breaker.judge.raised(ticket, error).fallsBack) {
-            return error
+        val step = breaker.lostTickets.addOnOverflow(ticket) {
+            // Behind a buffer, cancellation is how a collector leaves.
+            if (emitting || error.isWithdrawal()) {
+                engine.finish(ticket, NativeEnding.ABANDONED, NO_HINT)
+            } else {
+                breaker.judge.raised(ticket, error)
+            }
         }
-        throw error
+        return if (step.fallsBack) error else throw error
     }
-    engine.succeed(ticket)
+    breaker.lostTickets.addOnOverflow(ticket) { engine.succeed(ticket) }
     return null
 }

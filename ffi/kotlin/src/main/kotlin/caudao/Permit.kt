@@ -78,6 +78,6 @@ public class Permit internal constructor(private val engine: Engine, ticket: Lon
         // It never changes back, so a second report needs no lock.
         if (sentinel == null) return
         val held = synchronized(this) { sentinel.also { sentinel = null } } ?: return
-        finish(engine.sentinels.relieve(held))
+        engine.sentinels.relieve(held, finish)
     }
 }

@@ -6,16 +6,20 @@ internal const val BROKEN = -1L
 internal const val NOTICES = 1L shl 62
 internal const val NO_HINT = -1L
 
+/** The core's `Ticket::SLOT`: the call holds one of the `maxConcurrent` slots. */
+internal const val HOLDS_SLOT = 2L
+
 private const val KIND_BITS = 3
 private const val FALL_BACK = 1
 private const val RETRY = 2
 
-internal val Long.withoutNotices: Long get() = this and NOTICES.inv()
+// Inline, so that reading an answer cannot overflow the stack after its ticket is finished.
+internal inline val Long.withoutNotices: Long get() = this and NOTICES.inv()
 
-internal val Long.kind: Int get() = toInt() and ((1 shl KIND_BITS) - 1)
+internal inline val Long.kind: Int get() = toInt() and ((1 shl KIND_BITS) - 1)
 
 internal val Long.nanos: Long get() = (this and (NOTICES - 1)) shr KIND_BITS
 
-internal val Long.fallsBack: Boolean get() = kind == FALL_BACK
+internal inline val Long.fallsBack: Boolean get() = kind == FALL_BACK
 
 internal val Long.retries: Boolean get() = kind == RETRY

@@ -56,16 +56,22 @@ private inline fun <T> Breaker.runAttempts(
     var lastError: Throwable? = null
     var retried = 0
     while (true) {
-        val ticket = engine.admit()
+        val ticket = admit()
         if (ticket < 0) return fallback(lastError ?: engine.rejection(ticket))
-        val result = attempt()?.onSuccess {
-            judge.returned(ticket, it, followsFutures = false)
-            return it
-        }
-        val error = result?.exceptionOrNull() ?: CallTimeoutException(plan.timeout?.length)
-        val step = when (result) {
-            null -> engine.finish(ticket, NativeEnding.TIMED_OUT, NO_HINT, error, plan, retried)
-            else -> judge.raised(ticket, error, plan, retried)
+        val error: Throwable
+        val step = try {
+            val result = attempt()?.onSuccess {
+                judge.returned(ticket, it, followsFutures = false)
+                return it
+            }
+            error = result?.exceptionOrNull() ?: CallTimeoutException(plan.timeout?.length)
+            when (result) {
+                null -> engine.finish(ticket, NativeEnding.TIMED_OUT, NO_HINT, error, plan, retried)
+                else -> judge.raised(ticket, error, plan, retried)
+            }
+        } catch (overflow: StackOverflowError) {
+            lostTickets.add(ticket)
+            throw overflow
         }
         if (!step.retries) return if (step.fallsBack) fallback(error) else throw error
         wait(step.nanos)

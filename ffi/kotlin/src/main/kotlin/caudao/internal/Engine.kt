@@ -37,6 +37,7 @@ internal class Engine(
     private val id = native.id().toLong()
 
     val sentinels = Sentinels(this)
+    val lostTickets = LostTickets(this)
 
     /** Called when the state, or the time of its next change, may have changed. */
     @Volatile
@@ -51,7 +52,7 @@ internal class Engine(
     }
 
     fun succeed(ticket: Long) {
-        heed(succeed(address, ticket))
+        heedIfStackAllows { succeed(address, ticket) }
     }
 
     /** Answers with the step that [plan] takes next. */
@@ -62,9 +63,19 @@ internal class Engine(
         error: Throwable? = null,
         plan: Plan? = null,
         retried: Int = 0,
-    ): Long = heed(
-        finish(address, ticket, ending.value, detail, plan?.address ?: 0, plan, retried, error),
-    )
+    ): Long = heedIfStackAllows {
+        finish(address, ticket, ending.value, detail, plan?.address ?: 0, plan, retried, error)
+    }
+
+    /** Callers take an overflow to mean that the ticket is unfinished, so none may follow [report]. */
+    private inline fun heedIfStackAllows(report: () -> Long): Long {
+        val answer = report()
+        return try {
+            heed(answer)
+        } catch (_: StackOverflowError) {
+            answer.withoutNotices
+        }
+    }
 
     /** Answers with the ticket to finish with. Give that to [heed], once no lock is held. */
     fun answered(ticket: Long): Long = answered(address, ticket)

@@ -21,9 +21,10 @@ internal class Judge(private val engine: Engine, given: Given) {
     fun returned(ticket: Long, result: Any?, followsFutures: Boolean) {
         val advice = lazyResults.adviceFor(result) ?: return returnedValue(ticket, result)
         if (followsFutures && result is CompletionStage<*>) return follow(ticket, result)
-        engine.finish(ticket, NativeEnding.IGNORE, NO_HINT)
         val type = result?.javaClass?.name
-        throw IllegalArgumentException("a breaker cannot see how a $type ends: $advice")
+        val mistake = IllegalArgumentException("a breaker cannot see how a $type ends: $advice")
+        engine.finish(ticket, NativeEnding.IGNORE, NO_HINT)
+        throw mistake
     }
 
     /** Answers with the step that [plan] takes next. */
@@ -57,14 +58,28 @@ internal class Judge(private val engine: Engine, given: Given) {
 
     private fun follow(ticket: Long, future: CompletionStage<*>) {
         val began = engine.stamp()
-        future.whenComplete { result, wrapped ->
-            when (val error = (wrapped as? CompletionException)?.cause ?: wrapped) {
-                null -> returnedValue(ticket, result)
-                // Unlike a coroutine, a future does not say why it was cancelled.
-                is CancellationException if !error.isDeadline() ->
-                    engine.finish(ticket, NativeEnding.CANCELLED, began, error)
-                else -> raised(ticket, error)
+        // Other calls lose nothing by never ending, so they do not pay for a sentinel.
+        if (ticket and HOLDS_SLOT == 0L) {
+            future.whenComplete { result, error -> completed(ticket, began, result, error) }
+            return
+        }
+        val sentinel = engine.sentinels.entrust(ticket)
+        try {
+            future.whenComplete { result, error ->
+                engine.sentinels.relieve(sentinel) { completed(it, began, result, error) }
             }
+        } catch (_: StackOverflowError) {
+            // The sentinel has the ticket, so the caller must not finish it too.
+        }
+    }
+
+    private fun completed(ticket: Long, began: Long, result: Any?, wrapped: Throwable?) {
+        when (val error = (wrapped as? CompletionException)?.cause ?: wrapped) {
+            null -> returnedValue(ticket, result)
+            // Unlike a coroutine, a future does not say why it was cancelled.
+            is CancellationException if !error.isDeadline() ->
+                engine.finish(ticket, NativeEnding.CANCELLED, began, error)
+            else -> raised(ticket, error)
         }
     }
 

@@ -5,10 +5,10 @@ import com.sun.jna.internal.Cleaner
 import java.lang.ref.WeakReference
 import java.util.concurrent.atomic.AtomicReferenceArray
 
-private const val NO_TICKET = 0L
+internal const val NO_TICKET = 0L
 
 /**
- * Holds a permit's ticket, and abandons the call if it is collected with the ticket still in it.
+ * Holds a permit's or a future's ticket, and abandons the call if it is collected with the ticket still in it.
  * Signing up with the cleaner takes a global lock, so one sentinel serves permit after permit.
  */
 internal class Sentinel(engine: Engine) {
@@ -37,19 +37,26 @@ internal class Sentinel(engine: Engine) {
 }
 
 /** An engine's idle sentinels. Each thread keeps to one slot. */
-internal class Sentinels(private val engine: Engine) {
+internal class Sentinels(val engine: Engine) {
     private val idle = AtomicReferenceArray<Sentinel?>(THREAD_SLOTS)
 
     fun entrust(ticket: Long): Sentinel =
         (idle.getAndSet(threadSlot(), null) ?: Sentinel(engine)).also { it.ticket = ticket }
 
-    /** Gives back the ticket. The caller must not use [sentinel] again. */
-    fun relieve(sentinel: Sentinel): Long {
+    /** Gives the ticket to [finish]. The caller must not use [sentinel] again. */
+    inline fun relieve(sentinel: Sentinel, finish: (ticket: Long) -> Unit) {
+        val lostTickets = engine.lostTickets
         val ticket = sentinel.ticket
         sentinel.ticket = NO_TICKET
+        lostTickets.addOnOverflow(ticket) {
+            recycle(sentinel)
+            finish(ticket)
+        }
+    }
+
+    fun recycle(sentinel: Sentinel) {
         val slot = threadSlot()
         // If two threads fill a slot at once, the sentinel that is lost holds no ticket.
         if (idle[slot] == null) idle.lazySet(slot, sentinel) else sentinel.dismiss()
-        return ticket
     }
 }
