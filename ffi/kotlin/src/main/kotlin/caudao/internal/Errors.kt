@@ -3,6 +3,8 @@ package caudao.internal
 import kotlinx.coroutines.TimeoutCancellationException
 import java.io.IOException
 import java.util.concurrent.CancellationException
+import java.util.concurrent.CompletionException
+import java.util.concurrent.ExecutionException
 
 /** Causes can form a ring, so the search has an end. */
 private const val MOST_CAUSES = 100
@@ -29,4 +31,10 @@ internal fun Throwable.isWithdrawal(): Boolean = when (this) {
     // Channels and OkHttp report an interrupt so, and leave the thread's flag set.
     is IOException -> Thread.currentThread().isInterrupted
     else -> false
+}
+
+/** Whether this JVM is in trouble. Any cause but a future's may be the service's own error. */
+internal fun Throwable.isFatal(): Boolean = when (this) {
+    is ExecutionException, is CompletionException -> cause is VirtualMachineError
+    else -> this is VirtualMachineError
 }

@@ -34,7 +34,7 @@ internal class Judge(private val engine: Engine, given: Given) {
 
         // These come first: a coroutine may be cancelled because its sibling was rejected.
         if (error.isDeadline()) return finish(NativeEnding.DEADLINE_PASSED)
-        if (error.isWithdrawal()) return finish(NativeEnding.WITHDRAWN)
+        if (error.isWithdrawal() || error.isFatal()) return finish(NativeEnding.WITHDRAWN)
         val rejection = error.findCause<RejectedException>()
         if (rejection != null) return finish(NativeEnding.REJECTED, rejection.breakerId)
 

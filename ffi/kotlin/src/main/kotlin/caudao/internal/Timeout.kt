@@ -17,8 +17,9 @@ internal class Timeout(val length: Duration) {
     private val queues = Array(THREAD_SLOTS) { Alarms(length) }
 
     /**
-     * Null if the time ran out, whatever the block then made of its cancellation. The block's error
-     * leaves as a value, because the coroutine library may replace a thrown one with a copy.
+     * Null if the time ran out, whatever the block then made of its cancellation, short of a fatal
+     * error. The block's error leaves as a value, because the coroutine library may replace a thrown
+     * one with a copy.
      */
     suspend fun <T> run(block: suspend () -> T): Result<T>? {
         var result: Result<T>? = null
@@ -27,7 +28,8 @@ internal class Timeout(val length: Duration) {
             .takeIf { keepsRealTime(currentCoroutineContext()[ContinuationInterceptor]) }
         val attempt: suspend CoroutineScope.() -> Unit = {
             alarm = alarms?.start(coroutineContext.job)
-            result = runCatching { block() }.takeIf { isActive }
+            result = runCatching { block() }
+                .takeIf { isActive || it.exceptionOrNull()?.isFatal() == true }
         }
         try {
             if (alarms == null) withTimeoutOrNull(length, attempt) else coroutineScope(attempt)
