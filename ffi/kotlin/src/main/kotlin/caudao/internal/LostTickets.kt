@@ -12,10 +12,13 @@ internal class LostTickets(private val engine: Engine) {
     @JvmField @Volatile
     var first: Array<Any?>? = null
 
-    /** Calls no method, so it works however little stack is left. */
+    /**
+     * Calls no method, so it works however little stack is left. Even taking a lock can overflow,
+     * so a ticket is dropped if another thread changes the list in the same instant.
+     */
     @Suppress("NOTHING_TO_INLINE")
     inline fun add(ticket: Long) {
-        synchronized(this) { first = arrayOf(longArrayOf(ticket), first) }
+        first = arrayOf(longArrayOf(ticket), first)
     }
 
     /** Once [report] has finished [ticket] it must call nothing more, or that would happen twice. */
@@ -28,7 +31,7 @@ internal class LostTickets(private val engine: Engine) {
 
     fun finishAll() {
         while (first != null) {
-            val ticket = take() ?: return
+            val ticket = take() ?: continue
             addOnOverflow(ticket[0]) { engine.finish(ticket[0], NativeEnding.WITHDRAWN, NO_HINT) }
         }
     }
@@ -37,6 +40,7 @@ internal class LostTickets(private val engine: Engine) {
     private fun take(): LongArray? = synchronized(this) {
         val node = first ?: return null
         first = node[1] as Array<Any?>?
-        node[0] as LongArray?
+        // A racing `add` may link the node again.
+        (node[0] as LongArray?).also { node[0] = null }
     }
 }

@@ -139,7 +139,8 @@ class InterceptorTest : BreakerTest() {
         val errors =
             List(3) { assertFailsWith<ConnectException> { client().get(server.origin).text() } }
         assertSame(errors.last(), events.single().error)
-        val error = assertFailsWith<RejectedRequestException> { client().get(server.origin).await() }
+        val error =
+            assertFailsWith<RejectedRequestException> { client().get(server.origin).await() }
         assertEquals(assertIs<CircuitOpenException>(error.rejection).message, error.message)
     }
 
