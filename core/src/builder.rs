@@ -90,8 +90,7 @@ macro_rules! setters {
 }
 
 setters! {
-    /// Opens on this many failures with no success between. The default is 5, or off for a
-    /// breaker that is made with `failure_rate` or `adaptive`.
+    /// Opens on this many failures with no success between, in place of the default rule.
     consecutive_failures: u32 => count,
     /// Opens when this share of the window's results are failures, once the window holds
     /// `min_calls` results or that many failures came in a row. Off by default.
@@ -106,9 +105,10 @@ setters! {
     /// A call that has run this long is a failure at that moment, even if it never returns.
     /// Off by default.
     slow_call: Duration => Value::Duration,
-    /// A future that is dropped after waiting this long is a failure. The default is 0.5 s.
+    /// A future that is dropped after waiting this long is a failure. The default is 0.5 s, or
+    /// the usual latency once the default rule knows it.
     cancel_counts_after: Duration => Value::Duration,
-    /// How long the circuit stays open. The default is 3 s.
+    /// How long the circuit stays open. The default is 3 s, or what the default rule finds fitting.
     open_for: Duration => Value::Duration,
     /// Doubles the open period after each failed recovery, up to this. Off by default.
     max_open_for: Duration => Value::Duration,
@@ -127,7 +127,8 @@ setters! {
     max_concurrent: u32 => count,
     /// Decides and reports as usual, but rejects nothing unless forced open.
     shadow: bool => Value::Bool,
-    /// Picks the threshold and the open period from the traffic, and notices calls that hang.
-    /// The period then stays between `open_for` (0.25 s unless given) and `max_open_for` (30 s).
+    /// The default rule, which is on unless `consecutive_failures` or `failure_rate` is given.
+    /// False means five failures in a row. With true, it works beside those rules, and `open_for`
+    /// and `max_open_for` only bound its period.
     adaptive: bool => Value::Bool,
 }

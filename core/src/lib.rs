@@ -1,7 +1,8 @@
 //! A circuit breaker: it stops a program from waiting on a service that is dead.
 //!
-//! With no options, five failures in a row open the circuit. It then rejects every call for
-//! three seconds, and one probe decides whether it closes again.
+//! A new breaker with no options opens on five failures in a row. It then rejects every call for
+//! three seconds, and one probe decides whether it closes again. Once it has seen some healthy
+//! traffic, it opens only on failures that go on, and on calls that hang.
 //!
 //! ```
 //! use caudao::{Breaker, Error, State};

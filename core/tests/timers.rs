@@ -40,6 +40,13 @@ async fn retrying_stops_when_the_circuit_opens() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn one_call_s_retries_lengthen_the_default_rule_s_streak_once() {
+    let breaker = Breaker::builder("service").build().unwrap();
+    assert!(breaker.attempts().retries(6).call(|| ready(Err::<(), _>("down"))).await.is_err());
+    assert_eq!((breaker.stats().failures, breaker.stats().streak), (7, 1));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_circuit_that_opens_during_the_wait_leaves_the_real_error() {
     let (breaker, _) = breaker(3);
     let attempts = breaker.attempts().retries(1);

@@ -41,8 +41,8 @@ function withSignal(work: Work): unknown {
 }
 
 /**
- * A circuit breaker. With no options, five failures in a row open it, it rejects calls for three
- * seconds, and one probe decides whether it closes.
+ * A circuit breaker. With no options, it opens for three seconds on five failures in a row. Once it
+ * has seen some healthy traffic, it opens only on failures that go on, and on calls that hang.
  */
 export class Breaker {
   readonly #circuit: Circuit

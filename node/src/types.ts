@@ -31,7 +31,7 @@ type ErrorTest = (abstract new (...args: never[]) => unknown) | ((error: Anythin
 export type ErrorFilter = ErrorTest | readonly ErrorTest[]
 
 export type CoreOptions = Optional<{
-  /** Open on this many failures in a row. */
+  /** Open on this many failures in a row, in place of the default rule. */
   consecutiveFailures: number
   /** Open when this share of the results in the window are failures. */
   failureRate: number
@@ -63,7 +63,7 @@ export type CoreOptions = Optional<{
   maxConcurrent: number
   /** Decide and report as usual, but reject nothing. */
   shadow: boolean
-  /** Pick the threshold and the open period from the traffic. */
+  /** The default rule, which is on unless `consecutiveFailures` or `failureRate` is given. */
   adaptive: boolean
 }>
 

@@ -32,8 +32,9 @@ if hasattr(os, "register_at_fork"):
 class Breaker(Circuit):
     """A circuit breaker for one service.
 
-    With no options, five failures in a row open it, it rejects calls for three seconds, and one
-    probe decides whether it closes. Durations are seconds or timedeltas.
+    With no options, it opens for three seconds on five failures in a row. Once it has seen some
+    healthy traffic, it opens only on failures that go on, and on calls that hang. Durations are
+    seconds or timedeltas.
 
     Decorate a function with it, pass one to `call`, or use `with breaker.acquire():`.
     """

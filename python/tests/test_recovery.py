@@ -6,7 +6,7 @@ import time
 import pytest
 from helpers import counts, raising
 
-from caudao import CircuitOpenError
+from caudao import Breaker, CircuitOpenError
 
 
 def sync_def(guard, body):
@@ -67,6 +67,13 @@ def test_retries_until_a_success(breaker, wrap, sleeps):
     assert wrap(breaker(retries=5), in_turn(OSError(), OSError(), "ok"))() == "ok"
     assert counts(breaker) == (1, 2, 0)
     assert [wait <= most for wait, most in zip(sleeps, [0.1, 0.2], strict=True)] == [True, True]
+
+
+@every_kind
+def test_one_calls_retries_lengthen_the_default_rules_streak_once(wrap, sleeps):
+    breaker = Breaker("service")
+    assert wrap(breaker(retries=6, fallback=str), in_turn(*[OSError("down")] * 7))() == "down"
+    assert (breaker.stats().failures, breaker.stats().streak) == (7, 1)
 
 
 @every_kind

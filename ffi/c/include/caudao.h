@@ -154,7 +154,7 @@ typedef struct caudao_options {
      */
     const struct caudao_clock *clock;
     /**
-     * Open on this many failures in a row. Default: 5, or off with `failure_rate` or `adaptive`.
+     * Open on this many failures in a row, in place of the default rule.
      */
     int64_t consecutive_failures;
     /**
@@ -178,12 +178,11 @@ typedef struct caudao_options {
      */
     caudao_ms slow_call;
     /**
-     * The open period. Default: 3 s. With `adaptive`, the shortest: 0.25 s unless given.
+     * The open period. Default: 3 s, or what the default rule finds fitting.
      */
     caudao_ms open_for;
     /**
-     * Double the period after each failed recovery, up to this. Default: off. With `adaptive`,
-     * the longest period: 30 s unless given.
+     * Double the period after each failed recovery, up to this. Default: off.
      */
     caudao_ms max_open_for;
     /**
@@ -215,11 +214,13 @@ typedef struct caudao_options {
      */
     int64_t shadow;
     /**
-     * If true, pick the threshold and the open period from the traffic. Default: false.
+     * The default rule, which is on unless `consecutive_failures` or `failure_rate` is given.
+     * If true, it works beside those, and `open_for` and `max_open_for` only bound its period.
      */
     int64_t adaptive;
     /**
-     * `caudao_cancelled` is a failure if the call had waited this long. Default: 0.5 s.
+     * `caudao_cancelled` is a failure if the call had waited this long. Default: 0.5 s, or the
+     * usual latency once the default rule knows it.
      */
     caudao_ms cancel_counts_after;
 } caudao_options;
@@ -359,7 +360,8 @@ extern "C" {
  * Makes a closed breaker, to be given up with `caudao_release`. On an error `*breaker` is NULL.
  *
  * `name`, of 1 to 1,024 bytes, appears in messages and events. With NULL for `options`, five
- * failures in a row open the circuit for three seconds, and one probe decides whether it closes.
+ * failures in a row open a new breaker for three seconds. Once it has seen some healthy traffic,
+ * it opens only on failures that go on, and on calls that hang.
  */
 enum caudao_status caudao_new(const char *name,
                               const struct caudao_options *options,

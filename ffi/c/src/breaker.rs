@@ -45,7 +45,8 @@ impl Drop for Breaker {
 /// Makes a closed breaker, to be given up with `caudao_release`. On an error `*breaker` is NULL.
 ///
 /// `name`, of 1 to 1,024 bytes, appears in messages and events. With NULL for `options`, five
-/// failures in a row open the circuit for three seconds, and one probe decides whether it closes.
+/// failures in a row open a new breaker for three seconds. Once it has seen some healthy traffic,
+/// it opens only on failures that go on, and on calls that hang.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_new(
     name: *const c_char,

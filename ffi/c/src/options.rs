@@ -24,7 +24,7 @@ pub struct Options {
     pub size: usize,
     /// A manual clock, for tests. NULL: not given.
     pub clock: *const Clock,
-    /// Open on this many failures in a row. Default: 5, or off with `failure_rate` or `adaptive`.
+    /// Open on this many failures in a row, in place of the default rule.
     pub consecutive_failures: i64,
     /// Open when this share of the window's results, above 0 and at most 1, failed. Default: off.
     pub failure_rate: f64,
@@ -36,10 +36,9 @@ pub struct Options {
     pub min_calls: i64,
     /// A call that has run this long is a failure, even if it never returns. Default: off.
     pub slow_call: Millis,
-    /// The open period. Default: 3 s. With `adaptive`, the shortest: 0.25 s unless given.
+    /// The open period. Default: 3 s, or what the default rule finds fitting.
     pub open_for: Millis,
-    /// Double the period after each failed recovery, up to this. Default: off. With `adaptive`,
-    /// the longest period: 30 s unless given.
+    /// Double the period after each failed recovery, up to this. Default: off.
     pub max_open_for: Millis,
     /// Shorten each period by a random share of at most this, from 0 to 1. Default: 0.
     pub jitter: f64,
@@ -55,9 +54,11 @@ pub struct Options {
     pub max_concurrent: i64,
     /// If true, decide and report as usual, but reject nothing. Default: false.
     pub shadow: i64,
-    /// If true, pick the threshold and the open period from the traffic. Default: false.
+    /// The default rule, which is on unless `consecutive_failures` or `failure_rate` is given.
+    /// If true, it works beside those, and `open_for` and `max_open_for` only bound its period.
     pub adaptive: i64,
-    /// `caudao_cancelled` is a failure if the call had waited this long. Default: 0.5 s.
+    /// `caudao_cancelled` is a failure if the call had waited this long. Default: 0.5 s, or the
+    /// usual latency once the default rule knows it.
     pub cancel_counts_after: Millis,
 }
 

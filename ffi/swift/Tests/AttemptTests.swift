@@ -46,6 +46,12 @@ import Testing
         #expect(breaker.counts == [1, 4, 0])
     }
 
+    @Test(arguments: Style.allCases) func retriesLengthenTheStreakOnce(style: Style) async throws {
+        let breaker = try Breaker("service")
+        #expect(try await style.call(breaker, retries: 6, flaky(failures: 9)) { _ in -1 } == -1)
+        #expect(breaker.stats().failures == 7 && breaker.stats().streak == 1)
+    }
+
     @Test(arguments: Style.allCases) func retryingStopsWhenItOpens(style: Style) async throws {
         let breaker = try makeBreaker()
         let seen = Record<any Error>()

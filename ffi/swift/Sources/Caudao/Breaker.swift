@@ -3,8 +3,9 @@ internal import CaudaoUniffi
 
 /// A circuit breaker for one service: it stops an app from waiting on a service that is dead.
 ///
-/// With no options, five failures in a row open the circuit. It then rejects every call for three
-/// seconds, and one probe decides whether it closes again. Make one and share it.
+/// With no options, it opens for three seconds on five failures in a row. Once it has seen some
+/// healthy traffic, it opens only on failures that go on, and on calls that hang. Make one and
+/// share it.
 public final class Breaker: Sendable {
     /// The name in errors, events and logs.
     public let name: String

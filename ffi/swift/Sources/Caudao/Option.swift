@@ -26,7 +26,7 @@ extension Breaker {
 }
 
 extension Breaker.Option {
-    /// Open on this many failures in a row. By default 5, or off with `failureRate` or `adaptive`.
+    /// Open on this many failures in a row, in place of the default rule.
     public static func consecutiveFailures(_ failures: Int?) -> Self {
         count("consecutiveFailures", failures)
     }
@@ -48,15 +48,16 @@ extension Breaker.Option {
     /// A call that has run this long is a failure at that moment, even if it never returns.
     public static func slowCall(_ time: Duration?) -> Self { engine("slowCall", time?.native) }
 
-    /// A call that is cancelled after waiting this long is a failure. The default is 5 seconds.
+    /// A call that is cancelled after waiting this long is a failure. The default is 5 seconds,
+    /// or the usual latency once the default rule knows it.
     public static func cancelCountsAfter(_ time: Duration?) -> Self {
         engine("cancelCountsAfter", time?.native)
     }
 
-    /// The open period, 3 seconds by default. With `adaptive`, the shortest.
+    /// The open period. The default is 3 seconds, or what the default rule finds fitting.
     public static func openFor(_ time: Duration?) -> Self { engine("openFor", time?.native) }
 
-    /// Double the open period after each failed recovery, up to this. With `adaptive`, the longest.
+    /// Double the open period after each failed recovery, up to this.
     public static func maxOpenFor(_ time: Duration?) -> Self { engine("maxOpenFor", time?.native) }
 
     /// Shorten each open period by a random share of at most this, from 0 to 1.
@@ -88,7 +89,7 @@ extension Breaker.Option {
         engine("shadow", isOn.map { .flag(value: $0) })
     }
 
-    /// Pick the threshold and the open period from the traffic that the breaker sees.
+    /// The default rule, which is on unless `consecutiveFailures` or `failureRate` is given.
     public static func adaptive(_ isOn: Bool?) -> Self {
         engine("adaptive", isOn.map { .flag(value: $0) })
     }

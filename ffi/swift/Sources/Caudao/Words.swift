@@ -34,7 +34,7 @@ extension Breaker {
         public static let consecutiveFailures = Self(rawValue: "consecutive_failures")
         /// The share of failures in the window reached its threshold.
         public static let failureRate = Self(rawValue: "failure_rate")
-        /// The `adaptive` rule found the service failing or hanging.
+        /// The default rule found the service failing or hanging, or took that back.
         public static let adaptive = Self(rawValue: "adaptive")
         /// The open period ended.
         public static let openElapsed = Self(rawValue: "open_elapsed")

@@ -30,9 +30,9 @@ public fun Breaker(name: String, configure: BreakerOptions.() -> Unit): Breaker 
 /**
  * A circuit breaker: it stops a program from waiting on a service that is dead.
  *
- * With no options, five failures in a row open the circuit. It then rejects every call for three
- * seconds, and one probe decides whether it closes again. Any thread may use it. It owns no thread
- * and needs no closing.
+ * With no options, it opens for three seconds on five failures in a row. Once it has seen some
+ * healthy traffic, it opens only on failures that go on, and on calls that hang. Any thread may use
+ * it. It owns no thread and needs no closing.
  *
  * @throws IllegalArgumentException naming the option, the value and the rule that it breaks.
  */

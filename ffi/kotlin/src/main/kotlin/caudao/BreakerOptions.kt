@@ -80,7 +80,7 @@ public class BreakerOptions {
     @get:JvmSynthetic @set:JvmSynthetic
     public var shadow: Boolean? by given
 
-    /** Picks its own threshold and open period, from the traffic that it sees. */
+    /** The default rule, which is on unless [consecutiveFailures] or [failureRate] is given. */
     @get:JvmSynthetic @set:JvmSynthetic
     public var adaptive: Boolean? by given
 

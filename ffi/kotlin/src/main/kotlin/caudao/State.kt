@@ -31,7 +31,7 @@ public enum class Reason {
     /** The share of failures in the window reached its threshold. */
     FAILURE_RATE,
 
-    /** The adaptive rule found that calls fail or hang far more than is usual. */
+    /** The default rule found that calls keep failing or hang, or took that back. */
     ADAPTIVE,
 
     /** The open period ended. */

@@ -207,6 +207,13 @@ class CallTest : BreakerTest() {
     }
 
     @Test
+    fun `one call's retries lengthen the default rule's streak once`() {
+        val breaker = Breaker("service")
+        assertFailsWith<Down> { breaker.callBlocking(retries = 6, Duration.ZERO) { down() } }
+        assertEquals(7L to 1L, breaker.stats().run { failures to streak })
+    }
+
+    @Test
     fun `blocking retries sleep for the hint, and stop when the circuit opens`() {
         val breaker = breaker { retryAfter = { 20.milliseconds } }
         val began = System.nanoTime()

@@ -2,7 +2,6 @@ package samples
 
 import caudao.Breaker
 import caudao.ManualClock
-import caudao.Reason
 import caudao.Registry
 import caudao.State
 import caudao.assertCounts
@@ -83,15 +82,6 @@ class SamplesTest {
 
         assertFailsWith<CardDeclined> { payments.call { charge(500) } }
         payments.assertCounts(successes = 1)
-    }
-
-    @Test
-    fun adaptive() {
-        val search = Breaker("search") { adaptive = true }
-
-        val events = search.events()
-        repeat(100) { search.tryAcquire()?.failure() }
-        assertEquals(Reason.ADAPTIVE, events.first().reason)
     }
 
     @Test
