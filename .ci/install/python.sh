@@ -5,3 +5,5 @@ conda_environment "$SYSTEM_TOOLS/python-3.10" python=3.10
 conda_environment "$SYSTEM_TOOLS/python-3.14" 'python=3.14.*=*_cp314'
 conda_environment "$SYSTEM_TOOLS/python-3.14t" python-freethreading=3.14
 export OTHER_PYTHONS=$(echo "$SYSTEM_TOOLS"/python-{3.10,3.14,3.14t}/bin/python)
+# This brings Apache's program, but not the `apache2` package, which would start a server.
+debian_packages libapache2-mod-wsgi-py3

@@ -8,9 +8,18 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDelta, PyDict, PyInt};
 
-use crate::_native::ManualClock;
 use crate::lazy::intern;
-use crate::upcall;
+use crate::{ManualClock, upcall};
+
+/// Far more than any text that the core accepts. The core copies some text before it checks it,
+/// and Rust aborts if there is no memory for a copy.
+pub const MAX_TEXT_BYTES: usize = 1 << 16;
+
+/// As much of the text as the core needs in order to refuse it.
+pub fn clipped(text: &str) -> &str {
+    let end = (0..=text.len().min(MAX_TEXT_BYTES)).rfind(|&end| text.is_char_boundary(end));
+    &text[..end.unwrap_or(0)]
+}
 
 pub fn value(given: &Bound<'_, PyAny>) -> PyResult<Value> {
     Ok(if given.is_none() {
@@ -45,7 +54,7 @@ pub fn options(given: &Bound<'_, PyDict>) -> PyResult<Options> {
     for (name, given) in given {
         match name.extract::<&str>()? {
             "clock" => options.set_clock(clock(&given)?),
-            name => options.set(name, value(&given)?),
+            name => options.set(clipped(name), value(&given)?),
         }
     }
     Ok(options)

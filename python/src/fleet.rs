@@ -8,10 +8,11 @@ use std::time::Duration;
 use caudao::Fleet;
 use caudao::host::Dialect;
 use parking_lot::Mutex;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::circuit::Circuit;
-use crate::convert;
+use crate::convert::{self, MAX_TEXT_BYTES};
 use crate::mailbox::{self, Bell, Handle};
 
 /// A fleet stays here until it has closed, so that the exit waits even for one that was dropped.
@@ -44,11 +45,16 @@ impl Membership {
     #[new]
     fn new(url: &str, quorum: &Bound<'_, PyAny>, prefix: Option<&str>) -> PyResult<Self> {
         static MADE: AtomicU64 = AtomicU64::new(0);
+        // Clipped, a URL could still be valid, and mean something else.
+        if url.len() > MAX_TEXT_BYTES {
+            let message = format!("the fleet's URL must be at most {MAX_TEXT_BYTES} bytes long");
+            return Err(PyValueError::new_err(message));
+        }
         let mut builder = Fleet::builder(url)
             .given_quorum(convert::value(quorum)?, Dialect::Seconds)
             .log_to(mailbox::post_line);
         if let Some(prefix) = prefix {
-            builder = builder.prefix(prefix);
+            builder = builder.prefix(convert::clipped(prefix));
         }
         let (fleet, id) = (builder.build().map_err(convert::refusal)?, MADE.fetch_add(1, Relaxed));
         UNFLUSHED.lock().insert(id, fleet.clone());

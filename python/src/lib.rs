@@ -20,106 +20,135 @@ mod run;
 mod seat;
 mod upcall;
 
+use std::ffi::OsString;
+use std::time::Duration;
+
+use caudao::host::{Filter, Rejection};
+use caudao::{RejectReason, http};
+use pyo3::exceptions::PyImportError;
+use pyo3::ffi;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
 #[pymodule(gil_used = false)]
-mod _native {
-    use std::ffi::OsString;
-    use std::time::Duration;
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    // First, or the main interpreter would later be given classes that belong to another.
+    refuse_sub_interpreter(module.py())?;
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<circuit::Circuit>()?;
+    module.add_class::<fleet::Membership>()?;
+    module.add_class::<metrics::Scrape>()?;
+    module.add_class::<permit::Permit>()?;
+    module.add_class::<plan::Plan>()?;
+    module.add_class::<plan::Recourse>()?;
+    module.add_class::<registry::Directory>()?;
+    module.add_class::<ManualClock>()?;
+    for function in [
+        wrap_pyfunction!(fleet::pause_fleets, module),
+        wrap_pyfunction!(fleet::restart_fleets, module),
+        wrap_pyfunction!(fleet::resume_fleets, module),
+        wrap_pyfunction!(fleet::when_all_closed, module),
+        wrap_pyfunction!(glance::may_have_any, module),
+        wrap_pyfunction!(glance::may_stem_from, module),
+        wrap_pyfunction!(guarded::guard, module),
+        wrap_pyfunction!(mailbox::collect_mail, module),
+        wrap_pyfunction!(mailbox::install_bell, module),
+        wrap_pyfunction!(mailbox::remove_bell, module),
+        wrap_pyfunction!(metrics::metrics, module),
+        wrap_pyfunction!(metrics::reading, module),
+        wrap_pyfunction!(check_duration, module),
+        wrap_pyfunction!(filter_order, module),
+        wrap_pyfunction!(is_http_failure, module),
+        wrap_pyfunction!(note_fork, module),
+        wrap_pyfunction!(origin, module),
+        wrap_pyfunction!(parse_retry_after, module),
+        wrap_pyfunction!(rejection_message, module),
+        wrap_pyfunction!(run_command, module),
+    ] {
+        module.add_function(function?)?;
+    }
+    call::add_call(module.py())?;
+    quick::add_methods(module.py())?;
+    registry::add_get(module.py())
+}
 
-    use caudao::host::{Filter, Rejection};
-    use caudao::{RejectReason, http};
-    use pyo3::prelude::*;
-    use pyo3::types::PyString;
+/// pyo3 keeps its classes in statics, which interpreters cannot share. It also uses
+/// `PyGILState_Ensure`, which deadlocks in a sub-interpreter before Python 3.12.
+fn refuse_sub_interpreter(_attached: Python<'_>) -> PyResult<()> {
+    // SAFETY: the thread is attached.
+    if unsafe { ffi::PyInterpreterState_Get() == ffi::PyInterpreterState_Main() } {
+        return Ok(());
+    }
+    Err(PyImportError::new_err(
+        "caudao runs only in Python's main interpreter, and this is a sub-interpreter. \
+         Under mod_wsgi, add `WSGIApplicationGroup %{GLOBAL}` to Apache's configuration.",
+    ))
+}
 
-    use crate::convert;
-    #[pymodule_export]
-    use crate::{
-        circuit::Circuit,
-        fleet::{Membership, pause_fleets, restart_fleets, resume_fleets, when_all_closed},
-        glance::{may_have_any, may_stem_from},
-        guarded::guard,
-        mailbox::{collect_mail, install_bell, remove_bell},
-        metrics::{Scrape, metrics, reading},
-        permit::Permit,
-        plan::{Plan, Recourse},
-        registry::Directory,
-    };
+/// The filters' option names, in the order to try them.
+#[pyfunction]
+fn filter_order() -> [&'static str; 3] {
+    Filter::ORDER.map(|(_, name)| name)
+}
 
-    #[pymodule_export]
-    const VERSION: &str = env!("CARGO_PKG_VERSION");
+#[pyfunction]
+fn is_http_failure(status: u16) -> bool {
+    http::is_failure(status)
+}
 
-    #[pymodule_init]
-    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        crate::call::add_call(module.py())?;
-        crate::quick::add_methods(module.py())?;
-        crate::registry::add_get(module.py())
+#[pyfunction]
+fn origin(scheme: &str, host: &str, port: Option<i64>) -> Option<String> {
+    let (scheme, host) = (convert::clipped(scheme), convert::clipped(host));
+    http::origin(scheme, host, port.map(u16::try_from).transpose().ok()?)
+}
+
+#[pyfunction]
+fn parse_retry_after(header: &Bound<'_, PyString>) -> Option<f64> {
+    // aiohttp keeps a header's stray bytes as surrogates.
+    http::retry_after(&header.to_string_lossy()).map(|hint| hint.as_secs_f64())
+}
+
+/// Checks a duration, and gives it in seconds.
+#[pyfunction]
+fn check_duration(name: &str, given: &Bound<'_, PyAny>) -> PyResult<f64> {
+    Ok(convert::duration(name, given)?.as_secs_f64())
+}
+
+#[pyfunction]
+fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| caudao::cli::run(arguments))
+}
+
+#[pyfunction]
+fn rejection_message(name: &str, reason: &str, retry_after: Option<f64>) -> Option<String> {
+    let reason = *RejectReason::ALL.iter().find(|known| known.as_str() == reason)?;
+    let retry_after = retry_after.and_then(|wait| Duration::try_from_secs_f64(wait).ok());
+    Some(Rejection::new(reason, retry_after).message(convert::clipped(name)))
+}
+
+#[pyfunction]
+fn note_fork() {
+    caudao::host::note_fork();
+}
+
+/// A clock for tests. It starts at zero, moves only when told, and may serve many breakers.
+#[pyclass(frozen, module = "caudao.testing")]
+pub struct ManualClock(pub caudao::ManualClock);
+
+#[pymethods]
+impl ManualClock {
+    #[new]
+    fn new() -> Self {
+        Self(caudao::ManualClock::new())
     }
 
-    /// The filters' option names, in the order to try them.
-    #[pyfunction]
-    fn filter_order() -> [&'static str; 3] {
-        Filter::ORDER.map(|(_, name)| name)
+    /// Move the clock forward, by seconds or a timedelta.
+    fn advance(&self, duration: &Bound<'_, PyAny>) -> PyResult<()> {
+        convert::duration("duration", duration).map(|by| self.0.advance(by))
     }
 
-    #[pyfunction]
-    fn is_http_failure(status: u16) -> bool {
-        http::is_failure(status)
-    }
-
-    #[pyfunction]
-    fn origin(scheme: &str, host: &str, port: Option<i64>) -> Option<String> {
-        http::origin(scheme, host, port.map(u16::try_from).transpose().ok()?)
-    }
-
-    #[pyfunction]
-    fn parse_retry_after(header: &Bound<'_, PyString>) -> Option<f64> {
-        // aiohttp keeps a header's stray bytes as surrogates.
-        http::retry_after(&header.to_string_lossy()).map(|hint| hint.as_secs_f64())
-    }
-
-    /// Checks a duration, and gives it in seconds.
-    #[pyfunction]
-    fn check_duration(name: &str, given: &Bound<'_, PyAny>) -> PyResult<f64> {
-        Ok(convert::duration(name, given)?.as_secs_f64())
-    }
-
-    #[pyfunction]
-    fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| caudao::cli::run(arguments))
-    }
-
-    #[pyfunction]
-    fn rejection_message(name: &str, reason: &str, retry_after: Option<f64>) -> Option<String> {
-        let reason = *RejectReason::ALL.iter().find(|known| known.as_str() == reason)?;
-        let retry_after = retry_after.and_then(|wait| Duration::try_from_secs_f64(wait).ok());
-        Some(Rejection::new(reason, retry_after).message(name))
-    }
-
-    #[pyfunction]
-    fn note_fork() {
-        caudao::host::note_fork();
-    }
-
-    /// A clock for tests. It starts at zero, moves only when told, and may serve many breakers.
-    #[pyclass(frozen, module = "caudao.testing")]
-    pub struct ManualClock(pub caudao::ManualClock);
-
-    #[pymethods]
-    impl ManualClock {
-        #[new]
-        fn new() -> Self {
-            Self(caudao::ManualClock::new())
-        }
-
-        /// Move the clock forward, by seconds or a timedelta.
-        fn advance(&self, duration: &Bound<'_, PyAny>) -> PyResult<()> {
-            convert::duration("duration", duration).map(|by| self.0.advance(by))
-        }
-
-        /// How far the clock has been moved, in seconds.
-        fn now(&self) -> f64 {
-            self.0.now().as_secs_f64()
-        }
+    /// How far the clock has been moved, in seconds.
+    fn now(&self) -> f64 {
+        self.0.now().as_secs_f64()
     }
 }

@@ -82,18 +82,32 @@ def test_retry_after_never_changes_the_verdict(make):
 def test_oversized_text_is_refused_without_a_copy(run_script):
     printed = run_script("""
         import mmap, resource
+        from contextlib import suppress
         from pathlib import Path
-        from caudao import Breaker, Registry
+        from caudao import Breaker, CircuitOpenError, Fleet, Registry
+        from caudao._native import origin
         from caudao.testing import ManualClock
 
-        huge, breaker = "[" * 10**8, Breaker("small")
+        huge, breaker = "x" * 10**8, Breaker("small")
+        with suppress(ValueError):
+            Fleet("")  # The first starts a thread, which needs memory too.
         mapped = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
         resource.setrlimit(resource.RLIMIT_AS, (mapped + 5 * 10**7,) * 2)
         methods = Registry().get, breaker.restore_state, ManualClock().advance
-        for take in (Breaker, Registry, *methods):
+        others = (
+            lambda text: Breaker("small", **{text: 1}),
+            lambda text: Registry(**{text: 1}),
+            lambda text: breaker.reconfigure(**{text: 1}),
+            lambda text: breaker(int, **{text: 1}),
+        )
+        for take in (Breaker, Registry, Fleet, *methods, *others):
             try:
                 take(huge)
             except (TypeError, ValueError) as error:
                 print(len(str(error)) < 500, end=" ")
+        with suppress(ValueError):
+            print(Fleet("", prefix=huge))
+        print(origin("http", huge, 80), origin(huge, "host", 80), end=" ")
+        print(len(str(CircuitOpenError(huge, "open"))) < 10**5)
     """)
-    assert printed == "True " * 5
+    assert printed == "True " * 10 + "None None True\n"

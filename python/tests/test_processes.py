@@ -289,3 +289,23 @@ def test_importing_loads_nothing_heavy(run_script):
         print(heavy & set(sys.modules) - before)
     """)
     assert printed == "set()\n"
+
+
+def test_a_sub_interpreter_is_refused_and_leaves_the_main_one_unharmed(run_script):
+    pytest.importorskip("_testcapi")
+    printed = run_script("""
+        import _testcapi, gc
+
+        IMPORT = '''if True:
+            try:
+                import caudao
+            except ImportError as error:
+                print("WSGIApplicationGroup %{GLOBAL}" in str(error), flush=True)
+        '''
+        _testcapi.run_in_subinterp(IMPORT)
+        from caudao import Breaker
+        _testcapi.run_in_subinterp(IMPORT)
+        gc.collect()
+        print(Breaker("db").call(int, "7"))
+    """)
+    assert printed == "True\nTrue\n7\n"
