@@ -4,7 +4,7 @@ import os
 import reprlib
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
 
 from . import _judge, _pending
 from ._errors import BulkheadFullError, CircuitOpenError
@@ -108,6 +108,14 @@ class Breaker(Circuit):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
+
+    def __reduce__(self) -> NoReturn:
+        # A copy for each task would start afresh, and so never open.
+        raise TypeError(
+            f"cannot pickle the breaker {self.name!r}, whose state belongs to this process. To "
+            "send a guarded function to another, decorate it at the top level of an importable "
+            "module, and not in __main__ or inside a function"
+        )
 
     def _use(self, judge: _judge.Judge) -> None:
         self._judge = judge

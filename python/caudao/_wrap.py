@@ -43,7 +43,11 @@ def wrap(
         wrapper = guard(breaker, function, recovery) if kind == "plain" else recovery.coroutine()
     # A callable object's attributes are its own business, and a copy of them would go stale.
     is_function = hasattr(function, "__code__")
-    return update_wrapper(wrapper, function, updated=("__dict__",) if is_function else ())
+    update_wrapper(wrapper, function, updated=("__dict__",) if is_function else ())
+    # cloudpickle takes the native wrapper for the function, and would copy only the function's
+    # code. It copies the attributes too, so this makes it meet the breaker, which refuses.
+    vars(wrapper)["_caudao_breaker"] = breaker
+    return wrapper
 
 
 def _guard_async(

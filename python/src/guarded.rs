@@ -17,7 +17,7 @@ use crate::edge;
 use crate::lazy::intern;
 use crate::run::{self, Attempt};
 use crate::seat::Seat;
-use crate::upcall::Arguments;
+use crate::upcall::{self, Arguments};
 
 #[pyclass(frozen, immutable_type, dict, weakref, module = "caudao._native")]
 pub struct Guarded {
@@ -145,9 +145,16 @@ impl Guarded {
         if is_function { function.getattr("__class__") } else { Ok(slf.get_type().into_any()) }
     }
 
-    /// Pickled and copied by name, as a function is.
+    /// Pickled and copied by name, as a function is. If there is none, the breaker refuses.
     fn __reduce__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        slf.getattr(intern!(slf.py(), "__qualname__"))
+        let py = slf.py();
+        slf.getattr(intern!(py, "__qualname__"))
+            .or_else(|_| upcall::method(slf.get().circuit.bind(py), intern!(py, "__reduce__"), []))
+    }
+
+    /// Or `__getattr__` would find a callable object's own, which gives an unguarded copy.
+    fn __deepcopy__(slf: Py<Self>, _memo: &Bound<'_, PyAny>) -> Py<Self> {
+        slf
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {

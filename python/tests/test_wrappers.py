@@ -75,6 +75,18 @@ def test_pickle_copy_and_weak_references(function):
     assert weakref.ref(function)() is function
 
 
+def test_a_deep_copy_keeps_the_guard_of_an_object_that_copies_itself(breaker):
+    class Client:
+        def __call__(self):
+            pass
+
+        def __deepcopy__(self, memo):
+            return Client()
+
+    guarded = breaker(Client())
+    assert copy.deepcopy(guarded) is guarded
+
+
 def test_arguments_reach_the_function(breaker):
     guarded = breaker(plain)
     assert guarded(1, "x", c=2) == guarded.__call__(1, c=2, b="x") == (1, "x", 2)
