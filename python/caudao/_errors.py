@@ -1,6 +1,8 @@
 """Rejections: the errors that mean a call did not run."""
 
 import builtins
+from collections.abc import Callable
+from typing import cast
 
 from ._native import rejection_message
 
@@ -53,16 +55,24 @@ def is_rejection(error: BaseException) -> bool:
     return find_rejection(error) is not None
 
 
-def find_rejection(error: BaseException, seen: tuple[int, ...] = ()) -> RejectedError | None:
+def find_rejection(error: BaseException) -> RejectedError | None:
+    found = find_cause(error, lambda cause: isinstance(cause, RejectedError))
+    return cast("RejectedError | None", found)
+
+
+def find_cause(
+    error: BaseException, is_wanted: Callable[[BaseException], bool], seen: tuple[int, ...] = ()
+) -> BaseException | None:
+    """The wanted error that this one is, was raised `from`, or has in each member of its group."""
     # `__context__` is not a cause: a call to a backup, made while a rejection is being handled,
     # fails on its own account.
     cause: BaseException | None = error
     while cause is not None and id(cause) not in seen:
-        if isinstance(cause, RejectedError):
+        if is_wanted(cause):
             return cause
         seen += (id(cause),)
         if isinstance(cause, _GROUP):
-            found = [find_rejection(member, seen) for member in cause.exceptions]
+            found = [find_cause(member, is_wanted, seen) for member in cause.exceptions]
             if None not in found:
                 return found[0]
         cause = cause.__cause__

@@ -1,20 +1,24 @@
 """Wrappers for generators: admitted at the first step, and answered by the first item.
 
 Whatever the consumer sends or throws is passed on, `GeneratorExit` included, so the generator
-behaves as it did unwrapped.
+behaves as it did unwrapped. If a thrown error comes back out, the consumer has left the stream,
+and the service has not failed.
 """
 
 from __future__ import annotations
 
 import sys
 from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Generator
+from functools import partial
+from operator import is_
 from typing import TYPE_CHECKING, Any
 
-from ._errors import RejectedError
+from ._errors import RejectedError, find_cause
 from ._pending import settled
 
 if TYPE_CHECKING:
     from ._breaker import Breaker
+    from ._native import Permit
 
 
 def _falls_back(breaker: Breaker, admission: object, error: BaseException) -> bool:
@@ -31,7 +35,7 @@ def guard_generator(
     admit, answered, drained = breaker._admit, breaker._answered, breaker._drained
 
     def guarded(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        admission = None
+        admission = stream = None
         try:
             admission = admit()
             stream = function(*args, **kwargs) if kwargs else function(*args)
@@ -51,6 +55,12 @@ def guard_generator(
         except StopIteration as end:
             value = end.value
         except BaseException as error:
+            if stream is not None and (
+                isinstance(error, GeneratorExit)
+                or find_cause(error, partial(_was_thrown_into, stream)) is not None
+            ):
+                breaker._permit(admission)._ended("abandoned", None)
+                raise
             if not _falls_back(breaker, admission, error) or fallback is None:
                 raise
             return (yield from fallback(error, *args, **kwargs))
@@ -58,6 +68,27 @@ def guard_generator(
         return value
 
     return guarded
+
+
+def _was_thrown_into(stream: Generator[Any, Any, Any], error: BaseException) -> bool:
+    """Whether the error arose at a `yield` of the stream's, or of one that it delegates to.
+
+    `yield from` hides a `throw` from the wrapper, so only the traceback shows it. A loop would
+    see it, but every healthy stream would then pay for a `StopIteration`.
+    """
+    import dis  # `inspect` has imported it. See `load_libraries`.
+    import inspect
+
+    entry, is_inside = error.__traceback__, False
+    while entry is not None:
+        code = entry.tb_frame.f_code
+        is_delegate = is_inside and bool(code.co_flags & inspect.CO_GENERATOR)
+        is_inside = is_delegate or code is getattr(stream, "gi_code", None)
+        # From Python 3.13, a generator waits at the instruction after its `yield`.
+        if is_inside and dis.opname[code.co_code[entry.tb_lasti]] in ("YIELD_VALUE", "RESUME"):
+            return True
+        entry = entry.tb_next
+    return False
 
 
 def guard_async_generator(
@@ -75,11 +106,14 @@ def guard_async_generator(
             stream = function(*args, **kwargs) if kwargs else function(*args)
             item = await _first_step(stream)
             permit.answered()
+            step: Awaitable[Any]
             while True:
                 try:
                     step = stream.asend((yield item))
+                except GeneratorExit as closing:
+                    step = stream.athrow(closing)
                 except BaseException as thrown:
-                    step = stream.athrow(thrown)
+                    step = _throw_into(stream, thrown, permit)
                 item = await step
         except StopAsyncIteration:
             assert permit is not None
@@ -96,6 +130,19 @@ def guard_async_generator(
                     yield item
 
     return guarded
+
+
+async def _throw_into(
+    stream: AsyncGenerator[Any, Any], thrown: BaseException, permit: Permit
+) -> Any:
+    try:
+        return await stream.athrow(thrown)
+    except BaseException as error:
+        if find_cause(error, partial(is_, thrown)) is not None:
+            permit._ended("abandoned", None)
+        raise
+    finally:
+        del thrown  # Its traceback holds this frame.
 
 
 def _first_step(stream: AsyncGenerator[Any, Any]) -> Awaitable[Any]:

@@ -1,6 +1,7 @@
 import asyncio
 import gc
-from contextlib import aclosing, closing
+import sys
+from contextlib import aclosing, asynccontextmanager, closing, contextmanager, suppress
 
 import pytest
 from helpers import counts
@@ -199,3 +200,126 @@ def test_failure_on_result_does_not_judge_a_stream(make, kind):
     stream = breaker(kind.function(["item"]))
     assert [kind.take(stream()) for _ in range(3)] == [["item"]] * 3
     assert counts(breaker) == (3, 0, 0)
+
+
+@contextmanager
+def passing_on():
+    yield
+
+
+@contextmanager
+def translating():
+    try:
+        yield
+    except KeyError as error:
+        raise LookupError from error
+
+
+@contextmanager
+def failing_to_clean_up():
+    try:
+        yield
+    finally:
+        raise ConnectionError
+
+
+@contextmanager
+def grouping():
+    try:
+        yield
+    except KeyError as error:
+        raise ExceptionGroup("tasks", [error]) from None  # noqa: F821
+
+
+REACTIONS = pytest.mark.parametrize(
+    ("reaction", "raised", "counted"),
+    [
+        (passing_on, KeyError, (1, 0, 0)),
+        (translating, LookupError, (1, 0, 0)),
+        (failing_to_clean_up, ConnectionError, (0, 1, 0)),
+        *[(grouping, Exception, (1, 0, 0))] * (sys.version_info >= (3, 11)),
+    ],
+)
+
+
+@REACTIONS
+@pytest.mark.parametrize("steps", [1, 2, 3])
+def test_an_error_that_is_thrown_in_is_no_failure(breaker, steps, reaction, raised, counted):
+    @breaker(fallback=lambda error: ["fallback"])
+    def items():
+        with reaction():
+            while True:
+                yield
+
+    stream = items()
+    for _ in range(steps):
+        next(stream)
+    with pytest.raises(raised):
+        stream.throw(KeyError())
+    assert counts(breaker) == counted
+
+
+@REACTIONS
+@pytest.mark.parametrize("steps", [1, 2])
+def test_an_error_that_is_athrown_in_is_no_failure(breaker, steps, reaction, raised, counted):
+    @breaker(fallback=lambda error: ["fallback"])
+    async def items():
+        with reaction():
+            while True:
+                yield
+
+    async def main():
+        stream = items()
+        for _ in range(steps):
+            await anext(stream)
+        await stream.athrow(KeyError())
+
+    with pytest.raises(raised):
+        asyncio.run(main())
+    assert counts(breaker) == counted
+
+
+@pytest.mark.parametrize("steps", [1, 2])
+def test_an_error_that_is_thrown_through_yield_from_is_no_failure(make, steps):
+    outer, inner = make("outer"), make("inner")
+
+    @outer
+    def items():
+        yield from inner(Sync.function([1, 2, 3]))()
+
+    stream = items()
+    for _ in range(steps):
+        next(stream)
+    with pytest.raises(KeyError):
+        stream.throw(KeyError())
+    assert counts(outer) == counts(inner) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("reaction", [passing_on, translating])
+def test_a_streams_own_error_counts_whatever_it_was_thrown_through(breaker, reaction):
+    @breaker
+    def items():
+        with suppress(KeyError):
+            yield
+        yield
+        with reaction():
+            yield from Sync.function([1, KeyError()])()
+
+    stream = items()
+    next(stream)
+    stream.throw(KeyError())
+    with pytest.raises(LookupError):
+        list(stream)
+    assert counts(breaker) == (0, 1, 0)
+
+
+def test_the_block_of_a_context_manager_is_not_judged(breaker):
+    async def main():
+        async with asynccontextmanager(breaker(Async.function([1])))():
+            raise KeyError
+
+    with pytest.raises(KeyError), contextmanager(breaker(Sync.function([1])))():
+        raise KeyError
+    with pytest.raises(KeyError):
+        asyncio.run(main())
+    assert counts(breaker) == (2, 0, 0)
