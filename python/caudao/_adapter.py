@@ -48,7 +48,10 @@ class Adapter(Generic[_Request]):
             is_full = isinstance(plain, BulkheadFullError)
             rejection = (self._bulkhead_full if is_full else self._circuit_open)(*plain.args)
             rejection._breaker_id = plain._breaker_id
-        raise rejection
+        try:
+            raise rejection
+        finally:
+            del rejection  # Its traceback holds this frame, and through that the request.
 
     def _raised(self, breaker: Breaker, permit: Permit, error: BaseException) -> None:
         is_mistake = isinstance(error, Exception) and not self._is_transport_error(error)

@@ -5,11 +5,18 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from logging import Logger
 
+_logger: Logger | None = None
+
 
 def logger() -> Logger:
-    import logging  # See `load_libraries`.
+    # It is kept because `getLogger` takes logging's global lock. It is made late because
+    # `dictConfig` disables the loggers that already exist.
+    global _logger
+    if _logger is None:
+        import logging  # See `load_libraries`.
 
-    return logging.getLogger("caudao")
+        _logger = logging.getLogger("caudao")
+    return _logger
 
 
 def log(is_warning: bool, line: str) -> None:

@@ -1,4 +1,8 @@
-"""Timeouts, retries and the fallback, in the order fallback(retry(breaker(timeout(call))))."""
+"""Timeouts, retries and the fallback, in the order fallback(retry(breaker(timeout(call)))).
+
+An error's traceback holds these frames, so each deletes its own reference to the error as it ends.
+Otherwise the two would be a cycle, which would keep the call's arguments until a collection.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +43,9 @@ class Recovery:
             try:
                 admission = breaker._admit()
             except RejectedError as rejection:
-                return await _pending.settled(_Call(self, args, kwargs).fall_back(rejection))
+                if self.fallback is None:
+                    raise
+                return await _pending.settled(self.fallback(rejection, *args, **kwargs))
             if timeout is not None:
                 return await _Call(self, args, kwargs).run_async(breaker._permit(admission))
             try:
@@ -64,22 +70,27 @@ class Recovery:
     ) -> Any:
         """Take over from the native wrapper of a plain function, after its first attempt."""
         call = _Call(self, args, kwargs)
-        while permit is not None:
-            if error is None:
-                self._gives_awaitables = _pending.is_awaitable(value)
-                return call.follow(permit, value)
-            delay = call.delay_after(error, self.breaker._raised(permit, error))
-            if delay is None:
-                break
-            time.sleep(delay)
-            permit = call.next_permit()
-            if permit is not None:
-                try:
-                    value, error = self.function(*args, **kwargs), None
-                except BaseException as latest:
-                    error = latest
-        assert error is not None
-        stand_in = call.fall_back(error)
+        try:
+            while permit is not None:
+                if error is None:
+                    self._gives_awaitables = _pending.is_awaitable(value)
+                    return call.follow(permit, value)
+                delay = call.delay_after(self.breaker._raised(permit, error))
+                if delay is None:
+                    break
+                time.sleep(delay)
+                permit = call.next_permit()
+                if permit is not None:
+                    try:
+                        value, error = self.function(*args, **kwargs), None
+                    except BaseException as latest:
+                        error = latest
+            assert error is not None
+            if call.fallback is None:
+                raise error
+            stand_in = call.fallback(error, *args, **kwargs)
+        finally:
+            del error
         # The function did not run, so only its past results show that the caller will await.
         return _pending.settled(stand_in) if self._gives_awaitables else stand_in
 
@@ -87,19 +98,20 @@ class Recovery:
 class _Call:
     """One call's way through its attempts."""
 
-    __slots__ = ("_args", "_kwargs", "_recovery", "_retried")
+    __slots__ = ("_args", "_kwargs", "_recovery", "_retried", "fallback")
 
     def __init__(self, recovery: Recovery, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self._recovery = recovery
         self._args = args
         self._kwargs = kwargs
         self._retried = 0
+        self.fallback = recovery.fallback
 
-    def delay_after(self, error: BaseException, recourse: Recourse | None) -> float | None:
-        """The wait before the next attempt; None to fall back. Raises an error that stands."""
+    def delay_after(self, recourse: Recourse | None) -> float | None:
+        """The wait before the next attempt, if there is one. An error may rule out the fallback."""
         step = self._recovery.plan.step(recourse, self._retried)
         if step == "deliver":
-            raise error
+            self.fallback = None
         self._retried += 1
         return None if isinstance(step, str) else step
 
@@ -108,11 +120,6 @@ class _Call:
         if permit is not None:
             permit._retry(self._retried)
         return permit
-
-    def fall_back(self, error: BaseException) -> Any:
-        if self._recovery.fallback is None:
-            raise error
-        return self._recovery.fallback(error, *self._args, **self._kwargs)
 
     def follow(self, permit: Permit, value: object) -> object:
         """Judge what a plain function returned, which may be work that is still to be done."""
@@ -129,19 +136,29 @@ class _Call:
 
     async def run_async(self, permit: Permit, work: Awaitable[Any] | None = None) -> Any:
         value, error, recourse = await self._attempt(permit, work)
-        return value if error is None else await self.recover_async(error, recourse)
+        if error is None:
+            return value
+        try:
+            return await self.recover_async(error, recourse)
+        finally:
+            del error
 
-    async def recover_async(self, error: BaseException, recourse: Recourse | None) -> Any:
-        while (delay := self.delay_after(error, recourse)) is not None:
-            await _event_loop.sleep(delay)
-            permit = self.next_permit()
-            if permit is None:
-                break
-            value, latest, recourse = await self._attempt(permit, None)
-            if latest is None:
-                return value
-            error = latest
-        return await _pending.settled(self.fall_back(error))
+    async def recover_async(self, error: BaseException | None, recourse: Recourse | None) -> Any:
+        try:
+            while (delay := self.delay_after(recourse)) is not None:
+                await _event_loop.sleep(delay)
+                permit = self.next_permit()
+                if permit is None:
+                    break
+                value, error, recourse = await self._attempt(permit, None)
+                if error is None:
+                    return value
+            assert error is not None
+            if self.fallback is None:
+                raise error
+            return await _pending.settled(self.fallback(error, *self._args, **self._kwargs))
+        finally:
+            del error
 
     async def _attempt(
         self, permit: Permit, work: Awaitable[Any] | None

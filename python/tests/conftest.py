@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -35,6 +36,13 @@ def make(clock):
 @pytest.fixture
 def breaker(make):
     return make()
+
+
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
 
 
 @pytest.fixture

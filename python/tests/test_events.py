@@ -1,4 +1,5 @@
 import logging
+import threading
 
 import pytest
 from helpers import counts, raising
@@ -76,3 +77,14 @@ def test_an_outage_logs_one_warning_and_one_recovery(make, clock, caplog):
         ("caudao", logging.WARNING, r'circuit "100%s\nsure" is open (consecutive_failures)'),
         ("caudao", logging.INFO, r'circuit "100%s\nsure" is closed (probes_passed)'),
     ]
+
+
+def test_a_log_line_does_not_wait_for_loggings_global_lock(breaker, caplog):
+    caplog.set_level(logging.WARNING, "caudao")
+    breaker.trip()
+    breaker.reset()
+    thread = threading.Thread(target=breaker.trip)
+    with logging._lock:
+        thread.start()
+        thread.join(10)
+        assert len(caplog.records) == 2

@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+import weakref
+from contextlib import suppress
 
 import pytest
 from helpers import counts, raising
@@ -222,3 +224,57 @@ def test_exactly_the_probes_run_when_a_crowd_of_tasks_arrives(make, clock):
     for _ in range(3):
         asyncio.run(main(breaker(asyncio.sleep)))
         asyncio.run(main(lambda *args: breaker.call(asyncio.sleep, *args)))
+
+
+@pytest.mark.parametrize("options", [{}, {"retries": 1}, {"retries": 1, "fallback": lambda *_: 0}])
+@pytest.mark.parametrize("kind", ["def", "async def", "async def with timeout", "lambda"])
+@pytest.mark.parametrize("ending", ["rejected", "failed", "excused", "opened", "recovered"])
+@pytest.mark.usefixtures("no_collector")
+def test_a_calls_arguments_are_freed_without_the_collector(make, ending, kind, options):
+    class Argument:
+        attempts = 0
+
+    def body(argument):
+        argument.attempts += 1
+        if ending != "recovered" or argument.attempts == 1:
+            raise KeyError if ending == "excused" else ConnectionError
+
+    async def coroutine(argument):
+        body(argument)
+
+    breaker = make(ignore_on=KeyError, consecutive_failures=1 if ending == "opened" else 9)
+    if ending == "rejected":
+        breaker.trip()
+    function = {"def": body, "lambda": lambda argument: coroutine(argument)}.get(kind, coroutine)
+    timeout = 60 if "timeout" in kind else None
+    guarded = breaker(function, timeout=timeout, retry_delay=0, **options)
+
+    async def is_freed():
+        argument = Argument()
+        reference = weakref.ref(argument)
+        with suppress(CircuitOpenError, ConnectionError, KeyError):
+            if asyncio.iscoroutine(result := guarded(argument)):
+                await result
+        del argument
+        return reference() is None
+
+    assert asyncio.run(is_freed())
+
+
+@pytest.mark.usefixtures("no_collector")
+def test_a_timed_out_calls_arguments_are_freed_without_the_collector(breaker):
+    @breaker(timeout=1e-6, retries=1, retry_delay=0)
+    async def wait(event):
+        await event.wait()
+
+    async def is_freed():
+        event = asyncio.Event()
+        reference = weakref.ref(event)
+        with suppress(TimeoutError):
+            await wait(event)
+        del event
+        # The task holds its last cancellation until its next step.
+        await asyncio.sleep(0)
+        return reference() is None
+
+    assert asyncio.run(is_freed())

@@ -2,6 +2,8 @@
 
 import asyncio
 import pickle
+import weakref
+from contextlib import suppress
 
 import aiohttp
 import httpx
@@ -91,6 +93,17 @@ def test_the_registrys_filters_replace_the_defaults(client, service, refusing):
         client.get(url, registry=registry)
     assert counts(registry.get(service)) == (2, 1, 0)
     assert counts(registry.get(refusing)) == (0, 0, 1)
+
+
+@pytest.mark.usefixtures("no_collector")
+def test_a_rejected_request_is_freed_without_the_collector(registry, refusing):
+    registry.get(refusing).trip()
+    request = httpx.Request("GET", refusing)
+    reference = weakref.ref(request)
+    with caudao.httpx.BreakerTransport(registry=registry) as sender, suppress(CircuitOpenError):
+        sender.handle_request(request)
+    del request
+    assert reference() is None
 
 
 @every_client
