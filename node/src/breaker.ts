@@ -56,7 +56,7 @@ export class Breaker {
     const clock = clockFrom(options.clock)
     const judge = Judge.PLAIN.with(options)
     this.#circuit = new Circuit(name, forCore(options), clock, fleetFrom(options.fleet), () => {
-      for (const event of this.#circuit.changes()) this.#listeners.tell(event)
+      this.#circuit.changes((event) => this.#listeners.tell(event))
     })
     this.#guard = new Guard(this.#circuit, judge)
   }

@@ -183,22 +183,35 @@ export class Circuit {
     this.#operate((engine) => native.addToScrape(engine, scrape))
   }
 
-  /** The changes not yet heard of. It is empty while an outer loop is still going through them. */
-  *changes(): Generator<StateChange, void> {
-    const engine = this.#engine
-    if (!native.takeTurn(engine)) return
-    for (let notice = native.nextNotice(engine); notice; notice = native.nextNotice(engine)) {
-      const { change, hasCause, line } = notice
+  /** The events of the `changes` that is running, if one is. */
+  #delivering: StateChange[] | undefined
+
+  /** Visits the changes not yet heard of. A call from within `visit` leaves them to the outer one. */
+  changes(visit: (event: StateChange) => void): void {
+    const events = this.#delivering ?? []
+    const notices = native.takeNotices(this.#engine)
+    // All are taken, so that an overflow here cannot leave one behind for a later event.
+    const causes = this.#causes.splice(0)
+    for (const { change, hasCause, line } of notices) {
       if (!change) {
         if (line) warn(line)
         continue
       }
       const [from, to, reason] = change
-      const error = hasCause ? this.#causes.shift() : undefined
-      const event = Object.freeze({ name: this.name, from, to, reason, error })
+      const error = hasCause ? causes.shift() : undefined
+      events.push(Object.freeze({ name: this.name, from, to, reason, error }))
       if (line) log(line)
-      stateChanges.publish(event)
-      yield event
+    }
+    if (this.#delivering) return
+    this.#delivering = events
+    try {
+      for (const event of events) {
+        stateChanges.publish(event)
+        visit(event)
+      }
+    } finally {
+      // After a stack overflow there may be no room for a call, but there is for an assignment.
+      this.#delivering = undefined
     }
   }
 

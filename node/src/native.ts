@@ -99,10 +99,9 @@ interface Addon {
     engine: EngineHandle,
   ): Omit<BreakerStats, 'rejectedByReason'> & { rejectedByReason: [RejectReason, number][] }
   hasNotices(engine: EngineHandle): boolean
-  takeTurn(engine: EngineHandle): boolean
-  nextNotice(
+  takeNotices(
     engine: EngineHandle,
-  ): { change?: [State, State, Reason]; hasCause: boolean; line?: string } | null
+  ): { change?: [State, State, Reason]; hasCause: boolean; line?: string }[]
 
   maxDuration(): number
 

@@ -17,5 +17,14 @@ export function warnAtOnce(message: string): void {
 
 /** Reports a callback's error. Throwing it again, even later, would end the process. */
 export function warnOfThrow(culprit: string, name: string, error: unknown): void {
-  warn(`${culprit} of circuit ${JSON.stringify(name)} threw`, inspect(error))
+  warn(`${culprit} of circuit ${JSON.stringify(name)} threw`, describe(error))
+}
+
+/** Printing runs the error's own getters and hooks, which may throw too. */
+function describe(error: unknown): string {
+  try {
+    return inspect(error)
+  } catch {
+    return 'Its error cannot be printed.'
+  }
 }

@@ -2,11 +2,13 @@ import assert from 'node:assert/strict'
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import { test } from 'node:test'
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import { inspect } from 'node:util'
 import CircuitBreaker, { Breaker } from 'caudao'
 import {
   boom,
   collected,
   fail,
+  nearStackLimit,
   noop,
   repeat,
   runModule,
@@ -58,6 +60,40 @@ test('a listener that throws or rejects harms neither the call nor other listene
   await nextTurn()
   assert.equal(last.mock.callCount(), 1)
   assert.equal(warnings.filter((text) => /"db".*bad listener/s.test(text)).length, 2)
+})
+
+test('an error that cannot be printed is warned of, and silences no listener', async (t) => {
+  const warnings = warningsOf(t)
+  const unprintable = { [inspect.custom]: throwing(boom) }
+  const breaker = new Breaker('db')
+  const opossum = new CircuitBreaker(noop)
+  const heard = []
+  breaker.onStateChange(throwing(unprintable))
+  breaker.onStateChange(() => Promise.reject(unprintable))
+  breaker.onStateChange(({ to }) => heard.push(to))
+  opossum.on('open', throwing(unprintable)).on('open', () => heard.push('opened'))
+  breaker.trip()
+  breaker.reset()
+  opossum.open()
+  await nextTurn()
+  assert.deepEqual(heard, ['open', 'closed', 'opened'])
+  assert.equal(warnings.filter((text) => /cannot be printed/.test(text)).length, 5)
+})
+
+test('listeners go on after the stack overflows in delivery', async (t) => {
+  warningsOf(t)
+  const { breaker, events } = setUp({ consecutiveFailures: 1 })
+  nearStackLimit(() => {
+    breaker.reset()
+    breaker.acquire().failure(new Error('earlier'))
+  })
+  breaker.reset()
+  events.length = 0
+  await assert.rejects(breaker.call(fail), boom)
+  assert.deepEqual(
+    events.map(({ to, error }) => [to, error]),
+    [['open', boom]],
+  )
 })
 
 test("in 20,000 forced transitions, each event's from is the previous to", () => {

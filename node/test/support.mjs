@@ -132,6 +132,30 @@ export function block(milliseconds) {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds)
 }
 
+/** Runs `step` at each of the last depths of the stack, so that it overflows at every point. */
+export function nearStackLimit(step) {
+  let returns = 0
+  const descend = () => {
+    try {
+      descend()
+    } catch {}
+    if (returns > 50) return
+    // Each extra argument takes one word, which is finer than a frame.
+    for (let words = 15; words >= 0; words--) {
+      try {
+        step(...Array(words))
+        returns++
+      } catch {
+        returns = 0
+      }
+    }
+  }
+  // Compiling a function needs far more room than calling it, so a second run overflows elsewhere.
+  descend()
+  returns = 0
+  descend()
+}
+
 /** A seeded generator of numbers from 0 up to 1. */
 export function seeded(seed) {
   let state = Math.imul(seed, 0x9e3779b1) | 1

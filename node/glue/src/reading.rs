@@ -67,21 +67,26 @@ pub fn has_notices(engine: Handle) -> bool {
     engine.has_notices()
 }
 
+/// Takes all of them at once. A turn that JavaScript held could be left unended by a stack overflow.
 #[napi(catch_unwind)]
-pub fn take_turn(engine: Handle) -> bool {
-    engine.take_turn()
+pub fn take_notices(engine: Handle) -> Vec<News> {
+    let mut all = Vec::new();
+    if engine.take_turn() {
+        while let Some(notice) = engine.next_notice() {
+            all.push(news(notice, engine.name()));
+        }
+    }
+    all
 }
 
-#[napi(catch_unwind)]
-pub fn next_notice(engine: Handle) -> Option<News> {
-    let notice = engine.next_notice()?;
-    let line = notice.log_line(engine.name()).map(|(_, line)| line);
-    Some(match notice {
+fn news(notice: Notice<()>, name: &str) -> News {
+    let line = notice.log_line(name).map(|(_, line)| line);
+    match notice {
         Notice::Changed { transition, cause } => {
             let (from, to) = (transition.from.as_str(), transition.to.as_str());
             let change = Some((from, to, transition.reason.as_str()));
             News { change, has_cause: cause.is_some(), line }
         }
         Notice::GuardedTwice => News { change: None, has_cause: false, line },
-    })
+    }
 }

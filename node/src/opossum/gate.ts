@@ -3,7 +3,7 @@
 import { Circuit } from '../circuit.js'
 import { fleetFrom } from '../fleet.js'
 import { clockFrom } from '../manual-clock.js'
-import type { State } from '../types.js'
+import type { State, StateChange } from '../types.js'
 import { warnOfThrow } from '../warnings.js'
 import { HostClock, LONGEST_PERIOD } from './host-clock.js'
 import { coreOptionsOf, duration, type Settings } from './options.js'
@@ -67,8 +67,9 @@ export class Gate {
       fleet,
       () => {
         // Collected first, so that a change made by a listener is announced within it, as in opossum.
-        for (const { from, to } of [...this.circuit.changes()])
-          onChange(unforced(from), unforced(to))
+        const events: StateChange[] = []
+        this.circuit.changes((event) => events.push(event))
+        for (const { from, to } of events) onChange(unforced(from), unforced(to))
       },
     )
   }
