@@ -28,6 +28,20 @@ for (const [name, take] of Object.entries(TAKERS)) {
   })
 }
 
+test("opossum's limits refuse what is not a number, which would switch them off", () => {
+  for (const name of ['timeout', 'errorThresholdPercentage', 'coalesceTTL']) {
+    const make = (value) => new CircuitBreaker(noop, { coalesce: true, [name]: value })
+    const message = new RegExp(name)
+    assert.throws(() => make(Number.NaN), { name: 'RangeError', message })
+    for (const value of ['50%', {}])
+      assert.throws(() => make(value), { name: 'TypeError', message })
+    for (const value of [0, '50', 101, false]) make(value)
+  }
+  const changed = new CircuitBreaker(noop)
+  changed.options.timeout = Number.NaN
+  assert.throws(() => changed.fire(), { name: 'RangeError', message: /timeout/ })
+})
+
 test('a wrong argument throws an error that names it', () => {
   const mistakes = [
     [/name/, () => new Breaker()],

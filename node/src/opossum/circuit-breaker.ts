@@ -9,7 +9,13 @@ import { isOurError, REJECTIONS, rejection } from './errors.js'
 import { isUnheard, PLACEHOLDERS, placeholder, RECORDED, tellEach, UNRECORDED } from './events.js'
 import { Firing } from './firing.js'
 import { Gate, unforced } from './gate.js'
-import { duration, prepareAbortController, type Settings, withDefaults } from './options.js'
+import {
+  duration,
+  prepareAbortController,
+  type Settings,
+  timeoutOf,
+  withDefaults,
+} from './options.js'
 import { Outcomes } from './outcomes.js'
 import { Phase } from './phase.js'
 import { Semaphore } from './semaphore.js'
@@ -357,7 +363,7 @@ export class CircuitBreaker<
   #refreshDeadlines(): void {
     const { options } = this
     if (options.timeout !== this.#timeoutAsGiven) {
-      const length = options.timeout && duration('timeout', options.timeout)
+      const length = timeoutOf(options)
       this.#deadlines = length ? new Deadlines(length) : undefined
       this.#timeoutAsGiven = options.timeout
     }

@@ -6,7 +6,7 @@ import { clockFrom } from '../manual-clock.js'
 import type { State, StateChange } from '../types.js'
 import { warnOfThrow } from '../warnings.js'
 import { HostClock, LONGEST_PERIOD } from './host-clock.js'
-import { coreOptionsOf, duration, type Settings } from './options.js'
+import { coreOptionsOf, duration, type Settings, timeoutOf } from './options.js'
 
 /** A streak that is never reached, for when the percentage rule does the opening. */
 const NO_STREAK = 2 ** 32 - 1
@@ -55,8 +55,9 @@ export class Gate {
     if (!this.hasOwnRule) options.consecutiveFailures = NO_STREAK
     if (!adaptive) options.openFor ??= this.#readResetTimeout()
     // The timeout will end the probe, so no second one need start before then.
-    if (settings.timeout) {
-      const outlastsTimeout = 2 * duration('timeout', settings.timeout) + SHORTEST_BACKSTOP
+    const timeout = timeoutOf(settings)
+    if (timeout > 0) {
+      const outlastsTimeout = 2 * timeout + SHORTEST_BACKSTOP
       options.probeTimeout ??= Math.min(outlastsTimeout, LONGEST_PERIOD)
     }
     const coreName = fleet ? name : name.slice(0, CORE_NAME_LENGTH)

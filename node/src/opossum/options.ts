@@ -1,6 +1,6 @@
 /** opossum's defaults, and what its options mean to the core. */
 
-import { requireOptions } from '../arguments.js'
+import { isObject, requireOptions, wrongType } from '../arguments.js'
 import { checkDuration } from '../checks.js'
 import type { Anything, CoreOptions } from '../types.js'
 import { MemoryCache } from './cache.js'
@@ -35,6 +35,18 @@ export function duration(name: string, value: unknown): number {
   return checkDuration(name, isNumericText ? Number(value) : value)
 }
 
+/** Zero for none. `NaN` is falsy too, but it is a mistake, and must not switch the timeout off. */
+export function timeoutOf({ timeout }: Settings): number {
+  return timeout || Number.isNaN(timeout) ? duration('timeout', timeout) : 0
+}
+
+/** Every comparison with `NaN` is false, so such a limit would never be reached. */
+function requireNumeric(name: string, value: unknown): void {
+  if (Number.isNaN(value)) throw new RangeError(`${name} must be a number, got NaN`)
+  const isNumeric = typeof value !== 'symbol' && !isObject(value) && !Number.isNaN(Number(value))
+  if (!isNumeric) throw wrongType(name, 'a number', value)
+}
+
 /** Writes into the caller's object, which then is `breaker.options`, as in opossum. */
 export function withDefaults(options: Options<Anything>): Settings {
   requireOptions(options)
@@ -57,6 +69,11 @@ export function withDefaults(options: Options<Anything>): Settings {
   )
 
   const settings = options as Settings
+  requireNumeric('errorThresholdPercentage', settings.errorThresholdPercentage)
+  // By default it is the timeout, which is checked under its own name.
+  if (settings.coalesce && !Object.is(settings.coalesceTTL, settings.timeout)) {
+    requireNumeric('coalesceTTL', settings.coalesceTTL)
+  }
   if (settings.cache) settings.cacheTransport = transportOf(settings)
   if (settings.coalesce) settings.coalesceCache = new MemoryCache(settings.coalesceSize)
   return settings
