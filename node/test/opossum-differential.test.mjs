@@ -92,6 +92,17 @@ function watchForKnownDifferences(breaker, run) {
   }
 }
 
+/** Like the stores of Vue and others, it also wraps the objects that are read through it. */
+function deepProxy(target) {
+  const isWrapped = (value) => Object.prototype.toString.call(value) === '[object Object]'
+  return new Proxy(target, {
+    get(...args) {
+      const value = Reflect.get(...args)
+      return isWrapped(value) ? deepProxy(value) : value
+    },
+  })
+}
+
 async function drive(Class, seed, clock, stepCount) {
   const random = seeded(seed)
   const pick = (...choices) => choices[Math.floor(random() * choices.length)]
@@ -115,8 +126,9 @@ async function drive(Class, seed, clock, stepCount) {
   }
 
   const options = randomOptions(pick, log)
-  const breaker = new Class(action, options)
-  assert.equal(breaker.options, options)
+  const made = new Class(action, options)
+  assert.equal(made.options, options)
+  const breaker = pick(made, made, new Proxy(made, {}))
   log(
     Object.keys(options).sort(),
     breaker.eventNames().sort(),
@@ -367,6 +379,23 @@ test('subclasses, spies and events emitted by hand see the same calls', async ()
     value[0].join(' '),
     'call() fire failure open() open halfOpen call() fire success close failure unheard',
   )
+})
+
+test('every public member works behind a deep proxy', async () => {
+  const { value } = await compare(async (Class) => {
+    const status = deepProxy(Class.newStatus({}))
+    const breaker = deepProxy(new Class(echo, { status }))
+    const seen = []
+    breaker.fallback(() => 'substitute').prependListener('open', () => seen.push('open'))
+    breaker.status.addListener('snapshot', echo).increment('timeouts', 3)
+    breaker.healthCheck(echo)
+    for (const method of ['open', 'close', 'disable', 'enable', 'clearCache', 'shutdown']) {
+      seen.push(await breaker.fire(1), breaker[method](), breaker.toJSON().status)
+      seen.push(PROPERTIES.map((name) => breaker[name]))
+    }
+    return [seen, breaker.status.stats, breaker.status.window, breaker.semaphore.count]
+  })
+  assert.deepEqual(value[0].slice(0, 2), ['open', 1])
 })
 
 test('open and close lift a shutdown', async () => {

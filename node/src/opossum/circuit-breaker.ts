@@ -3,7 +3,7 @@ import { CIRCUIT, type Circuit } from '../circuit.js'
 import { Deadlines } from '../deadlines.js'
 import type { Anything, State } from '../types.js'
 import { Background } from './background.js'
-import { BACKGROUND, BackgroundEmitter } from './background-emitter.js'
+import { BACKGROUND, BackgroundEmitter, SELF } from './background-emitter.js'
 import { expiryAfter } from './cache.js'
 import { isOurError, REJECTIONS, rejection } from './errors.js'
 import { isUnheard, PLACEHOLDERS, placeholder, RECORDED, tellEach, UNRECORDED } from './events.js'
@@ -88,7 +88,7 @@ export class CircuitBreaker<
     this.#enabled = (state || settings).enabled !== false
     this.#warmUp = Boolean(state?.warmUp) || settings.allowWarmUp === true
 
-    if (status instanceof RollingStatus) this.#status = status
+    if (status instanceof RollingStatus) this.#status = status[SELF]()
     else this.#status = new RollingStatus(status ? { stats: status as Stats } : settings)
 
     let isBuilt = false
@@ -121,57 +121,58 @@ export class CircuitBreaker<
 
   /** @internal */
   get [CIRCUIT](): Circuit {
-    return this.#circuit
+    return this[SELF]().#circuit
   }
 
   get name(): string {
-    return this.#name
+    return this[SELF]().#name
   }
 
   get group(): string {
-    return this.#group
+    return this[SELF]().#group
   }
 
   get enabled(): boolean {
-    return this.#enabled
+    return this[SELF]().#enabled
   }
 
   get closed(): boolean {
-    return this.#state() === 'closed'
+    return this[SELF]().#state() === 'closed'
   }
 
   get opened(): boolean {
-    return this.#state() === 'open'
+    return this[SELF]().#state() === 'open'
   }
 
   get halfOpen(): boolean {
-    return this.#state() === 'half_open'
+    return this[SELF]().#state() === 'half_open'
   }
 
   /** Whether it is half-open, and its probe has yet to begin. */
   get pendingClose(): boolean {
-    this.#state()
-    return this.#phase.pendingClose
+    const self = this[SELF]()
+    self.#state()
+    return self.#phase.pendingClose
   }
 
   get isShutdown(): boolean {
-    return this.#isShutdown
+    return this[SELF]().#isShutdown
   }
 
   get warmUp(): boolean {
-    return this.#warmUp
+    return this[SELF]().#warmUp
   }
 
   get volumeThreshold(): number {
-    return this.#volumeThreshold
+    return this[SELF]().#volumeThreshold
   }
 
   get status(): Status {
-    return this.#status
+    return this[SELF]().#status
   }
 
   get stats(): Stats {
-    return this.#status.stats
+    return this[SELF]().#status.stats
   }
 
   /** Runs the action under the breaker. */
@@ -181,70 +182,77 @@ export class CircuitBreaker<
 
   /** Like `fire`, with `context` as the action's `this`. */
   call(context: Anything, ...args: Args): Promise<Result> {
-    if (this.#isShutdown) {
-      return Promise.reject(rejection('ESHUTDOWN', this.#circuit.id))
+    // The test spares a healthy call the function.
+    const self = #gate in this ? this : (this as this)[SELF]()
+    if (self.#isShutdown) {
+      return Promise.reject(rejection('ESHUTDOWN', self.#circuit.id))
     }
     // With starved timers, this is where half-open arrives.
-    if (this.#phase.isOpen) this.#state()
+    if (self.#phase.isOpen) self.#state()
     const { cache, coalesce } = this.options
     // A listener may alter the action's arguments, but not the key.
     const keyArgs = cache || coalesce ? [...args] : undefined
     this.emit('fire', args)
-    if (!this.#enabled) {
+    if (!self.#enabled) {
       const result = this.action.apply(context, args)
       return (isThenable(result) ? result : Promise.resolve(result)) as Promise<Result>
     }
     const key = keyArgs ? this.options.cacheGetKey.apply(this, keyArgs) : ''
-    const reused = keyArgs && this.#reuse(key)
+    const reused = keyArgs && self.#reuse(key)
     if (reused) return reused as Promise<Result>
 
-    this.#refreshDeadlines()
-    const ticket = this.#circuit.admit()
-    if (typeof ticket === 'number') return this.#run(ticket, context, args, key) as Promise<Result>
+    self.#refreshDeadlines()
+    const ticket = self.#circuit.admit()
+    if (typeof ticket === 'number') return self.#run(ticket, context, args, key) as Promise<Result>
     const code = ticket.reason === 'full' ? 'ESEMLOCKED' : 'EOPENBREAKER'
-    return this.#outcomes.refused(code, new Error(REJECTIONS[code]), args) as Promise<Result>
+    return self.#outcomes.refused(code, new Error(REJECTIONS[code]), args) as Promise<Result>
   }
 
   /** Sets what stands in for a rejected or failed call. It gets the arguments, then the error. */
   fallback(fallback: ((...args: Anything[]) => unknown) | CircuitBreaker<Anything, unknown>): this {
-    this.#outcomes.fallback =
+    this[SELF]().#outcomes.fallback =
       fallback instanceof CircuitBreaker ? (...args) => fallback.fire(...args) : fallback
     return this
   }
 
   open(): void {
-    if (this.#isShutdown) {
-      this.#liftShutdown('trip', 'open')
+    const self = this[SELF]()
+    if (self.#isShutdown) {
+      self.#liftShutdown('trip', 'open')
     } else if (!this.opened) {
-      this.#gate.refreshPeriod()
-      this.#circuit.command('trip')
+      self.#gate.refreshPeriod()
+      self.#circuit.command('trip')
     }
   }
 
   close(): void {
-    if (this.#isShutdown) this.#liftShutdown('reset', 'closed')
-    else if (!this.closed) this.#circuit.command('reset')
+    const self = this[SELF]()
+    if (self.#isShutdown) self.#liftShutdown('reset', 'closed')
+    else if (!this.closed) self.#circuit.command('reset')
   }
 
   enable(): void {
-    this.#enabled = true
-    this.#status.startListeneningForRotateEvent()
+    const self = this[SELF]()
+    self.#enabled = true
+    self.#status.startListeneningForRotateEvent()
   }
 
   /** Lets every call through unguarded. The state is kept underneath. */
   disable(): void {
-    this.#enabled = false
-    this.#status.removeRotateBucketControllerListener()
+    const self = this[SELF]()
+    self.#enabled = false
+    self.#status.removeRotateBucketControllerListener()
   }
 
   /** Stops every timer, removes every listener, and rejects calls from now on. */
   shutdown(): void {
+    const self = this[SELF]()
     this.emit('shutdown')
     this.disable()
     this.removeAllListeners()
-    this[BACKGROUND].cancelAll()
-    this.#status.shutdown()
-    this.#isShutdown = this.#wasShutDown = true
+    self[BACKGROUND].cancelAll()
+    self.#status.shutdown()
+    self.#isShutdown = self.#wasShutDown = true
     this.clearCache()
   }
 
@@ -256,16 +264,17 @@ export class CircuitBreaker<
 
   /** Runs `check` now and at each interval, and opens the circuit when it rejects. */
   healthCheck(check: () => Promise<unknown>, interval?: number): void {
+    const self = this[SELF]()
     if (typeof check !== 'function') throw new TypeError('Health check function must be a function')
     const period = Number(interval || 5000)
     if (Number.isNaN(period)) throw new TypeError('Health check interval must be a number')
     const run = () => {
       check.call(this).catch((error) => {
         this.emit('healthCheckFailed', error)
-        if (!this.#isShutdown) this.#outcomes.openByRule()
+        if (!self.#isShutdown) self.#outcomes.openByRule()
       })
     }
-    this[BACKGROUND].every(duration('interval', period), run)
+    self[BACKGROUND].every(duration('interval', period), run)
     run()
   }
 
@@ -279,7 +288,8 @@ export class CircuitBreaker<
 
   /** What the `state` and `status` options load. */
   toJSON(): { state: SavedState; status: Stats } {
-    const now = this.#state()
+    const self = this[SELF]()
+    const now = self.#state()
     const state = {
       name: this.name,
       enabled: this.enabled,
@@ -288,7 +298,7 @@ export class CircuitBreaker<
       halfOpen: now === 'half_open',
       warmUp: this.warmUp,
       shutdown: this.isShutdown,
-      lastTimerAt: this.#phase.openedAt,
+      lastTimerAt: self.#phase.openedAt,
     }
     return { state, status: this.status.stats }
   }
@@ -313,14 +323,16 @@ export class CircuitBreaker<
 
   /** Records the event in `status`, then tells each listener. One that throws is only warned of. */
   override emit(event: string | symbol, ...args: Anything[]): boolean {
+    // The test spares a healthy call the function.
+    const self = #gate in this ? this : (this as this)[SELF]()
     // The two events of a healthy call, when nobody listens.
-    if (event === 'fire' && isUnheard(this._events.fire) && !this.#wasShutDown) {
-      this.#status.fired()
-    } else if (event === 'success' && isUnheard(this._events.success) && !this.#wasShutDown) {
-      this.#status.succeeded(args[1])
-      this.#outcomes.reportPass()
+    if (event === 'fire' && isUnheard(this._events.fire) && !self.#wasShutDown) {
+      self.#status.fired()
+    } else if (event === 'success' && isUnheard(this._events.success) && !self.#wasShutDown) {
+      self.#status.succeeded(args[1])
+      self.#outcomes.reportPass()
     } else {
-      return this.#recordAndTell(event, ...args)
+      return self.#recordAndTell(event, ...args)
     }
     return true
   }

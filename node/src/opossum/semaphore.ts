@@ -8,17 +8,18 @@ export class Semaphore {
   // Small integers, since the engine keeps a large one, such as the usual capacity, in a box.
   #taken = 0
   readonly #limit: number
-  readonly #capacity: number
+  /** A function, so that `count` works through a `Proxy`. */
+  private readonly free: () => number
   /** Made on first use, as few programs ever wait. */
   #waiting: Set<() => void> | undefined
 
   constructor(capacity: number) {
     this.#limit = Math.max(-MOST_IN_FLIGHT, Math.min(capacity, MOST_IN_FLIGHT)) | 0
-    this.#capacity = capacity
+    this.free = () => capacity - this.#taken
   }
 
   get count(): number {
-    return this.#capacity - this.#taken
+    return this.free()
   }
 
   /** Takes a place if one is free. */

@@ -1,6 +1,6 @@
 import type { EventEmitter } from 'node:events'
 import { Background } from './background.js'
-import { BACKGROUND, BackgroundEmitter } from './background-emitter.js'
+import { BACKGROUND, BackgroundEmitter, SELF } from './background-emitter.js'
 import { COUNTERS, type Counter, emptyBucket, type FullBucket, Slice } from './slice.js'
 import type { Bucket, Stats, StatusOptions } from './types.js'
 
@@ -62,11 +62,12 @@ export class RollingStatus extends BackgroundEmitter {
   }
 
   get stats(): Stats {
+    const self = this[SELF]()
     const stats: Stats & FullBucket = { ...emptyBucket(), latencyMean: -1 }
-    for (const counter of COUNTERS) stats[counter] = this.#total(counter)
+    for (const counter of COUNTERS) stats[counter] = self.#total(counter)
     const latencies = stats.latencyTimes
     if (this.rollingPercentilesEnabled) {
-      for (const slice of this.#slices) {
+      for (const slice of self.#slices) {
         for (const latency of slice.bucket.latencyTimes) latencies.push(latency)
         slice.appendTallied(latencies)
       }
@@ -81,7 +82,7 @@ export class RollingStatus extends BackgroundEmitter {
   }
 
   get window(): Bucket[] {
-    return this.#slices.map((slice) => slice.complete())
+    return this[SELF]().#slices.map((slice) => slice.complete())
   }
 
   /** @internal opossum's trip rule: failures over all fires, those in flight included. */
@@ -109,25 +110,27 @@ export class RollingStatus extends BackgroundEmitter {
   }
 
   increment(counter: Counter, latency?: number): void {
-    this.#bucket[counter]++
+    const self = this[SELF]()
+    self.#bucket[counter]++
     if (counter === 'successes' || counter === 'failures' || counter === 'timeouts') {
-      this.#addLatency(latency || 0)
+      self.#addLatency(latency || 0)
     }
   }
 
   open(): void {
-    this.#bucket.isCircuitBreakerOpen = true
+    this[SELF]().#bucket.isCircuitBreakerOpen = true
   }
 
   close(): void {
-    this.#bucket.isCircuitBreakerOpen = false
+    this[SELF]().#bucket.isCircuitBreakerOpen = false
   }
 
   shutdown(): void {
+    const self = this[SELF]()
     this.removeAllListeners()
-    for (const stop of this.#stopTimers) stop()
+    for (const stop of self.#stopTimers) stop()
     this.removeRotateBucketControllerListener()
-    this[BACKGROUND].review()
+    self[BACKGROUND].review()
   }
 
   /** The spelling is opossum's. */
