@@ -23,6 +23,7 @@ export abstract class Timed {
 
 export class Deadlines {
   readonly length: number
+  readonly #waitsForAnswers: boolean
   #calls = 0
   // With one length for all, the order of arrival is the order of expiry.
   #first: Timed | undefined
@@ -30,8 +31,10 @@ export class Deadlines {
   #timer: Timer | undefined
   #isReleasing = false
 
-  constructor(length: number) {
+  /** Without `waitsForAnswers`, a late timer ends every overdue call, as their own timers would. */
+  constructor(length: number, { waitsForAnswers = true } = {}) {
     this.length = length
+    this.#waitsForAnswers = waitsForAnswers
   }
 
   /** `now` spares a reading of `monotonicNow`, if the caller has just made one. */
@@ -81,7 +84,7 @@ export class Deadlines {
   }
 
   #expire(horizon: number): void {
-    const now = Math.min(monotonicNow(), horizon)
+    const now = this.#waitsForAnswers ? Math.min(monotonicNow(), horizon) : monotonicNow()
     try {
       for (let call = this.#first; call && call.deadline <= now; call = this.#first) {
         const { context } = call

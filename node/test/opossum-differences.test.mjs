@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict'
 import { EventEmitter } from 'node:events'
 import { test } from 'node:test'
+import { setTimeout as sleep } from 'node:timers/promises'
 import CircuitBreaker, { isRejection, ManualClock } from 'caudao'
 import Opossum from 'opossum'
 import {
@@ -11,6 +12,7 @@ import {
   deferred,
   fail,
   fakeTimers,
+  MANY,
   never,
   noop,
   repeat,
@@ -72,6 +74,28 @@ differs(
   },
 )
 
+/** Fake timers are never shared, so this needs real time. The timeout is 100 ms. */
+async function answerOnBlockedLoop(Class, after) {
+  const breaker = new Class(follow, { timeout: 100 })
+  await repeat(MANY, () => breaker.fire(1))
+  block(50)
+  const result = outcome(breaker.fire(sleep(after, 'answered')))
+  block(250)
+  return result
+}
+
+differs(
+  'an overdue answer on a blocked loop is no different',
+  { opossum: 'ETIMEDOUT', caudao: 'ETIMEDOUT' },
+  (Class) => answerOnBlockedLoop(Class, 240),
+)
+
+differs(
+  "an answer from a timer that was due in time, on a loop blocked past the call's timeout",
+  { opossum: 'answered', caudao: 'ETIMEDOUT' },
+  (Class) => answerOnBlockedLoop(Class, 75),
+)
+
 differs(
   'the wait after loading 20 s into a 30 s period',
   { opossum: 30_000, caudao: 10_000 },
@@ -91,6 +115,38 @@ differs(
   'a synchronous action returns nothing',
   { opossum: ['TypeError', 'TypeError'], caudao: [undefined, null] },
   (Class) => Promise.all([undefined, null].map((value) => outcome(new Class(follow).fire(value)))),
+)
+
+differs(
+  "a call after an override has refused a probe's close",
+  { opossum: [true, 'EOPENBREAKER'], caudao: [true, 'ran'] },
+  async (Class, t) => {
+    const timers = fakeTimers(t)
+    const breaker = new Class(follow)
+    breaker.close = noop
+    breaker.open()
+    timers.tick(30_000)
+    await breaker.fire('probe')
+    return [breaker.halfOpen, await outcome(breaker.fire('ran'))]
+  },
+)
+
+differs('loading a saved state calls close', { opossum: 1, caudao: 0 }, (Class, t) => {
+  const close = t.mock.method(Class.prototype, 'close')
+  new Class(follow, { state: { closed: true } }).shutdown()
+  return close.mock.callCount()
+})
+
+differs(
+  'a call that fails after shutdown lifts it',
+  { opossum: true, caudao: false },
+  async (Class) => {
+    const breaker = new Class(follow, { status: { fires: 1, failures: 9 } })
+    const result = outcome(breaker.fire(fail()))
+    breaker.shutdown()
+    await result
+    return breaker.opened
+  },
 )
 
 differs('health checks after shutdown', { opossum: 3, caudao: 0 }, (Class, t) => {
@@ -207,6 +263,21 @@ test('adaptive replaces the percentage, and picks its own period', async () => {
   assert.equal(breaker.opened, true)
   clock.advance(10_000)
   assert.equal(breaker.halfOpen, true)
+})
+
+test('a probe that passes after shutdown does not lift it', async () => {
+  const breaker = new CircuitBreaker(follow, { state: { closed: false, halfOpen: true } })
+  const result = breaker.fire(1)
+  breaker.shutdown()
+  await result
+  assert.equal(breaker.isShutdown, true)
+})
+
+test('an override of close that throws does not change the result of a probe', async (t) => {
+  const warnings = warningsOf(t)
+  const breaker = new CircuitBreaker(follow, { state: { closed: false, halfOpen: true } })
+  breaker.close = throwing(boom)
+  assert.deepEqual([await breaker.fire(1), warnings.length], [1, 1])
 })
 
 test('a probe passes even if a mock swallows its event', async (t) => {

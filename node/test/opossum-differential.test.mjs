@@ -381,6 +381,33 @@ test('subclasses, spies and events emitted by hand see the same calls', async ()
   )
 })
 
+test("a probe's end goes through overridden open and close, before the state changes", async () => {
+  const { value } = await compare(async (Class, clock) => {
+    const breaker = new Class((work) => work(), { resetTimeout: 100 })
+    const seen = []
+    for (const method of ['open', 'close']) {
+      breaker[method] = function () {
+        seen.push(`${method}() when halfOpen is ${this.halfOpen}`)
+        this.options.resetTimeout *= 2
+        Class.prototype[method].call(this)
+      }
+    }
+    for (const work of [assert.fail, assert.fail, echo]) {
+      const began = clock.now
+      await breaker.fire(work).catch(() => {})
+      while (breaker.opened) clock.tick(1)
+      seen.push(clock.now - began)
+    }
+    return seen
+  })
+  assert.deepEqual(value.slice(2), [
+    'open() when halfOpen is true',
+    400,
+    'close() when halfOpen is true',
+    0,
+  ])
+})
+
 test('every public member works behind a deep proxy', async () => {
   const { value } = await compare(async (Class) => {
     const status = deepProxy(Class.newStatus({}))

@@ -221,14 +221,14 @@ export class CircuitBreaker<
       self.#liftShutdown('trip', 'open')
     } else if (!this.opened) {
       self.#gate.refreshPeriod()
-      self.#circuit.command('trip')
+      if (!self.#outcomes.reportProbe('open')) self.#circuit.command('trip')
     }
   }
 
   close(): void {
     const self = this[SELF]()
     if (self.#isShutdown) self.#liftShutdown('reset', 'closed')
-    else if (!this.closed) self.#circuit.command('reset')
+    else if (!this.closed && !self.#outcomes.reportProbe('close')) self.#circuit.command('reset')
   }
 
   enable(): void {
@@ -376,14 +376,14 @@ export class CircuitBreaker<
     const { options } = this
     if (options.timeout !== this.#timeoutAsGiven) {
       const length = timeoutOf(options)
-      this.#deadlines = length ? new Deadlines(length) : undefined
+      this.#deadlines = length ? new Deadlines(length, { waitsForAnswers: false }) : undefined
       this.#timeoutAsGiven = options.timeout
     }
   }
 
   #run(ticket: number, context: unknown, args: unknown[], key: string): Promise<unknown> {
     const { options } = this
-    this.#phase.pendingClose = false
+    this.#phase.noteAdmitted(ticket)
     const promise = new Firing(this.#outcomes, ticket, args, key, this.#deadlines).run(context)
     if (options.coalesce) options.coalesceCache?.set(key, promise, expiryAfter(options.coalesceTTL))
     return promise

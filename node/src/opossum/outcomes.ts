@@ -3,6 +3,7 @@
 import type { Circuit } from '../circuit.js'
 import { type Ending, JUDGE_OPTIONS, Judge } from '../judge.js'
 import { CAUSED, Kind } from '../native.js'
+import { warnOfThrow } from '../warnings.js'
 import type { CircuitBreaker } from './circuit-breaker.js'
 import { type RejectionCode, rejection } from './errors.js'
 import type { Gate } from './gate.js'
@@ -11,6 +12,13 @@ import type { RollingStatus } from './status.js'
 
 /** Users assign to its members and override them, so they are read at each use. */
 type Facade = Omit<CircuitBreaker, 'fire' | 'call' | 'on'>
+
+/** The end of a probe, which is reported when the breaker's own `method` is reached. */
+interface ProbeEnd {
+  readonly method: 'open' | 'close'
+  readonly report: () => void
+  isReported: boolean
+}
 
 const IGNORED: Ending = { kind: Kind.Ignored }
 
@@ -26,6 +34,7 @@ export class Outcomes {
   /** The call that the `success` event now being emitted is about; zero for none. */
   #passingTicket = 0
   #passingEnding: Ending | undefined
+  #probeEnd: ProbeEnd | undefined
 
   constructor(breaker: Facade, gate: Gate, phase: Phase, status: RollingStatus) {
     const { options } = breaker
@@ -55,7 +64,10 @@ export class Outcomes {
       // Someone emitted the event by hand.
       if (this.breaker.halfOpen) this.breaker.close()
     } else if (this.#passingEnding) {
+      this.#forget(ticket)
       this.circuit.finish(ticket, this.#passingEnding)
+    } else if (this.#forget(ticket) && (this.#gate.extras.probes ?? 1) === 1) {
+      this.#endProbe('close', ticket)
     } else {
       this.circuit.succeed(ticket)
     }
@@ -72,11 +84,44 @@ export class Outcomes {
     }
     gate.refreshPeriod()
     const heeded = gate.takesHints || ending.detail === undefined ? ending : { kind: ending.kind }
+    if (this.#forget(ticket)) {
+      this.#endProbe('open', ticket, heeded, error)
+      return
+    }
     const openedIt = this.circuit.finish(ticket, heeded, error) & CAUSED
     if (openedIt || gate.hasOwnRule || this.#phase.isOpen) return
     const { volumeThreshold, options } = breaker
     const isOver = this.#status.exceeds(options.errorThresholdPercentage, volumeThreshold)
     if (isOver && breaker.closed) this.openByRule()
+  }
+
+  /** Forgets a call that has ended, and says whether it was a probe of the present trial. */
+  #forget(ticket: number): boolean {
+    return this.#phase.probes?.delete(ticket) === true && this.breaker.halfOpen
+  }
+
+  /** opossum ends a trial through `open` or `close`, so an override can watch, prepare or refuse. */
+  #endProbe(method: ProbeEnd['method'], ticket: number, ending?: Ending, error?: unknown): void {
+    const { breaker, circuit } = this
+    const report = () => (ending ? circuit.finish(ticket, ending, error) : circuit.succeed(ticket))
+    const end = { method, report, isReported: false }
+    this.#probeEnd = end
+    try {
+      breaker[method]()
+    } catch (thrown) {
+      warnOfThrow(`${method}()`, breaker.name, thrown)
+    }
+    this.#probeEnd = undefined
+    if (!end.isReported) this.ignore(ticket)
+  }
+
+  /** Says whether `method` was called for a probe. Then the core decides, and needs no command. */
+  reportProbe(method: ProbeEnd['method']): boolean {
+    const end = this.#probeEnd
+    if (end?.method !== method || end.isReported) return false
+    end.isReported = true
+    end.report()
+    return true
   }
 
   /** In a fleet, `open` is an order to every member, where a rule has only a vote. */
@@ -86,6 +131,7 @@ export class Outcomes {
   }
 
   ignore(ticket: number): void {
+    this.#forget(ticket)
     this.circuit.finish(ticket, IGNORED)
     if (this.breaker.halfOpen) this.#phase.pendingClose = true
   }

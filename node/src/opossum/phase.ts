@@ -9,6 +9,8 @@ export class Phase {
   isOpen = false
   /** Whether it is half-open, and its probe has yet to begin. */
   pendingClose = false
+  /** While it is half-open, the tickets of the calls admitted since it became so. */
+  probes: Set<number> | undefined
   openedAt = Date.now()
   readonly #breaker: { readonly options: Settings }
   readonly #gate: Gate
@@ -26,6 +28,7 @@ export class Phase {
     this.#cancelReset?.()
     this.isOpen = state === 'open'
     this.pendingClose = state === 'half_open'
+    this.probes = state === 'half_open' ? new Set() : undefined
     const { options } = this.#breaker
     if (state === 'open') {
       this.openedAt = Date.now() - ago
@@ -34,6 +37,12 @@ export class Phase {
     } else if (options.autoRenewAbortController && options.abortController?.signal.aborted) {
       options.abortController = new AbortController()
     }
+  }
+
+  noteAdmitted(ticket: number): void {
+    if (!this.probes) return
+    this.probes.add(ticket)
+    this.pendingClose = false
   }
 
   /** A fleet may begin the period afresh with no event, so this timer only looks. */
