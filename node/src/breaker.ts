@@ -7,7 +7,7 @@ import { JUDGE_OPTIONS, Judge } from './judge.js'
 import { LazySignal } from './lazy-signal.js'
 import { Listeners } from './listeners.js'
 import { clockFrom } from './manual-clock.js'
-import { Permit } from './permit.js'
+import { Permit, permitFor } from './permit.js'
 import { type AnyCallOptions, fallbackOf, Plan, recentPlan } from './plan.js'
 import { PlannedCall } from './planned-call.js'
 import { guardPlainly, type Work } from './run.js'
@@ -119,15 +119,15 @@ export class Breaker {
 
   /** Gives leave to make one call, or throws a `RejectedError`. */
   acquire(): Permit {
-    const ticket = this.#circuit.admit()
-    if (typeof ticket !== 'number') throw this.#guard.rejection(ticket)
-    return new Permit(this.#circuit, ticket)
+    const permit = permitFor(this.#circuit)
+    if (!(permit instanceof Permit)) throw this.#guard.rejection(permit)
+    return permit
   }
 
   /** Like `acquire`, but gives `null` in place of a rejection. */
   tryAcquire(): Permit | null {
-    const ticket = this.#circuit.admit()
-    return typeof ticket === 'number' ? new Permit(this.#circuit, ticket) : null
+    const permit = permitFor(this.#circuit)
+    return permit instanceof Permit ? permit : null
   }
 
   /** Returns a function that unsubscribes. */

@@ -37,16 +37,17 @@ export class Claim {
     this.#circuit = circuit.weakly()
     this.ticket = ticket
     watchNewest()
-    newest = { claim: this, permit }
     if (!isTickPending) nextTick(endTurn)
     isTickPending = true
+    // Last, so that a constructor that overflows the stack leaves nothing watched.
+    newest = { claim: this, permit }
   }
 
   take(): number {
     const { ticket } = this
-    this.ticket = 0
     if (newest?.claim === this) newest = undefined
     else unreported.unregister(this)
+    this.ticket = 0
     return ticket
   }
 

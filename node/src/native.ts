@@ -44,6 +44,9 @@ export enum Kind {
   Abandoned = 13,
 }
 
+/** The bit of a ticket whose call holds a `maxConcurrent` slot. */
+export const HOLDS_SLOT = 2
+
 // The parts of what `succeed` and `finish` return.
 export const NEWS = 1
 export const LENDS = 2

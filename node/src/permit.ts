@@ -3,7 +3,9 @@ import { checkDuration } from './checks.js'
 import type { Circuit } from './circuit.js'
 import { ABANDONED, Claim } from './claim.js'
 import type { Ending } from './judge.js'
-import { Kind } from './native.js'
+import { HOLDS_SLOT, Kind, type Refusal } from './native.js'
+import { settled } from './run.js'
+import { abandon } from './slot.js'
 
 const IGNORED: Ending = { kind: Kind.Ignored }
 
@@ -12,6 +14,18 @@ export interface FailureDetails {
   retryAfter?: number | null | undefined
   /** Passed on to listeners if this failure opens the circuit. */
   error?: unknown
+}
+
+/** @internal */
+export function permitFor(circuit: Circuit): Permit | Refusal {
+  const ticket = circuit.admit()
+  if (typeof ticket !== 'number') return ticket
+  try {
+    return new Permit(circuit, ticket)
+  } catch (error) {
+    settled.then(abandon.bind(undefined, circuit, ticket, undefined))
+    throw error
+  }
 }
 
 /** Leave to make one call. Only its first report counts. */
@@ -26,8 +40,7 @@ export class Permit {
   }
 
   success(): void {
-    const claim = this.#claim
-    if (claim.ticket !== 0) this.#circuit.succeed(claim.take())
+    this.finish(undefined)
   }
 
   failure(details: FailureDetails | Error = {}): void {
@@ -61,9 +74,20 @@ export class Permit {
     this.finish(ABANDONED)
   }
 
-  /** @internal */
-  finish(ending: Ending, cause?: unknown): number {
-    const claim = this.#claim
-    return claim.ticket === 0 ? 0 : this.#circuit.finish(claim.take(), ending, cause)
+  /** @internal No ending means a success. */
+  finish(ending: Ending | undefined, cause?: unknown): number {
+    if (this.#claim.ticket === 0) return 0
+    const circuit = this.#circuit
+    const ticket = this.#claim.take()
+    try {
+      if (ending) return circuit.finish(ticket, ending, cause)
+      circuit.succeed(ticket)
+      return 0
+    } catch (error) {
+      // The report may have arrived before the stack overflowed. But a slot that is freed twice
+      // admits one call too many for a while, and one that is never freed is lost for good.
+      if (ticket & HOLDS_SLOT) settled.then(abandon.bind(undefined, circuit, ticket, undefined))
+      throw error
+    }
   }
 }

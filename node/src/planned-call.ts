@@ -1,5 +1,7 @@
 /** fallback(retry(breaker(timeout(call)))) */
 
+import { ABANDONED } from './claim.js'
+import type { Stamp } from './clock.js'
 import { type Deadlines, Timed } from './deadlines.js'
 import type { Guard } from './guard.js'
 import type { Ending } from './judge.js'
@@ -7,7 +9,8 @@ import { LazySignal } from './lazy-signal.js'
 import { DELAY_UNIT, FALL_BACK, Kind, RETRY } from './native.js'
 import { isObservable, UNFOLLOWABLE, unfollowable } from './observables.js'
 import type { Fallback, Plan } from './plan.js'
-import { start, type Work } from './run.js'
+import { settled, start, type Work } from './run.js'
+import { type SlotWatch, watchSlot } from './slot.js'
 import { Timer } from './timers.js'
 
 const TIMED_OUT: Ending = { kind: Kind.TimedOut }
@@ -26,6 +29,7 @@ export class PlannedCall extends Timed {
   /** Counts attempts that have ended, so that a late result can tell that it is late. */
   #ended = 0
   #ticket = 0
+  #watch: SlotWatch | undefined
   #signal: LazySignal | undefined
 
   constructor(
@@ -72,7 +76,24 @@ export class PlannedCall extends Timed {
       return
     }
     this.#ticket = ticket
-    this.#plan.deadlines?.add(this)
+    try {
+      this.#begin(ticket, since, retried)
+    } catch (error) {
+      // The stack has overflowed, so the rest waits for an empty one.
+      settled.then(this.#abandon.bind(this, error, retried))
+    }
+  }
+
+  #abandon(error: unknown, retried: number): void {
+    if (this.#endInTime(retried)) this.#failed(error, ABANDONED, retried)
+  }
+
+  #begin(ticket: number, since: Stamp, retried: number): void {
+    const guard = this.#guard
+    const { deadlines } = this.#plan
+    // A timeout frees the slot anyway.
+    if (deadlines) deadlines.add(this)
+    else this.#watch = watchSlot(guard.circuit, ticket)
     if (!this.#args) this.#signal = new LazySignal()
     start(this.#work, this.#self, this.#args ?? [this.#signal]).then(
       (value) => {
@@ -91,6 +112,7 @@ export class PlannedCall extends Timed {
     if (retried !== this.#ended) return false
     this.#ended++
     this.#plan.deadlines?.remove(this)
+    this.#watch?.stop()
     return true
   }
 

@@ -4,6 +4,7 @@ import type { Circuit } from './circuit.js'
 import type { Stamp } from './clock.js'
 import type { Guard } from './guard.js'
 import { isObservable, UNFOLLOWABLE, unfollowable } from './observables.js'
+import { abandon, type SlotWatch, watchSlot } from './slot.js'
 import type { Anything } from './types.js'
 
 export type Work = (...args: Anything[]) => unknown
@@ -35,26 +36,39 @@ export function guardPlainly(guard: Guard, work: Work): Work {
     const ticket = circuit.admit(true)
     if (typeof ticket !== 'number')
       return rejectSoon(guard.rejection(ticket, new Error(circuit.explain(ticket))))
-    // Not `start`: only here can the arguments be passed on without making an array of them.
+    let watch: SlotWatch | undefined
     let result: unknown
     try {
-      result = work.apply(this, args)
+      watch = watchSlot(circuit, ticket)
+      // Not `start`: only here can the arguments be passed on without making an array of them.
+      try {
+        result = work.apply(this, args)
+      } catch (error) {
+        result = Promise.reject(error)
+      }
+      return follow(guard, circuit, ticket, watch, since, promiseOf(result))
     } catch (error) {
-      result = Promise.reject(error)
+      settled.then(abandon.bind(undefined, circuit, ticket, watch))
+      // Nobody else will see it, and an unhandled rejection ends the process.
+      if (result instanceof Promise) settled.then.call(result, undefined, ignore)
+      throw error
     }
-    return follow(guard, circuit, ticket, since, promiseOf(result))
   }
 }
+
+function ignore(): void {}
 
 function follow(
   guard: Guard,
   circuit: Circuit,
   ticket: number,
+  watch: SlotWatch | undefined,
   since: Stamp,
   pending: Promise<unknown>,
 ): unknown {
   return pending.then(
     (value) => {
+      watch?.stop()
       if (isObservable(value)) {
         circuit.finish(ticket, UNFOLLOWABLE)
         throw unfollowable()
@@ -64,6 +78,7 @@ function follow(
       return value
     },
     (error) => {
+      watch?.stop()
       circuit.finish(ticket, guard.endingOf(error, since), error)
       // Throwing it again would cost more than all the rest.
       return pending

@@ -4,7 +4,7 @@ import { kindOfFunction } from './arguments.js'
 import type { Stamp } from './clock.js'
 import type { Guard } from './guard.js'
 import { FALL_BACK } from './native.js'
-import { Permit } from './permit.js'
+import { Permit, permitFor } from './permit.js'
 import type { Fallback } from './plan.js'
 import type { Work } from './run.js'
 
@@ -23,9 +23,9 @@ class Watch {
 
   admit(): void {
     const { circuit } = this.#guard
-    const ticket = circuit.admit()
-    if (typeof ticket !== 'number') throw this.#guard.rejection(ticket)
-    this.#admitted = { permit: new Permit(circuit, ticket), since: circuit.clock.stamp() }
+    const permit = permitFor(circuit)
+    if (!(permit instanceof Permit)) throw this.#guard.rejection(permit)
+    this.#admitted = { permit, since: circuit.clock.stamp() }
   }
 
   noteThrownIn(error: unknown): void {

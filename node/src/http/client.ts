@@ -1,7 +1,8 @@
 import { GUARD } from '../breaker.js'
 import { adoptAsRejection } from '../errors.js'
 import type { Registry } from '../registry.js'
-import { rejectSoon, start, type Work } from '../run.js'
+import { rejectSoon, settled, start, type Work } from '../run.js'
+import { abandon, type SlotWatch, watchSlot } from '../slot.js'
 import type { Anything } from '../types.js'
 import { Exchange, type Signal } from './exchange.js'
 
@@ -28,6 +29,8 @@ export function guardClient(registry: Registry, client: Client): Work {
   return (...args) => {
     const request = args[0]
     let exchange: Exchange
+    let watch: SlotWatch | undefined
+    let pending: Promise<unknown>
     try {
       const target = targetOf(request, args[1])
       if (!target) return start(send, undefined, args)
@@ -40,17 +43,25 @@ export function guardClient(registry: Registry, client: Client): Work {
         const error = networkError(circuit.explain(ticket), request)
         return rejectSoon(adoptAsRejection(error, circuit, ticket))
       }
-      exchange = new Exchange(guard, ticket, since, target.url, target.signal)
+      try {
+        watch = watchSlot(circuit, ticket)
+        exchange = new Exchange(guard, ticket, since, target.url, target.signal)
+        pending = start(send, undefined, args)
+      } catch (error) {
+        settled.then(abandon.bind(undefined, circuit, ticket, watch))
+        throw error
+      }
     } catch (error) {
       return Promise.reject(error)
     }
-    const pending = start(send, undefined, args)
     return pending.then(
       (response) => {
+        watch?.stop()
         responded(exchange, response, request)
         return response
       },
       (error) => {
+        watch?.stop()
         threw(exchange, error, request)
         // Throwing it again would cost more than all the rest.
         return pending

@@ -1,6 +1,8 @@
 import { isThenable } from '../arguments.js'
 import { CIRCUIT, type Circuit } from '../circuit.js'
 import { Deadlines } from '../deadlines.js'
+import { settled } from '../run.js'
+import { abandon, type SlotWatch, watchSlot } from '../slot.js'
 import type { Anything, State } from '../types.js'
 import { Background } from './background.js'
 import { BACKGROUND, BackgroundEmitter, SELF } from './background-emitter.js'
@@ -203,9 +205,23 @@ export class CircuitBreaker<
 
     self.#refreshDeadlines()
     const ticket = self.#circuit.admit()
-    if (typeof ticket === 'number') return self.#run(ticket, context, args, key) as Promise<Result>
-    const code = ticket.reason === 'full' ? 'ESEMLOCKED' : 'EOPENBREAKER'
-    return self.#outcomes.refused(code, new Error(REJECTIONS[code]), args) as Promise<Result>
+    if (typeof ticket !== 'number') {
+      const code = ticket.reason === 'full' ? 'ESEMLOCKED' : 'EOPENBREAKER'
+      return self.#outcomes.refused(code, new Error(REJECTIONS[code]), args) as Promise<Result>
+    }
+    let watch: SlotWatch | undefined
+    let promise: Promise<unknown>
+    try {
+      self.#phase.noteAdmitted(ticket)
+      watch = watchSlot(self.#circuit, ticket)
+      promise = new Firing(self.#outcomes, ticket, watch, args, key, self.#deadlines).run(context)
+    } catch (error) {
+      settled.then(abandon.bind(undefined, self.#circuit, ticket, watch))
+      throw error
+    }
+    const { options } = self
+    if (options.coalesce) options.coalesceCache?.set(key, promise, expiryAfter(options.coalesceTTL))
+    return promise as Promise<Result>
   }
 
   /** Sets what stands in for a rejected or failed call. It gets the arguments, then the error. */
@@ -379,14 +395,6 @@ export class CircuitBreaker<
       this.#deadlines = length ? new Deadlines(length, { waitsForAnswers: false }) : undefined
       this.#timeoutAsGiven = options.timeout
     }
-  }
-
-  #run(ticket: number, context: unknown, args: unknown[], key: string): Promise<unknown> {
-    const { options } = this
-    this.#phase.noteAdmitted(ticket)
-    const promise = new Firing(this.#outcomes, ticket, args, key, this.#deadlines).run(context)
-    if (options.coalesce) options.coalesceCache?.set(key, promise, expiryAfter(options.coalesceTTL))
-    return promise
   }
 
   #announce(to: State): void {

@@ -7,6 +7,7 @@ import { dateIsReal } from '../fakes.js'
 import { type Ending, isExcused } from '../judge.js'
 import { Kind } from '../native.js'
 import { settled } from '../run.js'
+import type { SlotWatch } from '../slot.js'
 import { warnOfThrow } from '../warnings.js'
 import { expiryAfter } from './cache.js'
 import { ourError, rejection } from './errors.js'
@@ -14,10 +15,12 @@ import type { Settings } from './options.js'
 import type { Outcomes } from './outcomes.js'
 
 const FAILED: Ending = { kind: Kind.Failed }
+const STACK_OVERFLOW = 'Maximum call stack size exceeded'
 
 export class Firing extends Timed {
   readonly #outcomes: Outcomes
   readonly #ticket: number
+  readonly #watch: SlotWatch | undefined
   readonly #args: unknown[]
   readonly #key: string
   readonly #deadlines: Deadlines | undefined
@@ -31,6 +34,7 @@ export class Firing extends Timed {
   constructor(
     outcomes: Outcomes,
     ticket: number,
+    watch: SlotWatch | undefined,
     args: unknown[],
     key: string,
     deadlines?: Deadlines,
@@ -38,6 +42,7 @@ export class Firing extends Timed {
     super()
     this.#outcomes = outcomes
     this.#ticket = ticket
+    this.#watch = watch
     this.#args = args
     this.#key = key
     this.#deadlines = deadlines
@@ -48,8 +53,18 @@ export class Firing extends Timed {
       this.#resolve = resolve
       this.#reject = reject
     })
-    if (this.#outcomes.breaker.semaphore.test()) this.#act(context)
-    else this.#refuse()
+    if (!this.#outcomes.breaker.semaphore.test()) {
+      this.#refuse()
+      return promise
+    }
+    try {
+      this.#act(context)
+    } catch (error) {
+      // After an overflow there is no room to report it, so that waits for an empty stack.
+      const overflowed = error instanceof RangeError && error.message === STACK_OVERFLOW
+      if (overflowed) settled.then(this.#threw.bind(this, error))
+      else this.#threw(error)
+    }
     return promise
   }
 
@@ -67,17 +82,13 @@ export class Firing extends Timed {
 
   #act(context: unknown): void {
     this.#deadlines?.add(this, this.#onFakeDate ? undefined : this.#start)
-    try {
-      const result = this.#outcomes.breaker.action.apply(context, this.#args)
-      const promise = isThenable(result) ? result : Promise.resolve(result)
-      promise.then(
-        (value) => this.#returned(value, promise),
-        // opossum sees a rejection one microtask later than a value, and events keep that order.
-        (error) => void settled.then(() => this.#threw(error)),
-      )
-    } catch (error) {
-      this.#threw(error)
-    }
+    const result = this.#outcomes.breaker.action.apply(context, this.#args)
+    const promise = isThenable(result) ? result : Promise.resolve(result)
+    promise.then(
+      (value) => this.#returned(value, promise),
+      // opossum sees a rejection one microtask later than a value, and events keep that order.
+      (error) => void settled.then(() => this.#threw(error)),
+    )
   }
 
   #refuse(): void {
@@ -93,6 +104,7 @@ export class Firing extends Timed {
     if (!this.#endInTime()) return
     const outcomes = this.#outcomes
     const { breaker } = outcomes
+    this.#watch?.stop()
     const ending = outcomes.judge?.ofResult(outcomes.circuit, value)
     const isFailure = ending?.kind === Kind.Failed
     if (isFailure) outcomes.failed(this.#ticket, value, this.#latency(), this.#args, ending)
@@ -127,6 +139,7 @@ export class Firing extends Timed {
     } catch (thrown) {
       warnOfThrow('errorFilter', outcomes.breaker.name, thrown)
       outcomes.ignore(ticket)
+      this.#watch?.stop()
       this.#reject(error)
       return
     }
@@ -140,6 +153,8 @@ export class Firing extends Timed {
       outcomes.failed(ticket, error, latency, this.#args, ending)
       substitute = outcomes.fallBack(error, this.#args)
     }
+    // Only now, since an action that throws at once may have left too little stack for the report.
+    this.#watch?.stop()
     if (substitute) this.#resolve(substitute)
     else this.#reject(error)
   }
