@@ -13,7 +13,8 @@ use crate::permit::Permit;
 #[inline]
 pub fn admit_quickly<'py>(circuit: &Bound<'py, Circuit>) -> Option<Bound<'py, PyAny>> {
     let engine = &circuit.get().started()?.engine;
-    pack(circuit.py(), engine.admit_quickly()?, engine.stamp())
+    let since = engine.stamp();
+    pack(circuit.py(), engine.admit_quickly_at(since)?, since)
 }
 
 #[inline]

@@ -121,7 +121,8 @@ impl Circuit {
     #[inline]
     pub fn acquire_quickly<'py>(slf: &Bound<'py, Self>) -> Option<Bound<'py, Permit>> {
         let engine = &slf.get().started()?.engine;
-        Bound::new(slf.py(), Permit::new(slf, engine.admit_quickly()?, engine.stamp())).ok()
+        let since = engine.stamp();
+        Bound::new(slf.py(), Permit::new(slf, engine.admit_quickly_at(since)?, since)).ok()
     }
 
     fn command(slf: &Bound<'_, Self>, command: Command) -> PyResult<()> {

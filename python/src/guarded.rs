@@ -82,10 +82,11 @@ unsafe extern "C" fn vectorcall(
     let arguments = Arguments::Vector { values, count, names };
     let mut attempt = None;
     if let Some(engine) = &this.engine
-        && let Some(ticket) = engine.admit_quickly()
+        && let since = engine.stamp()
+        && let Some(ticket) = engine.admit_quickly_at(since)
     {
         let (circuit, function) = (this.circuit.bind(py), this.function.bind(py));
-        match run::admitted(circuit, engine, (ticket, engine.stamp()), function, arguments) {
+        match run::admitted(circuit, engine, (ticket, since), function, arguments) {
             Ok(value) => return value.into_ptr(),
             Err(unfinished) => attempt = Some(unfinished),
         }

@@ -49,8 +49,9 @@ pub fn attempt<'py>(
     arguments: Arguments<'_, 'py>,
 ) -> PyResult<Result<Bound<'py, PyAny>, Attempt<'py>>> {
     let engine = &circuit.get().parts()?.engine;
-    let admission = match engine.admit_quickly() {
-        Some(ticket) => (ticket, engine.stamp()),
+    let since = engine.stamp();
+    let admission = match engine.admit_quickly_at(since) {
+        Some(ticket) => (ticket, since),
         None => match Circuit::admit(circuit)? {
             Ok(permit) => permit.into_admission(),
             Err(rejection) => return Ok(Err(Attempt::Rejected(rejection))),

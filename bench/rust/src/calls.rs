@@ -11,7 +11,7 @@ use failsafe::{CircuitBreaker as _, backoff, failure_policy};
 use recloser::{AsyncRecloser, Recloser};
 use tokio::time::timeout;
 
-use crate::timing::{Batch, HOUR, MANY, Work, batch, fail, finish, pick, row, succeed};
+use crate::timing::{Batch, HOUR, MANY, Work, batch, fail, finish, is_wanted, pick, row, succeed};
 
 fn ours(options: impl FnOnce(Builder) -> Builder) -> Breaker {
     options(Breaker::builder("bench").open_for(HOUR)).build().unwrap()
@@ -126,6 +126,9 @@ fn many_breakers(
     prime: usize,
     work: impl Fn(usize) -> Work + Copy + Sync + 'static,
 ) {
+    if !is_wanted(path) {
+        return;
+    }
     let work = move |index: usize| work(index / MANY);
     let breakers: Vec<_> = (0..MANY).map(|_| learnt(prime > 0)).collect();
     let failsafes: Vec<_> = (0..MANY).map(|_| failsafe_streak(99)).collect();

@@ -59,6 +59,11 @@ fn nanos_per_call(batch: &Batch, threads: usize) -> f64 {
     total.as_nanos() as f64 / (threads * CALLS) as f64
 }
 
+/// `ONLY='3 in 4'` picks the rows whose names hold that text.
+pub fn is_wanted(path: &str) -> bool {
+    path.contains(&std::env::var("ONLY").unwrap_or_default())
+}
+
 pub fn row(
     path: &str,
     threads: usize,
@@ -67,6 +72,9 @@ pub fn row(
     ours: Batch,
     peers: Vec<(&str, Batch)>,
 ) {
+    if !is_wanted(path) {
+        return;
+    }
     let (names, peers): (Vec<_>, Vec<_>) = peers.into_iter().unzip();
     let batches: Vec<_> = [bare, ours].into_iter().chain(peers).collect();
     let mut rounds = vec![Vec::new(); batches.len()];

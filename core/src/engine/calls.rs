@@ -33,7 +33,7 @@ impl<C> Engine<C> {
     /// Decides whether a call may run.
     #[inline]
     pub fn admit(&self) -> Result<Ticket, Rejection> {
-        if let Some(ticket) = self.admit_quickly() {
+        if let Some(ticket) = self.lane.admit(true, || self.stamp().0) {
             return Ok(ticket);
         }
         match self.reject_quickly() {
@@ -47,7 +47,13 @@ impl<C> Engine<C> {
     /// Admits a call if that takes no lock. Then no notice can have come of it.
     #[inline(always)]
     pub fn admit_quickly(&self) -> Option<Ticket> {
-        self.lane.admit(|| self.stamp().0)
+        self.lane.admit(false, || self.stamp().0)
+    }
+
+    /// The same for a caller that has a fresh stamp anyway, so that no sample need come late.
+    #[inline(always)]
+    pub fn admit_quickly_at(&self, stamp: Stamp) -> Option<Ticket> {
+        self.lane.admit(true, || stamp.0)
     }
 
     #[inline(never)]
@@ -157,7 +163,7 @@ impl<C> Engine<C> {
         });
         // Otherwise a call's end can only widen what the lane may do, and the next call that the
         // lane turns away publishes that.
-        let narrows = !machine.news.is_empty() || machine.must_see_each_call();
+        let narrows = !machine.news.is_empty() || machine.is_near_a_verdict();
         (recourse, if narrows { self.announce(inner, opened) } else { None })
     }
 

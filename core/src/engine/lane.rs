@@ -50,14 +50,14 @@ impl Lane {
         Self { word: AtomicU64::new(0), until: AtomicU64::new(0), counts: Stripes::new() }
     }
 
-    /// `stamp` reads the cheap clock.
+    /// `stamp` reads the cheap clock. Unless `exact`, it is called only once in a stride.
     #[inline(always)]
-    pub fn admit(&self, stamp: impl Fn() -> Nanos) -> Option<Ticket> {
+    pub fn admit(&self, exact: bool, stamp: impl Fn() -> Nanos) -> Option<Ticket> {
         // Acquire: `until` is then no older than the word.
         let word = self.word.load(Ordering::Acquire);
         let generation = word >> Ticket::FLAG_BITS;
         let admitted = if word & SAMPLE != 0 {
-            let skips_clock = |count| count & (word & STRIDE) >> STRIDE_SHIFT != 0;
+            let skips_clock = |count| !exact && count & (word & STRIDE) >> STRIDE_SHIFT != 0;
             let in_time = |count| skips_clock(count) || self.is_before_until(&stamp);
             self.counts.add(Counter::Admitted, successes(generation), in_time)
         } else {

@@ -295,7 +295,7 @@ impl Machine {
             {
                 match (&self.adaptive, generation.window.bucket_end()) {
                     (None, bucket_end) => admit(bucket_end),
-                    (Some(rule), None) if !self.must_see_each_call() => {
+                    (Some(rule), None) if !rule.must_see_each_call(generation.streak) => {
                         Routine::Sample { generation: generation.serial, stride: rule.stride() }
                     }
                     (Some(_), _) => Routine::Nothing,
@@ -309,10 +309,10 @@ impl Machine {
         }
     }
 
-    /// Whether the default rule is so near a verdict that no call may go by unseen.
+    /// Whether the latest failure may have changed the [`routine`](Self::routine).
     #[inline(always)]
-    pub fn must_see_each_call(&self) -> bool {
-        self.adaptive.as_ref().is_some_and(|rule| rule.must_see_each_call(self.generation.streak))
+    pub fn is_near_a_verdict(&self) -> bool {
+        self.generation.streak >= adaptive::NEAR_A_VERDICT && self.adaptive.is_some()
     }
 
     /// The soonest that time alone could change the state.

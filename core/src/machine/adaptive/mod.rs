@@ -22,6 +22,8 @@ pub(super) const LONGEST_DELAY: Nanos = SECOND;
 
 /// Fewer bad calls than this never open the circuit.
 const FEWEST: u64 = 5;
+/// From this streak on, a failure can change what the fast path may do.
+pub(super) const NEAR_A_VERDICT: u64 = FEWEST - 1;
 const MOST_FAILURES_NEEDED: u64 = 50;
 /// Each costs its caller a wait, so bad luck is given less room.
 const MOST_HUNG_NEEDED: u64 = 10;
@@ -114,12 +116,11 @@ impl Adaptive {
         self.has_learnt_for_long && self.successes >= LEARNING_NEEDS
     }
 
-    /// Whether time alone could open the circuit, or the next failure could. Then it matters
-    /// when each call begins and succeeds.
+    /// Whether time alone could open the circuit. Then it matters just when a call succeeds.
     #[inline]
     pub fn must_see_each_call(&self, streak: u64) -> bool {
-        streak >= FEWEST - 1
-            || self.silence.as_ref().is_some_and(|silence| u64::from(silence.sampled) >= FEWEST)
+        let is_near = |silence: &Silence| streak.max(silence.sampled.into()) >= FEWEST;
+        self.opens_at > 0 || self.silence.as_ref().is_some_and(is_near)
     }
 
     pub fn next_sample_at(&self) -> Nanos {
@@ -254,6 +255,10 @@ impl Adaptive {
         failing.lasted += (at - failing.last_at).min(LONGEST_PAUSE);
         failing.last_at = at;
         let lasted = failing.lasted;
+        if streak >= NEAR_A_VERDICT {
+            // A caller that blocks may make very few more calls, so the next must be sampled.
+            self.samples.stride_log = 0;
+        }
         if streak < FEWEST { None } else { self.judge_streak(streak, lasted, now) }
     }
 

@@ -20,7 +20,7 @@ const FALSE_ALARM_LASTS: Nanos = 900 * SECOND;
 
 /// Between two samples the fast path reads the clock about this often, and at least once in
 /// `LONGEST_STRIDE` calls.
-const CLOCK_READS_EVERY: Nanos = 2 * MILLISECOND;
+const CLOCK_READS_EVERY: Nanos = 10 * MILLISECOND;
 pub(crate) const LONGEST_STRIDE: u8 = 16;
 
 /// A sampled call, with the breaker's counts from just before it.
