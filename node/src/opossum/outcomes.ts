@@ -66,7 +66,7 @@ export class Outcomes {
     } else if (this.#passingEnding) {
       this.#forget(ticket)
       this.circuit.finish(ticket, this.#passingEnding)
-    } else if (this.#forget(ticket) && (this.#gate.extras.probes ?? 1) === 1) {
+    } else if (this.#forget(ticket) && (this.breaker.options.probes ?? 1) === 1) {
       this.#endProbe('close', ticket)
     } else {
       this.circuit.succeed(ticket)
