@@ -30,9 +30,9 @@ $(GOALS):
 TRACES ?= 100000
 stress: agreement
 agreement:
-	rm -rf target/traces
-	cargo run --locked --profile stress -p caudao --features serde --example traces target/traces $(TRACES)
-	CAUDAO_SCENARIOS=$(CURDIR)/target/traces $(MAKE) replay
+	rm -rf target/traces target/traces-calls
+	cargo run --locked --profile stress -p caudao --features host,serde --example traces target/traces $(TRACES)
+	CAUDAO_SCENARIOS=$(CURDIR)/target/traces CAUDAO_CALLS=$(CURDIR)/target/traces-calls $(MAKE) replay
 
 clean:
 	rm -rf target dist node/dist $(TOOLS)

@@ -13,15 +13,21 @@ lint-core:
 	cargo clippy --locked -p caudao-bench -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked -p caudao --all-features --no-deps
 
+# Writes each language's copy of the protocol's constants.
+.PHONY: constants
+constants:
+	CAUDAO_WRITE=1 cargo test --locked -p caudao --features host --test constants
+
 bench-core:
 	cargo run --locked --release -p caudao-bench
 
 # With overflow checks, which a release build would otherwise leave out.
 stress-core:
-	CAUDAO_STRESS=1 cargo test --locked --profile stress -p caudao --test stress
+	CAUDAO_STRESS=1 cargo test --locked --profile stress -p caudao --features host --test stress
 
 replay-core:
-	cargo test --locked --profile stress -p caudao --features serde --test conformance
+	cargo test --locked --profile stress -p caudao --features host,serde,tokio \
+		--test conformance --test wrappers
 
 dist-core:
 	cargo package --locked --allow-dirty --no-verify -p caudao

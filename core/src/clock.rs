@@ -75,12 +75,6 @@ impl Clock {
         }
     }
 
-    /// The stamp is never later than the true time, and this reading is exact. So a call that
-    /// has waited `cancel_counts_after` always counts, and one a few milliseconds short may.
-    pub(crate) fn since(&self, stamp: Stamp) -> Nanos {
-        self.exact_stamp().saturating_sub(stamp.0)
-    }
-
     /// The time on the clock that stamps come from, without their coarseness.
     pub(crate) fn exact_stamp(&self) -> Nanos {
         match self {
@@ -94,7 +88,7 @@ impl Clock {
     }
 }
 
-/// When an async call began to wait: a cheap, coarse reading from [`Engine::stamp`](crate::host::Engine::stamp).
+/// When an async call began to wait: a cheap, coarse reading from `Engine::stamp`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp(pub u64);
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::Outcome;
+use crate::state::Outcome;
 
 /// Whether a status means that the service is in trouble: 408, 429, and 5xx except 501 and 505.
 ///
@@ -53,15 +53,19 @@ pub fn origin(scheme: &str, host: &str, port: Option<u16>) -> Option<String> {
     /// The longest name that DNS allows, which keeps an origin a valid name for a breaker.
     const MAX_HOST_BYTES: usize = 255;
 
+    let host = host.trim_matches(['[', ']']);
+    if !(1..=MAX_HOST_BYTES).contains(&host.len()) || scheme.len() > "https".len() {
+        return None;
+    }
     let scheme = scheme.to_ascii_lowercase();
     let default_port = match &*scheme {
         "http" | "ws" => 80,
         "https" | "wss" => 443,
         _ => return None,
     };
-    let (host, port) = (host.trim_matches(['[', ']']), port.unwrap_or(default_port));
+    let port = port.unwrap_or(default_port);
     let (open, close) = if host.contains(':') { ("[", "]") } else { ("", "") };
     let mut origin = format!("{scheme}://{open}{host}{close}:{port}");
     origin.make_ascii_lowercase();
-    (1..=MAX_HOST_BYTES).contains(&host.len()).then_some(origin)
+    Some(origin)
 }

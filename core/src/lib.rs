@@ -30,6 +30,7 @@
 //! | feature | adds |
 //! | --- | --- |
 //! | `tracing` (default) | a warning when a circuit leaves `closed`, and a line when it recovers |
+//! | `saved-state` (default) | `Breaker::export_state` and `Breaker::restore_state` |
 //! | `tokio` | timeouts and retries (`Breaker::attempts`) and a stream of states (`Breaker::states`) |
 //! | `tower` | a layer that guards HTTP clients, in the module `tower` |
 //! | `metrics` | series for the `metrics` crate, in the module `metrics` |
@@ -38,80 +39,63 @@
 //! | `serde` | `Deserialize` for [`Options`] |
 
 #![deny(missing_docs, unsafe_code)]
+// Much of `host` and `engine` is there for other languages.
+#![cfg_attr(not(feature = "host"), allow(dead_code, unused_imports))]
 
-mod breaker;
-mod builder;
-mod call;
-mod call_error;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
+// Each of these groups uses only those above it.
 mod clock;
-mod ending;
-mod engine;
-mod error;
-#[cfg(feature = "redis")]
-mod fleet;
 pub mod http;
-mod listeners;
-mod machine;
-#[cfg(feature = "metrics")]
-pub mod metrics;
-mod options;
-mod permit;
-mod plan;
-mod registry;
-mod roster;
-mod saved;
-mod series;
-#[cfg(feature = "cli")]
-mod simulator;
 mod state;
 mod stats;
 mod sync;
 mod ticket;
-#[cfg(feature = "tokio")]
-mod timers;
-#[cfg(feature = "tower")]
-pub mod tower;
 
-pub use breaker::Breaker;
-pub use builder::Builder;
-pub use call_error::{CallError, is_rejection};
+mod options;
+
+mod machine;
+#[cfg(feature = "saved-state")]
+mod saved;
+
+mod engine;
+
+#[cfg(feature = "redis")]
+mod fleet;
+#[cfg(feature = "host")]
+#[doc(hidden)]
+pub mod host;
+#[cfg(not(feature = "host"))]
+mod host;
+
+mod api;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
+pub use api::breaker::Breaker;
+pub use api::builder::Builder;
+pub use api::call_error::{CallError, is_rejection};
+pub use api::error::{Error, Rejected, TimedOut};
+pub use api::listeners::{Event, Subscription};
+#[cfg(feature = "metrics")]
+pub use api::metrics;
+pub use api::permit::{OwnedPermit, Permit};
+pub use api::registry::Registry;
+#[cfg(feature = "tokio")]
+pub use api::timers::Attempts;
+#[cfg(feature = "tower")]
+pub use api::tower;
 pub use clock::ManualClock;
-pub use error::{Error, Rejected, TimedOut};
+#[cfg(all(feature = "redis", feature = "host"))]
+#[doc(hidden)]
+pub use fleet::FleetMember;
 #[cfg(feature = "redis")]
 pub use fleet::{Fleet, FleetBuilder};
-pub use listeners::{Event, Subscription};
 pub use options::{ConfigError, ConfigErrorKind, Options};
-pub use permit::{OwnedPermit, Permit};
-pub use registry::Registry;
+#[cfg(feature = "saved-state")]
 pub use saved::RestoreError;
 pub use state::{Outcome, Reason, RejectReason, State};
 pub use stats::Stats;
-#[cfg(feature = "tokio")]
-pub use timers::Attempts;
-
-/// What a binding for another language builds on. It may change in any release.
-///
-/// A binding runs the user's function, tells the [`Engine`](host::Engine) how that
-/// [ended](host::Ending), and asks its [`Plan`](host::Plan) what to do next. It keeps the
-/// listeners itself, where its garbage collector can see them.
-pub mod host {
-    pub use crate::clock::Stamp;
-    pub use crate::ending::{Ending, Filter, Filtered, Recourse};
-    pub use crate::engine::{Engine, Loan, LogLevel, Notice, note_fork};
-    #[cfg(feature = "redis")]
-    pub use crate::fleet::FleetMember;
-    pub use crate::machine::{Command, Rejection, Transition};
-    pub use crate::options::{Dialect, MAX_DURATION, Value};
-    pub use crate::plan::{Plan, Shape, Step};
-    pub use crate::roster::{Member, Roster};
-    pub use crate::series::{
-        METRICS, Metric, MetricKind, Reading, SERIES, Scrape, reading, series,
-    };
-    pub use crate::ticket::Ticket;
-}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rust.md")]

@@ -5,20 +5,13 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::State;
 use crate::clock::{Nanos, nanos};
+use crate::machine::Snapshot;
 use crate::options::MAX_SPAN;
+use crate::state::State;
 
 const VERSION: u64 = 1;
 const MAX_BYTES: usize = 4096;
-
-/// The part of a machine that is worth carrying over.
-pub(crate) struct Snapshot {
-    pub state: State,
-    pub time_left: Nanos,
-    pub streak: u32,
-    pub doublings: u32,
-}
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with a version")]

@@ -7,9 +7,10 @@ use std::time::Duration;
 macro_rules! words {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)+ }) => {
         $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[cfg_attr(feature = "saved-state", derive(serde::Serialize, serde::Deserialize))]
         pub enum $name {
-            $($(#[$doc])* #[serde(rename = $text)] $variant,)+
+            $($(#[$doc])* #[cfg_attr(feature = "saved-state", serde(rename = $text))] $variant,)+
         }
 
         impl $name {
@@ -81,6 +82,7 @@ words! {
 
 words! {
     /// Why a call did not run.
+    #[non_exhaustive]
     RejectReason {
         /// The circuit is open.
         Open = "open",
@@ -97,6 +99,7 @@ words! {
 
 /// What a finished call says about the service.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Outcome {
     /// The service answered.
     Success,

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{RejectReason, State};
+use crate::state::{RejectReason, State};
 
 /// A breaker's counters at one moment. Totals are exact under threads.
 #[derive(Clone, Debug, PartialEq, Eq)]

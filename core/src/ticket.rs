@@ -6,8 +6,7 @@ pub(crate) type Serial = u64;
 
 /// An admitted call, as one integer that can cross a language boundary.
 ///
-/// Whoever holds a ticket must finish it exactly once. Its bits are never zero and stay below
-/// 2⁶², which leaves zero, the negative numbers and one more bit for a binding's own signals.
+/// Whoever holds a ticket must finish it exactly once. Its bits are never zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ticket(NonZeroU64);
 
@@ -24,7 +23,8 @@ impl Ticket {
     pub(crate) const UNRECORDED: u64 = 1 << 4;
     /// The default rule is timing the call.
     pub(crate) const SAMPLED: u64 = 1 << 5;
-    /// The call repeats one that failed.
+    /// The call repeats one that failed. This is set only while it is being finished, so a host's
+    /// tickets leave this bit and the next to the encoding.
     pub(crate) const RETRY: u64 = 1 << 6;
     pub(crate) const FLAG_BITS: u32 = 8;
 
@@ -44,12 +44,6 @@ impl Ticket {
     #[inline]
     pub fn from_bits(bits: u64) -> Option<Self> {
         NonZeroU64::new(bits).map(Self)
-    }
-
-    /// The ticket to finish a call with, when `retried` retries have been made, counting this.
-    #[inline]
-    pub fn after_retries(self, retried: u32) -> Self {
-        if retried > 0 { self.with(Self::RETRY) } else { self }
     }
 
     #[inline]

@@ -56,6 +56,7 @@ fn a_flood_of_hung_calls_leaves_early_ones_to_take_the_verdict_back() {
     succeed_after(&breaker, &clock, 20 * SECOND);
     let mut hung = hang(&breaker, &clock);
     assert_eq!(hung.len(), 60_400);
+    clock.advance(SECOND);
     hung.swap_remove(1000).success();
     assert_eq!(breaker.state(), State::Closed);
 }

@@ -1,8 +1,9 @@
 //! Apart from the other tests, because a fork is noted for the whole process.
+#![cfg(feature = "host")]
 
 use std::time::Duration;
 
-use caudao::host::{Command, Ending, Engine, note_fork};
+use caudao::host::{Command, Engine, note_fork};
 use caudao::{ManualClock, Options, Outcome, State};
 
 #[test]
@@ -14,17 +15,17 @@ fn a_child_forgets_the_threads_that_did_not_survive() {
     on_trial.command(Command::Trip);
     on_trial.command(Command::EndOpenPeriod);
     on_trial.admit().unwrap();
-    assert!(on_trial.take_turn());
+    assert!(on_trial.begin_dispatch());
 
     note_fork();
     clock.advance(second);
-    assert!(on_trial.take_turn());
+    assert!(on_trial.begin_dispatch());
     on_trial.succeed(on_trial.admit().unwrap());
     assert_eq!(on_trial.state(), State::Closed);
 
     // The call of the thread that forked may still report, and has no slot to give back.
     closed.admit().unwrap();
-    closed.finish(lost, Ending::Reported(Outcome::Ignore), || None);
+    closed.finish(lost, Outcome::Ignore.into(), Default::default(), || None);
     assert!(closed.admit().is_err());
     assert_eq!(closed.stats().slow, 0);
 }

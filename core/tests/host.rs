@@ -1,16 +1,26 @@
 //! What the bindings rely on, and no Rust program reaches.
+#![cfg(feature = "host")]
 
 use std::time::Duration;
 
+use caudao::host::facts::*;
 use caudao::host::{
-    Command, Dialect, Ending, Engine, Filter, Filtered, LogLevel, Notice, Plan, Recourse, Shape,
-    Step, Ticket, Transition, Value,
+    Command, Dialect, Engine, Facts, LogLevel, PendingEvent, Policy, Shape, Step, Ticket,
+    Transition, Value, encoding,
 };
-use caudao::{ConfigErrorKind, ManualClock, Options, Outcome, Reason, State};
+use caudao::{ConfigErrorKind, ManualClock, Options, Reason, State};
 
 const SECOND: Duration = Duration::from_secs(1);
 const MILLISECOND: Duration = Duration::from_millis(1);
-const FAILED: Ending = Ending::Reported(Outcome::Failure);
+const ONE_RETRY: Policy = Policy { timeout: None, retries: 1, retry_delay: Some(Duration::ZERO) };
+
+fn finish<C>(engine: &Engine<C>, ticket: Ticket, facts: impl Into<Facts>) -> Step {
+    engine.finish(ticket, facts.into(), ONE_RETRY, || None)
+}
+
+fn cancelled(waited: Duration) -> Facts {
+    Facts { waited, ..CANCELLED.into() }
+}
 
 fn engine(options: Options) -> (Engine<u8>, ManualClock) {
     let clock = ManualClock::new();
@@ -23,81 +33,148 @@ fn given(dialect: Dialect, values: &[(&str, Value)]) -> Options {
     options
 }
 
-fn raised(filtered: Filtered, status: Option<u16>) -> Ending {
-    Ending::Raised { filtered, status, retry_after: Some(99 * SECOND) }
-}
-
 #[test]
-fn the_outcome_table() {
-    let unfiltered = Filtered::Unmatched { has_failure_on: false };
-    let retry = Recourse::Retry { not_before: 60 * SECOND };
+fn how_facts_are_ranked() {
+    let retry = Step::Retry(60 * SECOND);
     let [success, failure, ignored] = [[1, 0, 0], [0, 1, 0], [0, 0, 1]];
     let table = [
-        (raised(unfiltered, None), failure, retry),
-        (raised(unfiltered, Some(200)), failure, retry),
-        (raised(unfiltered, Some(503)), failure, retry),
-        (raised(unfiltered, Some(404)), success, Recourse::None),
-        (raised(Filtered::Unmatched { has_failure_on: true }, Some(503)), ignored, Recourse::None),
-        (raised(Filtered::new(None, false, false), None), failure, retry),
-        (raised(Filtered::new(None, false, true), None), ignored, Recourse::None),
-        (raised(Filtered::new(Some(Filter::Success), true, false), None), success, Recourse::None),
-        (raised(Filtered::new(Some(Filter::Success), true, true), None), ignored, Recourse::None),
-        (raised(Filtered::new(Some(Filter::Failure), true, true), None), failure, retry),
-        (raised(Filtered::Matched(Filter::Ignore), None), ignored, Recourse::None),
-        (raised(Filtered::Matched(Filter::Success), None), success, Recourse::None),
-        (raised(Filtered::Matched(Filter::Failure), Some(404)), failure, retry),
-        (Ending::TimedOut, failure, Recourse::Retry { not_before: Duration::ZERO }),
-        (Ending::DeadlinePassed, failure, Recourse::None),
-        (FAILED, failure, Recourse::None),
-        (Ending::Rejected { by_this_breaker: false }, ignored, Recourse::Fallback),
-        (Ending::Withdrawn, ignored, Recourse::None),
-        (Ending::PredicateRaised, ignored, Recourse::None),
+        (0, 0, success, Step::Deliver),
+        (THREW, 0, failure, retry),
+        (THREW, 200, failure, retry),
+        (THREW, 503, failure, retry),
+        (THREW, 404, success, Step::Deliver),
+        (THREW | MISSED_FAILURE_ON, 503, ignored, Step::Deliver),
+        (THREW | CALLERS_MISTAKE, 0, ignored, Step::Deliver),
+        (THREW | MATCHED_SUCCESS_ON, 0, success, Step::Deliver),
+        (THREW | MATCHED_SUCCESS_ON | CALLERS_MISTAKE, 0, ignored, Step::Deliver),
+        (THREW | MATCHED_FAILURE_ON | CALLERS_MISTAKE, 0, failure, retry),
+        (THREW | MATCHED_IGNORE_ON | MATCHED_SUCCESS_ON, 0, ignored, Step::Deliver),
+        (THREW | MATCHED_FAILURE_ON, 404, failure, retry),
+        (THREW | PREDICATE_THREW, 0, ignored, Step::Deliver),
+        (THREW | REJECTED_INSIDE | MATCHED_FAILURE_ON, 0, ignored, Step::FallBack),
+        (THREW | TIMED_OUT | CANCELLED | MATCHED_IGNORE_ON, 0, failure, retry),
+        (THREW | DEADLINE_PASSED | INTERRUPTED, 0, failure, Step::Deliver),
+        (THREW | INTERRUPTED | CANCELLED, 0, ignored, Step::Deliver),
+        (THREW | CANCELLED, 0, failure, Step::Deliver),
+        (THREW | CANCELLED | REJECTED_INSIDE, 0, ignored, Step::Deliver),
+        (REPORTED_FAILURE, 0, failure, Step::Deliver),
+        (REPORTED_IGNORED, 0, ignored, Step::Deliver),
+        (ABANDONED, 0, ignored, Step::Deliver),
     ];
-    for (ending, counts, recourse) in table {
+    for (flags, status, counts, step) in table {
         let (engine, _) = engine(Options::new());
-        assert_eq!(engine.finish(engine.admit().unwrap(), ending, || None), recourse, "{ending:?}");
+        let facts = Facts { flags, status, hint: 99 * SECOND, waited: SECOND, retried: 0 };
+        assert_eq!(finish(&engine, engine.admit().unwrap(), facts), step, "{flags:b}");
         let stats = engine.stats();
-        assert_eq!([stats.successes, stats.failures, stats.ignored], counts, "{ending:?}");
+        assert_eq!([stats.successes, stats.failures, stats.ignored], counts, "{flags:b}");
     }
 }
 
 #[test]
 fn a_retry_is_offered_only_if_it_would_be_admitted_and_nothing_was_answered() {
-    let retries = |shadow: bool, order: Command, answered: bool| {
+    let retries = |shadow: bool, order: Command, answered: bool, retried: u32| {
         let (engine, _) = engine(Options::new().shadow(shadow));
         let ticket = engine.admit().unwrap();
         let ticket = if answered { engine.answered(ticket) } else { ticket };
         engine.command(order);
-        engine.finish(ticket, Ending::TimedOut, || None)
+        finish(&engine, ticket, Facts { retried, ..TIMED_OUT.into() })
     };
-    let retry = Recourse::Retry { not_before: Duration::ZERO };
-    assert_eq!(retries(false, Command::ForceClosed, false), retry);
-    assert_eq!(retries(false, Command::Trip, false), Recourse::Fallback);
-    assert_eq!(retries(true, Command::Trip, false), retry);
-    assert_eq!(retries(true, Command::ForceOpen, false), Recourse::Fallback);
-    assert_eq!(retries(false, Command::Reset, true), Recourse::None);
+    let retry = Step::Retry(Duration::ZERO);
+    assert_eq!(retries(false, Command::ForceClosed, false, 0), retry);
+    assert_eq!(retries(false, Command::ForceClosed, false, 1), Step::FallBack);
+    assert_eq!(retries(false, Command::Trip, false, 0), Step::FallBack);
+    assert_eq!(retries(true, Command::Trip, false, 0), retry);
+    assert_eq!(retries(true, Command::ForceOpen, false, 0), Step::FallBack);
+    assert_eq!(retries(false, Command::Reset, true, 0), Step::Deliver);
 }
 
 #[test]
-fn a_plan_is_checked_for_its_shape_and_says_what_comes_next() {
-    let plan = |shape, values: &[_]| Plan::new(&given(Dialect::JavaScript, values), shape);
+fn a_policy_is_checked_for_its_shape() {
+    let policy =
+        |shape, values: &[_]| Policy::from_options(&given(Dialect::JavaScript, values), shape);
     let all =
-        [("timeout", Value::Int(250)), ("retries", Value::Int(2)), ("retryDelay", Value::Int(0))];
-    let full = plan(Shape::Cancellable, &all).unwrap();
-    assert_eq!((full.timeout(), full.retries()), (Some(250 * MILLISECOND), 2));
-    assert_eq!(plan(Shape::Stream, &all[1..]).unwrap().retries(), 0);
+        [("timeout", Value::Int(250)), ("retries", Value::Int(1)), ("retryDelay", Value::Int(0))];
+    assert_eq!(
+        policy(Shape::Cancellable, &all),
+        Ok(Policy { timeout: Some(250 * MILLISECOND), ..ONE_RETRY })
+    );
+    assert_eq!(policy(Shape::Stream, &all[1..]).unwrap().retries, 0);
     for (shape, work) in [(Shape::Blocking, "a plain function"), (Shape::Stream, "a stream")] {
-        let error = plan(shape, &all).unwrap_err().to_string();
+        let error = policy(shape, &all).unwrap_err().to_string();
         assert!(error.contains(work) && error.contains("slowCall"), "{error}");
     }
+    let error = policy(Shape::Blocking, &[("retryDelay", Value::Int(-1))]).unwrap_err();
+    assert_eq!(error.to_string(), "retryDelay must not be negative, got -1");
+}
 
-    let retry = Recourse::Retry { not_before: SECOND };
+#[test]
+fn an_answer_holds_a_ticket_or_a_rejection_in_the_host_s_unit() {
+    let year = 365 * 24 * 3600 * SECOND;
+    let (engine, clock) = engine(Options::new().open_for(year).max_concurrent(1));
+    let admitted = engine.admit();
+    let answer = encoding::admission(admitted, MILLISECOND) | encoding::HAS_EVENTS;
     assert_eq!(
-        [1, 2].map(|retried| full.step(retry, retried)),
-        [Step::Retry(SECOND), Step::FallBack]
+        (encoding::ticket(answer), encoding::rejection(answer, SECOND)),
+        (admitted.ok(), None)
     );
-    assert_eq!(full.step(Recourse::Fallback, 0), Step::FallBack);
-    assert_eq!(full.step(Recourse::None, 0), Step::Deliver);
+    assert_ne!(answer & encoding::HOLDS_SLOT, 0);
+
+    engine.command(Command::Trip);
+    clock.advance(Duration::from_nanos(1));
+    for (unit, left) in [(1, year - Duration::from_nanos(1)), (1000, year)] {
+        let unit = Duration::from_nanos(unit);
+        let answer = encoding::admission(engine.admit(), unit) | encoding::events(&engine);
+        assert_eq!(encoding::ticket(answer), None);
+        assert_eq!(encoding::rejection(answer, unit).unwrap().retry_after(), Some(left));
+        assert_eq!(answer < 1 << f64::MANTISSA_DIGITS, left == year);
+    }
+    let retry = encoding::step(Step::Retry(SECOND), MILLISECOND);
+    assert_eq!((retry & encoding::KIND, retry >> encoding::TIME_SHIFT), (encoding::RETRY, 1000));
+}
+
+#[test]
+fn a_slot_is_freed_once_however_often_its_call_is_finished() {
+    let (engine, _) = engine(Options::new().max_concurrent(2));
+    let [twice, _] = [(); 2].map(|()| engine.admit().unwrap());
+    (0..2).for_each(|_| engine.succeed(twice));
+    assert_eq!([(); 2].map(|()| engine.admit().is_ok()), [true, false]);
+}
+
+#[test]
+fn a_probe_s_clock_starts_after_the_listeners_have_heard_of_half_open() {
+    let (engine, clock) = engine(Options::new().slow_call(SECOND));
+    for (takes, state) in [(SECOND - MILLISECOND, State::Closed), (SECOND, State::Open)] {
+        engine.command(Command::Trip);
+        clock.advance(3 * SECOND);
+        let probe = engine.admit().unwrap();
+        engine.dispatch(|_| {
+            (clock.advance(60 * SECOND), assert_eq!(engine.state(), State::HalfOpen)).1
+        });
+        clock.advance(takes);
+        engine.succeed(probe);
+        assert_eq!(engine.state(), state);
+    }
+}
+
+#[test]
+fn a_caller_leaves_other_threads_events_to_the_next_call_when_listeners_are_slow() {
+    let (engine, _) = engine(Options::new().consecutive_failures(5));
+    let flap = || [Command::Trip, Command::Reset].map(|order| engine.command(order));
+    let mut heard = 0;
+    flap();
+    engine.dispatch(|_| {
+        heard += 1;
+        if heard == 1 {
+            std::thread::scope(|scope| {
+                scope.spawn(|| (0..10).for_each(|_| _ = flap())).join().unwrap()
+            });
+            // The limit is on the real clock, since it is the caller's own wait.
+            std::thread::sleep(SECOND);
+        }
+    });
+    assert_eq!((heard, engine.has_events(), engine.admit_quickly()), (2, true, None));
+    engine.dispatch(|_| heard += 1);
+    assert_eq!((heard, engine.admit_quickly().is_some()), (22, true));
 }
 
 #[test]
@@ -121,7 +198,7 @@ fn each_dialect_has_its_spelling_and_unit() {
 }
 
 #[test]
-fn a_refusal_shows_the_value() {
+fn a_configuration_error_shows_the_value() {
     let (kind, range) = (ConfigErrorKind::Type, ConfigErrorKind::Range);
     let cases = [
         (Value::Float(1.5), range, "1.5"),
@@ -158,57 +235,57 @@ fn a_phone_s_user_may_cancel_for_five_seconds() {
     for (waited, failures) in [(5 * SECOND - MILLISECOND, 0), (5 * SECOND, 1)] {
         let (ticket, since) = (engine.admit().unwrap(), engine.stamp());
         clock.advance(waited);
-        engine.finish(ticket, Ending::Cancelled { since }, || None);
+        finish(&engine, ticket, cancelled(engine.since(since)));
         assert_eq!(engine.stats().failures, failures);
     }
 }
 
 #[test]
-fn a_loan_counts_in_its_own_generation_and_lasts_as_long_as_the_rule_allows() {
+fn a_local_count_counts_in_its_own_generation_and_lasts_as_long_as_the_rule_allows() {
     let (plain, _) = engine(Options::new().consecutive_failures(5));
-    plain.finish(plain.admit().unwrap(), FAILED, || None);
-    let loan = plain.lend().unwrap();
-    assert_eq!((plain.may_lend(), loan.lasts, loan.admits_for), (true, None, None));
-    plain.repay(loan.ticket, 0, 0);
+    finish(&plain, plain.admit().unwrap(), THREW);
+    let count = plain.local_count().unwrap();
+    assert_eq!((plain.local_ticket().is_some(), count.lasts, count.admits_for), (true, None, None));
+    plain.flush(count.ticket, 0, 0);
     assert_eq!(plain.stats().streak, 1);
-    plain.repay(loan.ticket, 7, 7);
+    plain.flush(count.ticket, 7, 7);
     assert_eq!((plain.stats().successes, plain.stats().streak), (7, 0));
     plain.command(Command::Reset);
-    plain.finish(plain.admit().unwrap(), FAILED, || None);
-    plain.repay(loan.ticket, 1, 1);
+    finish(&plain, plain.admit().unwrap(), THREW);
+    plain.flush(count.ticket, 1, 1);
     assert_eq!((plain.stats().successes, plain.stats().streak), (8, 1));
     plain.command(Command::Trip);
-    assert_eq!((plain.may_lend(), plain.lend()), (false, None));
+    assert_eq!((plain.local_ticket().is_some(), plain.local_count()), (false, None));
 
     let (windowed, clock) = engine(Options::new().failure_rate(0.5));
     clock.advance(1300 * MILLISECOND);
-    assert_eq!(windowed.lend().unwrap().lasts, Some(700 * MILLISECOND));
+    assert_eq!(windowed.local_count().unwrap().lasts, Some(700 * MILLISECOND));
 
     let (default, clock) = engine(Options::new());
-    assert_eq!(default.lend().unwrap().admits_for, Some(Duration::ZERO));
+    assert_eq!(default.local_count().unwrap().admits_for, Some(Duration::ZERO));
     default.succeed(default.admit().unwrap());
     clock.advance(40 * MILLISECOND);
-    let loan = default.lend().unwrap();
-    assert_eq!(loan.admits_for, Some(60 * MILLISECOND));
+    let count = default.local_count().unwrap();
+    assert_eq!(count.admits_for, Some(60 * MILLISECOND));
     // A new breaker waits while more calls are in flight than have failed.
-    default.repay(loan.ticket, 12, 0);
-    let states =
-        [(); 6].map(|()| (default.finish(loan.ticket, FAILED, || None), default.state()).1);
+    default.flush(count.ticket, 12, 0);
+    let states = [(); 6].map(|()| (finish(&default, count.ticket, THREW), default.state()).1);
     assert_eq!(states[4..], [State::Closed, State::Open]);
 }
 
-/// Falling off the lane gives the same results, only slower, so nothing else would notice.
+/// Falling off the fast path gives the same results, only slower, so nothing else would pending.
 #[test]
-fn a_loan_is_renewed_after_a_failure_unless_that_opened_the_circuit() {
+fn a_local_count_is_renewed_after_a_failure_unless_that_opened_the_circuit() {
     let (engine, _) = engine(Options::new().consecutive_failures(2));
-    let loan = engine.lend().unwrap().ticket;
-    let renewed = [(); 2].map(|()| (engine.finish(loan, FAILED, || None), engine.renews(loan)).1);
+    let count = engine.local_count().unwrap().ticket;
+    let renewed =
+        [(); 2].map(|()| (finish(&engine, count, THREW), engine.local_ticket() == Some(count)).1);
     engine.command(Command::Reset);
-    assert_eq!((renewed, engine.renews(loan)), ([true, false], false));
+    assert_eq!((renewed, engine.local_ticket() == Some(count)), ([true, false], false));
 }
 
 #[test]
-fn healthy_calls_take_the_fast_lane() {
+fn healthy_calls_take_the_fast_path() {
     let rules = [Options::new(), Options::new().failure_rate(0.5), Options::new().adaptive(false)];
     for (options, order) in rules
         .into_iter()
@@ -216,20 +293,21 @@ fn healthy_calls_take_the_fast_lane() {
     {
         let (engine, _) = engine(options);
         engine.command(order);
+        engine.dispatch(drop);
         let quick = || {
             let ticket = Ticket::from_bits(engine.admit().unwrap().to_bits()).unwrap();
             engine.succeed_quickly(ticket) || (engine.succeed(ticket), false).1
         };
         assert!((0..5).any(|_| quick()) && quick());
-        assert!(engine.may_lend());
+        assert!(engine.local_ticket().is_some());
 
-        // Other threads get stripes once they have come often enough, whatever their seats.
-        let all_seated = std::sync::Barrier::new(70);
+        // Other threads get stripes once they have come often enough, whatever their indices.
+        let all_running = std::sync::Barrier::new(70);
         std::thread::scope(|scope| {
             for _ in 0..70 {
                 scope.spawn(|| {
                     quick();
-                    all_seated.wait();
+                    all_running.wait();
                     assert!((0..3).any(|_| quick()));
                 });
             }
@@ -241,72 +319,76 @@ fn healthy_calls_take_the_fast_lane() {
 fn only_the_call_that_opens_it_is_asked_for_its_cause() {
     let (engine, clock) = engine(Options::new().consecutive_failures(2));
     let [first, second, late] = [(); 3].map(|()| engine.admit().unwrap());
-    engine.finish(first, FAILED, || panic!("not the cause"));
-    assert!(!engine.has_notices());
-    engine.finish(second, FAILED, || {
-        assert!(!engine.take_turn(), "the notice waits for its cause");
+    engine.finish(first, THREW.into(), ONE_RETRY, || panic!("not the cause"));
+    assert!(!engine.has_events());
+    engine.finish(second, THREW.into(), ONE_RETRY, || {
+        assert!(!engine.begin_dispatch(), "the event waits for its cause");
         Some(2)
     });
-    engine.finish(late, FAILED, || panic!("not the cause"));
+    engine.finish(late, THREW.into(), ONE_RETRY, || panic!("not the cause"));
     clock.advance(3 * SECOND);
-    engine.finish(engine.admit().unwrap(), FAILED, || Some(4));
+    engine.finish(engine.admit().unwrap(), THREW.into(), ONE_RETRY, || Some(4));
 
-    assert!(engine.has_notices() && engine.take_turn());
-    assert!(!engine.has_notices() && !engine.take_turn());
-    let causes = std::iter::from_fn(|| engine.next_notice()).map(|notice| match notice {
-        Notice::Changed { cause, .. } => cause,
-        Notice::GuardedTwice => panic!(),
+    assert!(engine.has_events() && engine.begin_dispatch());
+    assert!(!engine.has_events() && !engine.begin_dispatch());
+    let causes = std::iter::from_fn(|| engine.next_event()).map(|pending| match pending {
+        PendingEvent::Changed { cause, .. } => cause,
+        PendingEvent::GuardedTwice => panic!(),
     });
     assert_eq!(Vec::from_iter(causes), [Some(2), None, Some(4)]);
 }
 
 #[test]
-fn a_panic_in_delivery_gives_back_the_turn() {
+fn a_panic_in_a_listener_ends_the_dispatch() {
     let (engine, _) = engine(Options::new());
     [Command::Trip, Command::Reset].into_iter().for_each(|order| engine.command(order));
-    let deliver = std::panic::AssertUnwindSafe(|| engine.deliver(|_| panic!("a listener")));
-    assert!(std::panic::catch_unwind(deliver).is_err());
-    assert!(engine.take_turn());
+    let dispatch = std::panic::AssertUnwindSafe(|| engine.dispatch(|_| panic!("a listener")));
+    assert!(std::panic::catch_unwind(dispatch).is_err());
+    assert!(engine.begin_dispatch());
 }
 
 #[test]
 fn what_is_logged() {
     let level = |from, to| {
         let transition = Transition { from, to, reason: Reason::Manual };
-        Notice::<()>::Changed { transition, cause: None }.log_line("db").map(|line| line.0)
+        PendingEvent::<()>::Changed { transition, cause: None }.log_line("db").map(|line| line.0)
     };
     assert_eq!(level(State::ForcedClosed, State::Open), Some(LogLevel::Warning));
     assert_eq!(level(State::Open, State::ForcedClosed), Some(LogLevel::Info));
     assert_eq!(level(State::Open, State::HalfOpen), None);
-    assert!(Notice::<()>::GuardedTwice.log_line("db").unwrap().1.contains("twice"));
+    assert!(PendingEvent::<()>::GuardedTwice.log_line("db").unwrap().1.contains("twice"));
 }
 
 #[test]
 fn a_state_stream_sleeps_until_time_could_change_the_state() {
     // Under the default rule, calls that the stream does not hear of can hang.
     let default = Engine::<()>::new("db", &Options::new()).unwrap();
-    assert_eq!(default.next_look(), Some(SECOND));
+    assert_eq!(default.next_state_check(), Some(SECOND));
 
     let (engine, clock) = engine(Options::new().consecutive_failures(5));
-    assert_eq!(engine.next_look(), None);
+    assert_eq!(engine.next_state_check(), None);
     engine.command(Command::Trip);
-    assert_eq!(engine.next_look(), Some(10 * MILLISECOND));
+    assert_eq!(engine.next_state_check(), Some(10 * MILLISECOND));
     clock.advance(3 * SECOND - MILLISECOND);
-    assert_eq!(engine.next_look(), Some(MILLISECOND));
+    assert_eq!(engine.next_state_check(), Some(MILLISECOND));
 
     engine.reconfigure(&Options::new().slow_call(5 * MILLISECOND)).unwrap();
     engine.command(Command::EndOpenPeriod);
-    assert_eq!((engine.state(), engine.next_look()), (State::HalfOpen, Some(5 * MILLISECOND)));
+    assert_eq!(
+        (engine.state(), engine.next_state_check()),
+        (State::HalfOpen, Some(5 * MILLISECOND))
+    );
     engine.admit().unwrap();
+    engine.dispatch(drop);
     clock.advance(2 * MILLISECOND);
-    assert_eq!(engine.next_look(), Some(3 * MILLISECOND));
+    assert_eq!(engine.next_state_check(), Some(3 * MILLISECOND));
     engine.command(Command::ForceOpen);
     engine.command(Command::EndOpenPeriod);
-    assert_eq!((engine.state(), engine.next_look()), (State::ForcedOpen, None));
+    assert_eq!((engine.state(), engine.next_state_check()), (State::ForcedOpen, None));
 
     let real = Engine::<()>::new("db", &Options::new().open_for(3600 * SECOND)).unwrap();
     real.command(Command::Trip);
-    assert_eq!(real.next_look(), Some(SECOND));
+    assert_eq!(real.next_state_check(), Some(SECOND));
     assert!(0 < engine.id() && engine.id() < real.id());
 }
 
@@ -329,7 +411,7 @@ fn cancellations_fifty_milliseconds_apart_are_still_one_burst() {
     let gaps = [SECOND, 50 * MILLISECOND, Duration::from_nanos(1)];
     let streaks = tickets.into_iter().zip(gaps).map(|(ticket, gap)| {
         clock.advance(gap);
-        engine.finish(ticket, Ending::Cancelled { since }, || None);
+        finish(&engine, ticket, cancelled(engine.since(since)));
         engine.stats().streak
     });
     assert_eq!(Vec::from_iter(streaks), [1, 1, 2]);
@@ -349,28 +431,30 @@ fn an_answer_from_an_earlier_trial_passes_no_probe() {
 #[test]
 fn only_a_probe_that_is_guarded_twice_is_warned_of_and_only_once() {
     let (engine, _) = engine(Options::new());
-    let twice = Ending::Rejected { by_this_breaker: true };
-    let warnings = [Ending::Reported(Outcome::Success), twice, twice].map(|ending| {
+    let twice = THREW | REJECTED_INSIDE | REJECTED_BY_SELF;
+    let warnings = [0, twice, twice].map(|flags| {
         [Command::Trip, Command::EndOpenPeriod].into_iter().for_each(|order| engine.command(order));
-        engine.finish(engine.admit().unwrap(), ending, || None);
+        finish(&engine, engine.admit().unwrap(), flags);
         let mut warnings = 0;
-        engine.deliver(|notice| warnings += u8::from(matches!(notice, Notice::GuardedTwice)));
+        engine.dispatch(|pending| {
+            warnings += u8::from(matches!(pending, PendingEvent::GuardedTwice))
+        });
         warnings
     });
     assert_eq!(warnings, [0, 1, 0]);
 }
 
 #[test]
-fn a_cause_finds_its_notice_while_earlier_ones_are_delivered() {
+fn a_cause_finds_its_event_while_earlier_ones_are_dispatched() {
     let (engine, _) = engine(Options::new().consecutive_failures(1));
     engine.command(Command::ForceClosed);
     engine.command(Command::Reset);
-    engine.finish(engine.admit().unwrap(), FAILED, || {
-        engine.deliver(|_| ());
+    engine.finish(engine.admit().unwrap(), THREW.into(), ONE_RETRY, || {
+        engine.dispatch(|_| ());
         Some(7)
     });
-    assert!(engine.take_turn());
-    assert!(matches!(engine.next_notice(), Some(Notice::Changed { cause: Some(7), .. })));
+    assert!(engine.begin_dispatch());
+    assert!(matches!(engine.next_event(), Some(PendingEvent::Changed { cause: Some(7), .. })));
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn events_arrive_in_order_and_none_is_left_waiting() {
 fn a_stale_success_does_not_end_a_later_streak() {
     model(|builder, _| {
         let breaker = builder.build().unwrap();
-        succeed(&breaker); // The next success on this thread takes the fast lane.
+        succeed(&breaker); // The next success on this thread takes the fast path.
         let stale = breaker.acquire().unwrap();
         let other = spawn(&breaker, |breaker| {
             breaker.reset();
@@ -121,7 +121,7 @@ fn a_rejection_is_counted_once_and_has_its_own_deadline() {
     model(|builder, _| {
         let breaker = builder.build().unwrap();
         breaker.trip();
-        drop(breaker.acquire()); // The next rejection on this thread takes the fast lane.
+        drop(breaker.acquire()); // The next rejection on this thread takes the fast path.
         let other = spawn(&breaker, |breaker| {
             breaker.reconfigure(&caudao::Options::new().failure_rate(0.5)).unwrap();
             breaker.reset();
@@ -130,5 +130,38 @@ fn a_rejection_is_counted_once_and_has_its_own_deadline() {
         other.join().unwrap();
         assert!(rejected.iter().all(|rejected| rejected.retry_after() == Some(OPEN_FOR)));
         assert_eq!(breaker.stats().rejected, 1 + rejected.iter().count() as u64);
+    });
+}
+
+#[test]
+fn calls_in_flight_are_counted_exactly_around_a_sample() {
+    model(|builder, clock| {
+        let breaker = builder.build().unwrap();
+        succeed(&breaker);
+        spawn(&breaker, |breaker| succeed(&breaker)).join().unwrap();
+        let acquire_two = |breaker: Breaker| [(); 2].map(|()| breaker.acquire_owned().unwrap());
+        let other = spawn(&breaker, acquire_two);
+        clock.advance(Duration::from_millis(100));
+        let mine = [(); 2].map(|()| acquire_two(breaker.clone()));
+        let in_flight = (mine, other.join().unwrap());
+        // A new breaker waits while more calls are in flight than have failed, and these are six.
+        let fail = |_| (breaker.acquire().unwrap().failure(), breaker.state()).1;
+        assert_eq!(Vec::from_iter((0..6).map(fail))[4..], [State::Closed, State::Open]);
+        drop(in_flight);
+    });
+}
+
+#[test]
+fn a_success_is_counted_once_as_its_bucket_of_the_window_ends() {
+    model(|builder, clock| {
+        let breaker = builder.failure_rate(0.5).build().unwrap();
+        succeed(&breaker);
+        let other = spawn(&breaker, move |breaker| {
+            clock.advance(Duration::from_secs(1));
+            breaker.stats();
+        });
+        succeed(&breaker);
+        other.join().unwrap();
+        assert_eq!((breaker.stats().successes, breaker.stats().window_calls), (2, 2));
     });
 }

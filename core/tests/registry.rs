@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use caudao::host::{Engine, Roster, Scrape, Value, series};
+use caudao::host::{Engine, Eviction, Scrape, Value, series};
 use caudao::{Breaker, ManualClock, Options, Registry, State};
 
 fn registry(max_size: u32) -> (Registry, ManualClock) {
@@ -268,22 +268,22 @@ fn trouble_on_an_earlier_clock_is_forgotten() {
 #[test]
 fn a_sweep_ends_even_if_every_member_is_always_in_use() {
     let engine = |name| Arc::new(Engine::<()>::new(name, &Options::new()).unwrap());
-    let mut roster = Roster::new(&Value::Int(2), &Options::new()).unwrap();
+    let mut eviction = Eviction::new(&Value::Int(2), &Options::new()).unwrap();
     let mut visits = 0;
     let evicted =
-        ["a", "b", "c"].map(|name| roster.enrol(engine(name), |_| (visits += 1, true).1).len());
+        ["a", "b", "c"].map(|name| eviction.add(engine(name), |_| (visits += 1, true).1).len());
     assert_eq!((evicted, visits), ([0, 0, 1], 3));
-    assert_eq!(Vec::from_iter(roster.members().map(|member| member.name())), ["b", "c"]);
+    assert_eq!(Vec::from_iter(eviction.members().map(|member| member.name())), ["b", "c"]);
 
     // The host's own mark does not cancel the engine's.
-    roster.members().next().unwrap().note_lookup();
-    assert_eq!(roster.enrol(engine("d"), |member| member.name() == "b")[0].name(), "c");
+    eviction.members().next().unwrap().note_lookup();
+    assert_eq!(eviction.add(engine("d"), |member| member.name() == "b")[0].name(), "c");
 }
 
 #[test]
 fn max_size_is_named_in_the_language_s_spelling() {
     let options = Options::in_dialect(caudao::host::Dialect::Mobile);
-    let error = Roster::<Breaker>::new(&Value::Int(0), &options).err().unwrap();
+    let error = Eviction::<Breaker>::new(&Value::Int(0), &options).err().unwrap();
     assert!(error.to_string().starts_with("maxSize must be"), "{error}");
 }
 

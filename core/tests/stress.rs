@@ -1,4 +1,5 @@
 //! Threads, memory and bad input. `CAUDAO_STRESS=1` makes each run long.
+#![cfg(feature = "host")]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -268,7 +269,7 @@ fn exercise(engine: &Engine<()>, clock: &ManualClock, rng: &mut Rng) {
     for _ in 0..12 {
         if let Ok(ticket) = engine.admit() {
             let outcome = [Outcome::Success, Outcome::Failure, Outcome::RetryAfter(Duration::MAX)];
-            engine.finish(ticket, caudao::host::Ending::Reported(outcome[rng.usize(..3)]), || None);
+            engine.finish(ticket, outcome[rng.usize(..3)].into(), Default::default(), || None);
         }
         clock.advance(Duration::from_nanos(rng.u64(..) >> rng.u32(4..64)));
         assert!(engine.stats().retry_after.unwrap_or_default() <= YEAR);

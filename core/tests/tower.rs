@@ -164,6 +164,7 @@ async fn it_is_ready_only_when_the_inner_service_is() {
     assert!(format!("{:?}", BreakerLayer::default()).starts_with("BreakerLayer"));
 }
 
+#[derive(Clone)]
 struct Busy<S>(S);
 
 impl<S: tower::Service<Request<()>>> tower::Service<Request<()>> for Busy<S> {
@@ -195,4 +196,49 @@ async fn the_body_still_tells_its_length() {
         assert_eq!(body.size_hint().exact(), Some(text.len() as u64));
         assert_eq!(body.is_end_stream(), text.is_empty());
     }
+}
+
+fn request() -> Request<()> {
+    Request::get("http://service/").body(()).unwrap()
+}
+
+#[tokio::test]
+async fn a_rejection_by_a_layer_beneath_is_not_a_failure() {
+    let clock = ManualClock::new();
+    let [outer, inner] =
+        [(); 2].map(|()| Registry::new(Options::new().clock(clock.clone())).unwrap());
+    let breaker = |registry: &Registry| registry.get("http://service:80").unwrap();
+    let stacked = |inner: &Registry| {
+        let service =
+            service_fn(|_| async { Ok::<_, std::io::Error>(Response::new(String::new())) });
+        BreakerLayer::new(outer.clone()).layer(BreakerLayer::new(inner.clone()).layer(service))
+    };
+    breaker(&inner).trip();
+    assert!(stacked(&inner).oneshot(request()).await.is_err());
+    assert_eq!((breaker(&outer).stats().failures, breaker(&outer).stats().ignored), (0, 1));
+
+    // With one breaker in both, its probe is rejected beneath, and passes.
+    breaker(&outer).trip();
+    clock.advance(Duration::from_secs(3));
+    assert!(stacked(&outer).oneshot(request()).await.is_err());
+    assert!(stacked(&outer).oneshot(request()).await.is_ok());
+}
+
+#[tokio::test(start_paused = true)]
+async fn above_a_full_limit_an_open_circuit_rejects_at_once_and_a_closed_one_waits() {
+    let layer = BreakerLayer::default();
+    let breaker = layer.registry().get("http://service:80").unwrap();
+    layer.registry().get("http://other:80").unwrap().force_open();
+    let second = Duration::from_secs(1);
+    let client =
+        ServiceBuilder::new().layer(layer).concurrency_limit(1).service_fn(move |_| async move {
+            tokio::time::sleep(second).await;
+            Ok::<_, std::io::Error>(Response::new(String::new()))
+        });
+    let start = tokio::time::Instant::now();
+    let get = || async { (client.clone().oneshot(request()).await.is_ok(), start.elapsed()) };
+    assert_eq!(tokio::join!(get(), get()), ((true, second), (true, 2 * second)));
+
+    let when_open = async { (breaker.trip(), get().await).1 };
+    assert_eq!(tokio::join!(biased; get(), when_open), ((true, 3 * second), (false, 2 * second)));
 }

@@ -4,7 +4,7 @@
 
 use std::ffi::c_void;
 
-use crate::direct::{self, Cause, Finished};
+use crate::direct::{self, Cause};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn caudao_direct_admit(engine: i64) -> i64 {
@@ -37,6 +37,17 @@ unsafe extern "C" fn caudao_direct_stamp(engine: i64) -> i64 {
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn caudao_direct_since(engine: i64, stamp: i64) -> i64 {
+    // SAFETY: the caller's promise.
+    unsafe { direct::since(engine, stamp) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn caudao_direct_accepts_policy(timeout: i64, retries: i64, retry_delay: i64) -> bool {
+    direct::accepts_policy(timeout, retries, retry_delay)
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn caudao_direct_note_lookup(engine: i64) -> i64 {
     // SAFETY: the caller's promise.
     unsafe { direct::note_lookup(engine) }
@@ -47,14 +58,19 @@ unsafe extern "C" fn caudao_direct_note_lookup(engine: i64) -> i64 {
 unsafe extern "C" fn caudao_direct_finish(
     engine: i64,
     ticket: i64,
-    ending: i32,
-    detail: i64,
-    plan: i64,
-    retried: i32,
+    flags: u32,
+    status: u32,
+    hint: i64,
+    waited: i64,
+    retried: u32,
+    retries: u32,
+    retry_delay: i64,
     keep_cause: Option<unsafe extern "C" fn(*mut c_void) -> Cause>,
     context: *mut c_void,
 ) -> i64 {
-    let call = Finished { ticket, ending, detail, plan, retried };
+    let (counts, times) = ([flags, status, retried, retries], [hint, waited, retry_delay]);
     // SAFETY: the caller's promises.
-    unsafe { direct::finish(engine, call, || keep_cause.map_or(0, |keep| keep(context))) }
+    unsafe {
+        direct::finish(engine, ticket, counts, times, || keep_cause.map_or(0, |keep| keep(context)))
+    }
 }

@@ -1,17 +1,7 @@
 //! What every call does, as functions over integers. `c_exports` and `jni_exports` only name them.
 //!
-//! # Answers
-//!
-//! Each function but [`stamp`] and [`reading`] gives one `i64`:
-//!
-//! | bits | meaning |
-//! | --- | --- |
-//! | all set (−1) | the engine panicked or was misused; raise an error |
-//! | 63 | from [`admit`]: the call is rejected |
-//! | 62 | notices are waiting; deliver them |
-//! | 0 to 61 | a ticket; or a kind in bits 0 to 2, with nanoseconds above it |
-//!
-//! So when the top two bits are clear, the host has nothing more to do.
+//! Their answers are in the core's [`encoding`], with times in nanoseconds. An answer of −1 means
+//! that the engine panicked or was misused. It has `HAS_EVENTS` set, so a host looks for it there.
 //!
 //! # Safety
 //!
@@ -22,25 +12,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::time::Duration;
 
-use caudao::RejectReason;
-use caudao::host::{Engine, Plan, Rejection, Scrape, Step, Ticket};
+use caudao::host::{Dialect, Engine, Facts, Policy, Scrape, Shape, Stamp, Value, encoding};
 
-use crate::ending::NativeEnding;
+use crate::options::NativeValue;
+use crate::records::nanos;
 
-/// Stands for an error of the host's, which the host keeps alive until its notice is delivered.
+/// Stands for an error of the host's, which the host keeps alive until its event is dispatched.
 pub type Cause = i64;
 
+pub const UNIT: Duration = Duration::from_nanos(1);
 const BROKEN: i64 = -1;
-const REJECTED: i64 = 1 << 63;
-const NOTICES: i64 = 1 << 62;
-const KIND_BITS: u32 = 3;
-const KIND: i64 = (1 << KIND_BITS) - 1;
-/// About 18 years, where no option can pass one.
-const MAX_NANOS: i64 = (NOTICES - 1) >> KIND_BITS;
-
-const DELIVER: i64 = 0;
-const FALL_BACK: i64 = 1;
-const RETRY: i64 = 2;
+/// In place of one of a policy's options.
+const NOT_GIVEN: i64 = i64::MIN;
 
 pub fn address_of<T>(value: &T) -> i64 {
     ptr::from_ref(value).expose_provenance() as i64
@@ -67,25 +50,7 @@ unsafe fn enter(engine: i64, work: impl FnOnce(&Engine<Cause>) -> Option<i64>) -
     catch_unwind(AssertUnwindSafe(|| work(engine?))).ok().flatten().unwrap_or(BROKEN)
 }
 
-#[inline]
-fn notices(engine: &Engine<Cause>) -> i64 {
-    if engine.has_notices() { NOTICES } else { 0 }
-}
-
-#[inline]
-fn pack(kind: i64, duration: Duration) -> i64 {
-    (duration.as_nanos().min(MAX_NANOS as u128) as i64) << KIND_BITS | kind
-}
-
-/// The rejection in an answer from [`admit`].
-pub fn rejection_in(answer: i64) -> Rejection {
-    let nanos = (answer >> KIND_BITS & MAX_NANOS) as u64;
-    let retry_after = (nanos > 0).then(|| Duration::from_nanos(nanos));
-    Rejection::new(RejectReason::ALL[(answer & KIND) as usize], retry_after)
-}
-
-/// Answers with a ticket or a rejection. A rejection's kind is its place in `RejectReason::ALL`,
-/// and its nanoseconds are the time until half-open, or zero for none.
+/// Answers with a ticket or a rejection.
 ///
 /// # Safety
 ///
@@ -96,14 +61,7 @@ pub unsafe fn admit(engine: i64) -> i64 {
     #[inline(never)]
     unsafe extern "C" fn slowly(engine: i64) -> i64 {
         let work = |engine: &Engine<Cause>| {
-            let answer = match engine.admit() {
-                Ok(ticket) => ticket.to_bits() as i64,
-                Err(rejection) => {
-                    let wait = rejection.retry_after().unwrap_or_default();
-                    REJECTED | pack(rejection.reason as i64, wait)
-                }
-            };
-            Some(answer | notices(engine))
+            Some(encoding::admission(engine.admit(), UNIT) | encoding::events(engine))
         };
         // SAFETY: the caller's promise.
         unsafe { enter(engine, work) }
@@ -118,7 +76,7 @@ pub unsafe fn admit(engine: i64) -> i64 {
     }
 }
 
-/// Finishes a call that succeeded. Answers with zero, unless notices are waiting.
+/// Finishes a call that succeeded. Answers with zero, unless events are waiting.
 ///
 /// # Safety
 ///
@@ -126,52 +84,51 @@ pub unsafe fn admit(engine: i64) -> i64 {
 #[inline]
 pub unsafe fn succeed(engine: i64, ticket: i64) -> i64 {
     let work = |engine: &Engine<Cause>| {
-        engine.succeed(Ticket::from_bits(ticket as u64)?);
-        Some(notices(engine))
+        engine.succeed(encoding::ticket(ticket)?);
+        Some(encoding::events(engine))
     };
     // SAFETY: the caller's promise.
     unsafe { enter(engine, work) }
 }
 
-/// A call that did not simply succeed.
-pub struct Finished {
-    pub ticket: i64,
-    /// A [`NativeEnding`].
-    pub ending: i32,
-    /// What that ending says it is.
-    pub detail: i64,
-    /// The address of the wrapper's plan, or zero for one with no retries.
-    pub plan: i64,
-    /// How many retries have been made.
-    pub retried: i32,
-}
-
-/// Finishes a call, and answers with the wrapper's next step. Its kind is 0 to give the caller the
-/// result or error, 1 to run the fallback if there is one, or 2 to retry after its nanoseconds.
+/// Finishes any call, and answers with the wrapper's next step. A `hint` or a time `waited` that
+/// does not apply is zero. `retries` and `retry_delay` have passed [`accepts_policy`].
 ///
 /// `keep_cause` is called only if this opened the circuit, on this thread and with no lock held.
-/// What it gives comes back on the notice.
+/// What it gives comes back on the event.
 ///
 /// # Safety
 ///
-/// See the module's. It holds for the plan's address too.
+/// See the module's.
 #[inline]
-pub unsafe fn finish(engine: i64, call: Finished, keep_cause: impl FnOnce() -> Cause) -> i64 {
-    // SAFETY: the caller's promise.
-    let plan = unsafe { at::<Plan>(call.plan) }.copied().unwrap_or_default();
+pub unsafe fn finish(
+    engine: i64,
+    ticket: i64,
+    [flags, status, retried, retries]: [u32; 4],
+    [hint, waited, retry_delay]: [i64; 3],
+    keep_cause: impl FnOnce() -> Cause,
+) -> i64 {
+    let duration = |nanos| u64::try_from(nanos).ok().map(Duration::from_nanos);
+    let [hint, waited] = [hint, waited].map(|nanos| duration(nanos).unwrap_or_default());
+    let facts = Facts { flags, status: status.try_into().unwrap_or(0), hint, waited, retried };
+    let policy = Policy { timeout: None, retries, retry_delay: duration(retry_delay) };
     let work = |engine: &Engine<Cause>| {
-        let ticket = Ticket::from_bits(call.ticket as u64)?.after_retries(call.retried as u32);
-        let ending = NativeEnding::from_code(call.ending)?.with(call.detail, engine.id());
-        let recourse = engine.finish(ticket, ending, || Some(keep_cause()));
-        let step = match plan.step(recourse, call.retried as u32) {
-            Step::Deliver => DELIVER,
-            Step::FallBack => FALL_BACK,
-            Step::Retry(delay) => pack(RETRY, delay),
-        };
-        Some(step | notices(engine))
+        let step = engine.finish(encoding::ticket(ticket)?, facts, policy, || Some(keep_cause()));
+        Some(encoding::step(step, UNIT) | encoding::events(engine))
     };
     // SAFETY: the caller's promise.
     unsafe { enter(engine, work) }
+}
+
+/// Whether a call's options are valid. Each may be `i64::MIN`, for one that is not given. If they
+/// are not, `check_policy` says why.
+pub fn accepts_policy(timeout: i64, retries: i64, retry_delay: i64) -> bool {
+    let given =
+        |number, value: NativeValue| if number == NOT_GIVEN { Value::None } else { value.into() };
+    let [timeout, delay] =
+        [timeout, retry_delay].map(|value| given(value, NativeValue::Nanos { value }));
+    let retries = given(retries, NativeValue::Count { value: retries });
+    Policy::new(Dialect::Mobile, Shape::Cancellable, [&timeout, &retries, &delay]).is_ok()
 }
 
 /// Notes that the service has begun to answer. Answers with the ticket to finish the call with.
@@ -182,8 +139,8 @@ pub unsafe fn finish(engine: i64, call: Finished, keep_cause: impl FnOnce() -> C
 #[inline]
 pub unsafe fn answered(engine: i64, ticket: i64) -> i64 {
     let work = |engine: &Engine<Cause>| {
-        let ticket = engine.answered(Ticket::from_bits(ticket as u64)?);
-        Some(ticket.to_bits() as i64 | notices(engine))
+        let ticket = engine.answered(encoding::ticket(ticket)?);
+        Some(ticket.to_bits() as i64 | encoding::events(engine))
     };
     // SAFETY: the caller's promise.
     unsafe { enter(engine, work) }
@@ -197,10 +154,10 @@ pub unsafe fn answered(engine: i64, ticket: i64) -> i64 {
 #[inline]
 pub unsafe fn state(engine: i64) -> i64 {
     // SAFETY: the caller's promise.
-    unsafe { enter(engine, |engine| Some(engine.state() as i64 | notices(engine))) }
+    unsafe { enter(engine, |engine| Some(engine.state() as i64 | encoding::events(engine))) }
 }
 
-/// The moment that a call begins to wait, for [`NativeEnding::Cancelled`]. It carries no flags.
+/// Gives the moment that a call begins to wait, as a plain number for [`since`].
 ///
 /// # Safety
 ///
@@ -209,6 +166,16 @@ pub unsafe fn state(engine: i64) -> i64 {
 pub unsafe fn stamp(engine: i64) -> i64 {
     // SAFETY: the caller's promise.
     unsafe { enter(engine, |engine| Some(engine.stamp().0 as i64)) }
+}
+
+/// Gives the nanoseconds since a [`stamp`], as a plain number.
+///
+/// # Safety
+///
+/// See the module's.
+pub unsafe fn since(engine: i64, stamp: i64) -> i64 {
+    // SAFETY: the caller's promise.
+    unsafe { enter(engine, |engine| Some(nanos(engine.since(Stamp(stamp as u64))))) }
 }
 
 /// Notes that a registry has handed the breaker out again. Answers with zero.
@@ -227,7 +194,7 @@ pub unsafe fn note_lookup(engine: i64) -> i64 {
 }
 
 /// The value of one of the `metric_series` for engines that share a name, or NaN if there are
-/// none. It may leave notices waiting on any of them.
+/// none. It may leave events waiting on any of them.
 ///
 /// # Safety
 ///

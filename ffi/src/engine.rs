@@ -1,10 +1,10 @@
 //! The breaker, for everything but the calls through it.
 
-use caudao::host::{Command, Engine};
+use caudao::host::{Command, Engine, encoding};
 
 use crate::direct::{self, Cause};
 use crate::options::{NativeClockChoice, NativeError, NativeOption, core_options};
-use crate::records::{NativeNotice, NativeStats, nanos};
+use crate::records::{NativeEvent, NativeStats, nanos};
 
 /// An order that holds from any state.
 #[derive(uniffi::Enum)]
@@ -16,7 +16,7 @@ pub enum NativeCommand {
 }
 
 /// A breaker without listeners. Any method that reads or changes the state, even one that fails,
-/// may leave notices waiting: follow it with `take_turn`.
+/// may leave events waiting: follow it with `begin_dispatch`.
 #[derive(uniffi::Object)]
 pub struct NativeEngine(pub Engine<Cause>);
 
@@ -46,8 +46,8 @@ impl NativeEngine {
     }
 
     /// How long a state stream may sleep; none if only an operation can change the state.
-    fn next_look_nanos(&self) -> Option<i64> {
-        self.0.next_look().map(nanos)
+    fn next_state_check_nanos(&self) -> Option<i64> {
+        self.0.next_state_check().map(nanos)
     }
 
     fn command(&self, command: NativeCommand) {
@@ -75,18 +75,23 @@ impl NativeEngine {
         Ok(self.0.restore_state(text)?)
     }
 
-    /// After `true`, the caller must call `next_notice` until that gives none.
-    fn take_turn(&self) -> bool {
-        self.0.has_notices() && self.0.take_turn()
+    /// After `true`, the caller must call `next_event` until that gives none, or else
+    /// `end_dispatch`.
+    fn begin_dispatch(&self) -> bool {
+        self.0.has_events() && self.0.begin_dispatch()
     }
 
-    fn next_notice(&self) -> Option<NativeNotice> {
-        self.0.next_notice().map(|notice| NativeNotice::new(notice, self.0.name()))
+    fn end_dispatch(&self) {
+        self.0.end_dispatch();
+    }
+
+    fn next_event(&self) -> Option<NativeEvent> {
+        self.0.next_event().map(|event| NativeEvent::new(event, self.0.name()))
     }
 }
 
 /// The error message for a rejection that the direct `admit` answered with.
 #[uniffi::export]
-fn rejection_message(breaker_name: &str, answer: i64) -> String {
-    direct::rejection_in(answer).message(breaker_name)
+fn rejection_message(breaker_name: &str, answer: i64) -> Option<String> {
+    Some(encoding::rejection(answer, direct::UNIT)?.message(breaker_name))
 }

@@ -8,7 +8,7 @@ use std::ptr;
 
 use jni_sys::{JNIEnv, jdouble, jint, jlong, jlongArray, jobject};
 
-use crate::direct::{self, Finished};
+use crate::direct;
 
 #[unsafe(export_name = "Java_caudao_internal_Engine_admit")]
 unsafe extern "system" fn admit(_: *mut JNIEnv, _: jobject, engine: jlong) -> jlong {
@@ -50,6 +50,23 @@ unsafe extern "system" fn stamp(_: *mut JNIEnv, _: jobject, engine: jlong) -> jl
     unsafe { direct::stamp(engine) }
 }
 
+#[unsafe(export_name = "Java_caudao_internal_Engine_since")]
+unsafe extern "system" fn since(_: *mut JNIEnv, _: jobject, engine: jlong, stamp: jlong) -> jlong {
+    // SAFETY: the caller's promise.
+    unsafe { direct::since(engine, stamp) }
+}
+
+#[unsafe(export_name = "Java_caudao_internal_Engine_acceptsPolicy")]
+extern "system" fn accepts_policy(
+    _: *mut JNIEnv,
+    _: jobject,
+    timeout: jlong,
+    retries: jlong,
+    retry_delay: jlong,
+) -> bool {
+    direct::accepts_policy(timeout, retries, retry_delay)
+}
+
 #[unsafe(export_name = "Java_caudao_internal_Engine_noteLookup")]
 unsafe extern "system" fn note_lookup(_: *mut JNIEnv, _: jobject, engine: jlong) -> jlong {
     // SAFETY: the caller's promise.
@@ -80,21 +97,23 @@ unsafe extern "system" fn finish(
     _: jobject,
     engine: jlong,
     ticket: jlong,
-    ending: jint,
-    detail: jlong,
-    plan: jlong,
-    _plan_owner: jobject,
+    flags: jint,
+    status: jint,
+    hint: jlong,
+    waited: jlong,
     retried: jint,
+    retries: jint,
+    retry_delay: jlong,
     error: jobject,
 ) -> jlong {
-    let call = Finished { ticket, ending, detail, plan, retried };
+    let counts = [flags, status, retried, retries].map(|count| count as u32);
     // SAFETY: the JVM gave this thread `env` and `error`. A null error gives a null reference.
     let keep_cause = || unsafe { ((**env).v1_2.NewGlobalRef)(env, error) }.expose_provenance() as _;
     // SAFETY: the caller's promise.
-    unsafe { direct::finish(engine, call, keep_cause) }
+    unsafe { direct::finish(engine, ticket, counts, [hint, waited, retry_delay], keep_cause) }
 }
 
-/// Gives back the error that `finish` kept. `cause` must be from a notice, and be taken only once.
+/// Gives back the error that `finish` kept. `cause` must be from an event, and be taken only once.
 #[unsafe(export_name = "Java_caudao_internal_Engine_takeCause")]
 unsafe extern "system" fn take_cause(env: *mut JNIEnv, _: jobject, cause: jlong) -> jobject {
     let global: jobject = ptr::with_exposed_provenance_mut(cause as usize);

@@ -1,6 +1,6 @@
 //! The native library behind the Kotlin and Swift packages. Users never see these names.
 //!
-//! What is rare goes through uniffi: construction, options, plans, stats and notices. What every
+//! What is rare goes through uniffi: construction, options, stats and events. What every
 //! call does takes the [`direct`] route, because a uniffi call costs more than a whole call
 //! through a breaker written in the host language.
 //!
@@ -9,13 +9,12 @@
 
 mod c_exports;
 mod direct;
-mod ending;
 mod engine;
+mod eviction;
 mod http;
 mod jni_exports;
 mod metrics;
 mod options;
 mod records;
-mod roster;
 
 uniffi::setup_scaffolding!();

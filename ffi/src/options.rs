@@ -1,4 +1,4 @@
-//! Options, plans and the manual clock, on their way to the core's checks.
+//! Options and the manual clock, on their way to the core's checks.
 
 use std::fmt;
 use std::sync::Arc;
@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use caudao::host::{self, Dialect};
 
-use crate::direct::address_of;
 use crate::records::nanos;
 
 /// An option under its `camelCase` name.
@@ -124,32 +123,10 @@ impl NativeClockChoice {
     }
 }
 
-/// The kind of work that a wrapper runs.
-#[derive(uniffi::Enum)]
-pub enum NativeShape {
-    Blocking,
-    Cancellable,
-    Stream,
-}
-
-/// The checked `timeout`, `retries` and `retryDelay` of a wrapper.
-#[derive(uniffi::Object)]
-pub struct NativePlan(host::Plan);
-
+/// Says what is wrong with a call's `timeout`, `retries` or `retryDelay`.
 #[uniffi::export]
-impl NativePlan {
-    #[uniffi::constructor]
-    fn new(options: Vec<NativeOption>, shape: NativeShape) -> Result<Self, NativeError> {
-        let shape = match shape {
-            NativeShape::Blocking => host::Shape::Blocking,
-            NativeShape::Cancellable => host::Shape::Cancellable,
-            NativeShape::Stream => host::Shape::Stream,
-        };
-        Ok(Self(host::Plan::new(&core_options(options), shape)?))
-    }
-
-    /// For the direct `finish`. It is good for as long as this object lives.
-    fn address(&self) -> i64 {
-        address_of(&self.0)
-    }
+fn check_policy(options: Vec<NativeOption>) -> Result<(), NativeError> {
+    // Only calls that can be cancelled have a `timeout` parameter.
+    host::Policy::from_options(&core_options(options), host::Shape::Cancellable)?;
+    Ok(())
 }

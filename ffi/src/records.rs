@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use caudao::RejectReason;
-use caudao::host::{LogLevel, Notice};
+use caudao::host::{LogLevel, PendingEvent};
 
 use crate::direct::Cause;
 
@@ -53,7 +53,7 @@ impl From<caudao::Stats> for NativeStats {
 
 /// Something to log, to tell the listeners, or both.
 #[derive(uniffi::Record)]
-pub struct NativeNotice {
+pub struct NativeEvent {
     log_line: Option<NativeLogLine>,
     change: Option<NativeChange>,
 }
@@ -73,19 +73,19 @@ pub struct NativeChange {
     cause: i64,
 }
 
-impl NativeNotice {
-    pub fn new(notice: Notice<Cause>, name: &str) -> Self {
-        let log_line = notice
+impl NativeEvent {
+    pub fn new(event: PendingEvent<Cause>, name: &str) -> Self {
+        let log_line = event
             .log_line(name)
             .map(|(level, text)| NativeLogLine { is_warning: level == LogLevel::Warning, text });
-        let change = match notice {
-            Notice::Changed { transition, cause } => Some(NativeChange {
+        let change = match event {
+            PendingEvent::Changed { transition, cause } => Some(NativeChange {
                 from_state: transition.from.to_string(),
                 to_state: transition.to.to_string(),
                 reason: transition.reason.to_string(),
                 cause: cause.unwrap_or(0),
             }),
-            Notice::GuardedTwice => None,
+            PendingEvent::GuardedTwice => None,
         };
         Self { log_line, change }
     }

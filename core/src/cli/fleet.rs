@@ -10,10 +10,10 @@ use serde::Serialize;
 use tokio::sync::Notify;
 
 use super::{Outcome, print_json, print_table};
-use crate::State;
-use crate::fleet::{Address, DEFAULT_PREFIX, Millis, Mirror, Record, Sender, Store};
-use crate::machine::{Errand, Task};
+use crate::fleet::{Address, Cache, DEFAULT_PREFIX, Millis, Record, Sender, Store};
+use crate::machine::{Task, Update};
 use crate::options::check_name;
+use crate::state::State;
 
 /// How soon `watch` notices what is not announced: votes, and periods that end.
 const WATCH_GAP: Duration = Duration::from_secs(1);
@@ -87,15 +87,15 @@ impl Circuit {
     }
 }
 
-fn circuits(mirror: &Mirror) -> BTreeMap<String, Circuit> {
-    let now = mirror.now();
-    mirror.records().map(|(name, record)| (name.clone(), Circuit::new(name, record, now))).collect()
+fn circuits(cache: &Cache) -> BTreeMap<String, Circuit> {
+    let now = cache.now();
+    cache.records().map(|(name, record)| (name.clone(), Circuit::new(name, record, now))).collect()
 }
 
-async fn read(store: &Store) -> RedisResult<Mirror> {
-    let mut mirror = Mirror::default();
-    mirror.refresh(store.read(None).await?);
-    Ok(mirror)
+async fn read(store: &Store) -> RedisResult<Cache> {
+    let mut cache = Cache::default();
+    cache.refresh(store.read(None).await?);
+    Ok(cache)
 }
 
 fn block_on<T>(
@@ -112,10 +112,10 @@ fn block_on<T>(
 }
 
 pub(super) fn status(server: &Server, json: bool) -> Outcome {
-    let mirror = block_on(server, async |address| {
+    let cache = block_on(server, async |address| {
         read(&Store::connect(address, Arc::default()).await?).await
     })?;
-    let circuits = Vec::from_iter(circuits(&mirror).into_values());
+    let circuits = Vec::from_iter(circuits(&cache).into_values());
     if json {
         return print_json(&circuits);
     }
@@ -129,9 +129,9 @@ pub(super) fn status(server: &Server, json: bool) -> Outcome {
 pub(super) fn order(target: &Target, state: State, json: bool) -> Outcome {
     let Target { name, server } = target;
     check_name(name)?;
-    let errand = Errand { epoch: 0, task: Task::Order { state, period: 0, age: 0 }, generation: 0 };
+    let update = Update { epoch: 0, task: Task::Order { state, period: 0, age: 0 }, generation: 0 };
     let answer = block_on(server, async |address| {
-        Store::connect(address, Arc::default()).await?.tell(name, errand, Sender::default()).await
+        Store::connect(address, Arc::default()).await?.send(name, update, Sender::default()).await
     })?;
     let record = answer
         .record
@@ -173,23 +173,23 @@ struct Screen {
 impl Screen {
     async fn follow(&mut self, store: &Store, wake: &Notify) -> RedisResult<Outcome> {
         loop {
-            let mut mirror = read(store).await?;
+            let mut cache = read(store).await?;
             let reread_at = tokio::time::Instant::now() + WATCH_GAP;
             loop {
-                if let Err(error) = self.show(&mirror) {
+                if let Err(error) = self.show(&cache) {
                     return Ok(Err(error));
                 }
                 if tokio::time::timeout_at(reread_at, wake.notified()).await.is_err() {
                     break;
                 }
-                store.deliver(&mut mirror);
+                store.drain_into(&mut cache);
             }
         }
     }
 
-    fn show(&mut self, mirror: &Mirror) -> Outcome {
+    fn show(&mut self, cache: &Cache) -> Outcome {
         let before = std::mem::take(&mut self.shown);
-        for (name, circuit) in circuits(mirror) {
+        for (name, circuit) in circuits(cache) {
             let look = (circuit.epoch, circuit.state, circuit.votes);
             if before.get(&name) != Some(&look) {
                 self.print(&circuit)?;

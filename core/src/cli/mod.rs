@@ -2,6 +2,7 @@
 
 mod fleet;
 mod simulate;
+mod simulator;
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -10,7 +11,7 @@ use std::io::{self, Write};
 use clap::{Parser, Subcommand};
 use tabwriter::TabWriter;
 
-use crate::State;
+use crate::state::State;
 
 type Outcome = Result<(), Box<dyn Error>>;
 

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use serde_json::{Map, Value};
 
+use super::simulator::{self, Contender, Incident, Score, Traffic};
 use super::{Outcome, print_json, print_table};
-use crate::Options;
-use crate::simulator::{self, Contender, Incident, Score, Traffic};
+use crate::options::Options;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

@@ -1,39 +1,20 @@
-//! A call's way through the engine: by the fast lane if it can, and by the lock if not.
+//! A call's way through the engine: by the fast path if it can, and by the lock if not.
 
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-use super::outbox::Position;
+use super::events::Position;
 use super::{Engine, Inner, Moment};
-use crate::clock::{self, Stamp};
-use crate::ending::{Ending, Recourse};
-use crate::machine::{Rejection, Report, Routine, World};
+use crate::clock::{self, Nanos, Stamp};
+use crate::machine::{Rejection, Report};
+use crate::state::{RejectReason, State};
 use crate::ticket::Ticket;
-use crate::{RejectReason, State};
-
-const PLAIN_FAILURE: Ending = Ending::failure(None);
-
-/// Leave for a single-threaded binding to admit calls and count their successes itself, without
-/// crossing into the engine.
-///
-/// It ends at the engine's next operation of any kind, or when a manual clock moves. Before
-/// either, hand the count to [`Engine::repay`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Loan {
-    /// The ticket of every call admitted under the loan. Such a call that does not succeed, or
-    /// succeeds while no loan has this ticket, is finished like any other.
-    pub ticket: Ticket,
-    /// With a time window: for how long from now successes may be counted.
-    pub lasts: Option<Duration>,
-    /// Under the default rule: for how long from now calls may be admitted. They must be counted.
-    pub admits_for: Option<Duration>,
-}
 
 impl<C> Engine<C> {
     /// Decides whether a call may run.
     #[inline]
     pub fn admit(&self) -> Result<Ticket, Rejection> {
-        if let Some(ticket) = self.lane.admit(true, || self.stamp().0) {
+        if let Some(ticket) = self.fast_path.admit(true, || self.stamp().0) {
             return Ok(ticket);
         }
         match self.reject_quickly() {
@@ -44,21 +25,21 @@ impl<C> Engine<C> {
         }
     }
 
-    /// Admits a call if that takes no lock. Then no notice can have come of it.
+    /// Admits a call if the fast path can. Then no event can have come of it.
     #[inline(always)]
     pub fn admit_quickly(&self) -> Option<Ticket> {
-        self.lane.admit(false, || self.stamp().0)
+        self.fast_path.admit(false, || self.stamp().0)
     }
 
     /// The same for a caller that has a fresh stamp anyway, so that no sample need come late.
     #[inline(always)]
     pub fn admit_quickly_at(&self, stamp: Stamp) -> Option<Ticket> {
-        self.lane.admit(true, || stamp.0)
+        self.fast_path.admit(true, || stamp.0)
     }
 
     #[inline(never)]
     fn reject_quickly(&self) -> Option<NonZeroU64> {
-        self.lane.reject(|| self.now())
+        self.fast_path.reject(|| self.now())
     }
 
     #[inline(never)]
@@ -69,12 +50,17 @@ impl<C> Engine<C> {
         self.bring_up_to_date(machine, &moment);
         let decision = machine.admit(&moment);
         if matches!(decision, Err(Rejection { reason: RejectReason::Open, .. })) {
-            self.lane.prepare(machine);
+            self.fast_path.prepare(machine);
         }
         let sample_due = machine.next_sample_in(&moment).map(|wait| clock.exact_stamp() + wait);
         self.publish(&mut inner);
+        let Inner { machine, clock, events, .. } = &mut *inner;
+        // Otherwise the probe's caller must first wait for the listeners.
+        if !events.needs_dispatch() {
+            machine.start_probe(&Moment::new(clock));
+        }
         if let Some(due) = sample_due {
-            self.lane.prepare_to_sample(&mut inner.machine, due);
+            self.fast_path.prepare_to_sample(machine, due);
         }
         decision
     }
@@ -87,95 +73,79 @@ impl<C> Engine<C> {
         }
     }
 
-    /// Finishes a call that succeeded if that takes no lock, and says whether it did. Then no
-    /// notice can have come of it.
+    /// Finishes a call that succeeded if the fast path can, and says whether it did. Then no event
+    /// can have come of it.
     #[inline(always)]
     pub fn succeed_quickly(&self, ticket: Ticket) -> bool {
-        !ticket.is_tracked() && self.lane.succeed(ticket, || self.now())
+        !ticket.is_tracked() && self.fast_path.succeed(ticket, || self.now())
     }
 
     #[inline(never)]
     fn succeed_slowly(&self, ticket: Ticket) {
         self.operate(|machine, moment| {
             machine.report(ticket, Report::Success, moment);
-            self.lane.prepare(machine);
+            self.fast_path.prepare(machine);
         });
     }
 
-    /// Finishes a call, however it ended. `cause` is called only if this changed the state.
+    /// Finishes any call. If the circuit would admit a retry, it gives `max_retry_after`.
     #[inline(always)]
-    pub fn finish(
+    pub(crate) fn report(
         &self,
         ticket: Ticket,
-        ending: Ending,
+        report: Report,
         cause: impl FnOnce() -> Option<C>,
-    ) -> Recourse {
-        let (recourse, held) = match ending == PLAIN_FAILURE {
-            true => self.lock_and_fail(ticket),
-            false => self.lock_and_judge(ticket, ending),
-        };
-        if let Some(position) = held {
-            self.release(position, cause);
+    ) -> Option<Nanos> {
+        let (longest_hint, opening) = self.lock_and_report(ticket, report);
+        if let Some(position) = opening {
+            self.attach_cause(position, cause);
         }
-        recourse
+        longest_hint
     }
 
-    #[cold]
-    fn release(&self, position: Position, cause: impl FnOnce() -> Option<C>) {
-        let mut release = Release { engine: self, position, cause: None };
-        release.cause = cause();
-    }
-
-    /// Apart from `finish`, so that it is compiled once and not for each closure.
+    /// Apart from `report`, so that it is compiled once and not for each closure.
     #[inline(never)]
-    fn lock_and_judge(&self, ticket: Ticket, ending: Ending) -> (Recourse, Option<Position>) {
-        self.judge(&mut self.lock(), ticket, ending)
-    }
-
-    /// The commonest ending, for which the compiler can work out most of `judge` beforehand.
-    #[inline(never)]
-    fn lock_and_fail(&self, ticket: Ticket) -> (Recourse, Option<Position>) {
-        self.judge(&mut self.lock(), ticket, PLAIN_FAILURE)
-    }
-
-    #[inline(always)]
-    fn judge(
-        &self,
-        inner: &mut Inner<C>,
-        ticket: Ticket,
-        ending: Ending,
-    ) -> (Recourse, Option<Position>) {
-        let Inner { machine, clock, .. } = inner;
+    fn lock_and_report(&self, ticket: Ticket, report: Report) -> (Option<Nanos>, Option<Position>) {
+        let mut inner = self.lock();
+        let Inner { machine, clock, .. } = &mut *inner;
         let moment = Moment::new(clock);
         self.bring_up_to_date(machine, &moment);
-        let waited_long =
-            |since| machine.cancel_counts_after().is_some_and(|least| clock.since(since) >= least);
-        let report = ending.report(ticket, waited_long);
-
-        let news_before = machine.news.len();
+        let outputs_before = machine.outputs.len();
         machine.report(ticket, report, &moment);
-        let opened = machine.news.len() > news_before && machine.state() == State::Open;
+        let opened = machine.outputs.len() > outputs_before && machine.state() == State::Open;
 
-        let recourse = ending.recourse(ticket, report, |hint| {
-            let (state, config) = (machine.state(), machine.config());
-            let admits = state.is_closed() || (config.shadow && state != State::ForcedOpen);
-            admits.then(|| Duration::from_nanos(hint.min(config.max_retry_after)))
-        });
-        // Otherwise a call's end can only widen what the lane may do, and the next call that the
-        // lane turns away publishes that.
-        let narrows = !machine.news.is_empty() || machine.is_near_a_verdict();
-        (recourse, if narrows { self.announce(inner, opened) } else { None })
+        let (state, config) = (machine.state(), machine.config());
+        let admits = state.is_closed() || (config.shadow && state != State::ForcedOpen);
+        let longest_hint = admits.then_some(config.max_retry_after);
+        // Otherwise a call's end can only widen what the fast path may do, and the next call that
+        // it turns away publishes that.
+        let narrows = !machine.outputs.is_empty() || machine.is_near_a_verdict();
+        (longest_hint, if narrows { self.announce(&mut inner, opened) } else { None })
     }
 
-    /// If the call `opened` the circuit, this holds that notice back for its cause.
+    /// If the call `opened` the circuit, this keeps that event back for its cause.
     #[cold]
     fn announce(&self, inner: &mut Inner<C>, opened: bool) -> Option<Position> {
-        let held = opened.then(|| {
-            inner.post_news();
-            inner.outbox.hold_last()
+        let position = opened.then(|| {
+            inner.queue_outputs();
+            inner.events.await_cause()
         });
         self.publish(inner);
-        held.flatten()
+        position.flatten()
+    }
+
+    #[cold]
+    fn attach_cause(&self, position: Position, cause: impl FnOnce() -> Option<C>) {
+        /// Lets the event go, even if making its cause panics.
+        struct Attach<'a, C>(&'a Engine<C>, Position, Option<C>);
+        impl<C> Drop for Attach<'_, C> {
+            fn drop(&mut self) {
+                self.0.locked(|inner| inner.events.attach_cause(self.1, &mut self.2));
+            }
+        }
+
+        let mut attach = Attach(self, position, None);
+        attach.2 = cause();
     }
 
     /// Notes that the service has begun to answer. Finish the call with the ticket returned.
@@ -188,58 +158,16 @@ impl<C> Engine<C> {
         ticket.with(Ticket::ANSWERED)
     }
 
-    /// The moment that an async call begins to wait, for [`Ending::Cancelled`].
+    /// A cheap reading of the clock, for the moment that an async call begins to wait.
     #[inline]
     pub fn stamp(&self) -> Stamp {
         Stamp(self.manual_time().unwrap_or_else(clock::system::stamp))
     }
 
-    /// Whether to ask for a [`Loan`]. This takes no lock.
-    pub fn may_lend(&self) -> bool {
-        self.lane.is_admitting()
-    }
-
-    /// Whether the [`Loan`] that finishing a call has just ended may go on, on the same terms.
-    pub fn renews(&self, loan: Ticket) -> bool {
-        self.lane.admits_into(loan)
-    }
-
-    /// Offers a [`Loan`], unless the state or an option needs the engine to see each call.
-    pub fn lend(&self) -> Option<Loan> {
-        self.operate(|machine, moment| match machine.routine() {
-            Routine::Admit { generation, until } => Some(Loan {
-                ticket: Ticket::new(generation, 0),
-                lasts: until.map(|until| Duration::from_nanos(until - moment.now())),
-                admits_for: None,
-            }),
-            Routine::Sample { generation, .. } => Some(Loan {
-                ticket: Ticket::new(generation, 0),
-                lasts: None,
-                admits_for: machine.next_sample_in(moment).map(Duration::from_nanos),
-            }),
-            _ => None,
-        })
-    }
-
-    /// Takes the calls and the successes that were counted under a loan.
-    pub fn repay(&self, ticket: Ticket, admitted: u64, successes: u64) {
-        self.locked(|inner| {
-            let is_from = |generation| generation == ticket.serial();
-            inner.machine.add_admitted(admitted, is_from);
-            inner.machine.add_successes(successes, is_from);
-        });
-    }
-}
-
-/// Lets a held notice go, even if making its cause panics.
-struct Release<'a, C> {
-    engine: &'a Engine<C>,
-    position: Position,
-    cause: Option<C>,
-}
-
-impl<C> Drop for Release<'_, C> {
-    fn drop(&mut self) {
-        self.engine.locked(|inner| inner.outbox.release(self.position, &mut self.cause));
+    /// The time since a stamp. A stamp is never later than the true time, and this reading is
+    /// exact. So it is never too short, and may be a few milliseconds too long.
+    pub fn since(&self, stamp: Stamp) -> Duration {
+        let now = self.manual_time().unwrap_or_else(clock::system::stamp_exactly);
+        Duration::from_nanos(now.saturating_sub(stamp.0))
     }
 }

@@ -1,12 +1,13 @@
-//! The state machine made shareable: its clock, its lock, the fast lane and the outbox.
+//! The state machine made shareable: its clock, its lock, the fast path and the event queue.
 
 mod calls;
-mod lane;
-mod link;
-mod outbox;
-mod seat;
-mod standing;
+mod events;
+mod fast_path;
+mod local_count;
+mod protection;
+mod sharing;
 mod stripes;
+mod thread_index;
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -15,17 +16,21 @@ use std::time::Duration;
 use smol_str::SmolStr;
 
 use crate::clock::{self, Clock, Nanos};
-use crate::machine::{Command, Machine, News, World};
-use crate::options::{Config, check_name};
-use crate::saved::Snapshot;
+use crate::machine::{Command, FastMode, Machine, Output, World};
+use crate::options::{Config, ConfigError, ConfigErrorKind, Options, check_name};
+use crate::state::State;
+use crate::stats::Stats;
 use crate::sync::{AtomicBool, Mutex, MutexGuard, Ordering};
-use crate::{ConfigError, ConfigErrorKind, Options, RestoreError, State, Stats};
-pub use calls::Loan;
-use lane::Lane;
-pub(crate) use link::Link;
-use outbox::Outbox;
-pub use outbox::{LogLevel, Notice};
-pub(crate) use standing::Alarm;
+#[cfg(feature = "saved-state")]
+use crate::{machine::Snapshot, saved::RestoreError};
+use events::EventQueue;
+pub(crate) use events::log;
+pub use events::{LogLevel, PendingEvent};
+use fast_path::FastPath;
+pub use local_count::LocalCount;
+pub use protection::Member;
+pub(crate) use protection::{ChangeNotifier, Review};
+pub(crate) use sharing::FleetNotifier;
 
 /// A host's timer stands still while the machine sleeps, so it is never trusted for longer.
 const LONGEST_WAIT: Nanos = 1_000_000_000;
@@ -47,29 +52,29 @@ pub(crate) fn random_share() -> f64 {
 }
 
 /// A breaker without listeners. `C` stands for an error of the binding's language, which rides
-/// on the notice that it caused; it is made and dropped only outside the lock.
+/// on the event that it caused; it is made and dropped only outside the lock.
 ///
-/// After any operation, [`deliver`](Self::deliver) what it may have left waiting.
+/// After any operation, [`dispatch`](Self::dispatch) what it may have left waiting.
 // In this order, what a call without the lock reads is in one piece.
 #[repr(C)]
 pub struct Engine<C> {
     id: u64,
     name: SmolStr,
-    /// A copy of whether the outbox needs delivery, to be read without the lock.
-    has_notices: AtomicBool,
+    /// A copy of whether the queue needs dispatching, to be read without the lock.
+    has_events: AtomicBool,
     /// A copy of whether the clock is manual, so that the system's is read without the lock.
     manual_clock: AtomicBool,
     looked_up: AtomicBool,
-    lane: Lane,
+    fast_path: FastPath,
     inner: Mutex<Inner<C>>,
 }
 
 struct Inner<C> {
     machine: Machine,
     clock: Clock,
-    outbox: Outbox<C>,
-    alarm: Option<Box<Alarm>>,
-    link: Option<Box<dyn Link>>,
+    events: EventQueue<C>,
+    on_change: Option<Box<ChangeNotifier>>,
+    fleet: Option<Box<dyn FleetNotifier>>,
     forks_seen: u32,
 }
 
@@ -105,11 +110,11 @@ impl<C> Engine<C> {
         check_name(name)?;
         let machine = Machine::new(Config::new(options)?);
         let clock = options.given_clock().cloned().unwrap_or(Clock::System);
-        let lane = Lane::new();
-        lane.publish(machine.routine(), true);
+        let fast_path = FastPath::new();
+        fast_path.publish(machine.fast_mode(), true);
         Ok(Self {
-            lane,
-            has_notices: AtomicBool::new(false),
+            fast_path,
+            has_events: AtomicBool::new(false),
             manual_clock: AtomicBool::new(clock != Clock::System),
             looked_up: AtomicBool::new(false),
             id: ENGINES.fetch_add(1, Ordering::Relaxed) + 1,
@@ -117,9 +122,9 @@ impl<C> Engine<C> {
             inner: Mutex::new(Inner {
                 machine,
                 clock,
-                outbox: Outbox::new(),
-                alarm: None,
-                link: None,
+                events: EventQueue::new(),
+                on_change: None,
+                fleet: None,
                 forks_seen: FORKS.load(Ordering::Relaxed),
             }),
         })
@@ -135,7 +140,7 @@ impl<C> Engine<C> {
     }
 
     /// A number above zero that no other engine in this process has. A rejection carries it, so
-    /// that a breaker can tell its own from another's of the same name.
+    /// that a breaker can handle its own from another's of the same name.
     pub fn id(&self) -> u64 {
         self.id
     }
@@ -152,7 +157,7 @@ impl<C> Engine<C> {
 
     /// How long a state stream may sleep before it reads the state again; none if only an
     /// operation can change the state.
-    pub fn next_look(&self) -> Option<Duration> {
+    pub fn next_state_check(&self) -> Option<Duration> {
         self.operate(|machine, moment| {
             let wait = machine.next_change(moment.now())? - moment.now();
             let manual = *moment.clock != Clock::System;
@@ -180,7 +185,7 @@ impl<C> Engine<C> {
                 moment = Moment::new(clock);
                 inner.clock = clock.clone();
                 self.manual_clock.store(*clock != Clock::System, Ordering::Relaxed);
-                inner.machine.forget_trouble();
+                inner.machine.forget_protection();
                 inner.machine.command(Command::Reset, &moment);
             }
             inner.machine.reconfigure(config, &moment);
@@ -189,6 +194,7 @@ impl<C> Engine<C> {
     }
 
     /// The state as versioned JSON text.
+    #[cfg(feature = "saved-state")]
     pub fn export_state(&self) -> String {
         let (snapshot, manual_time) =
             self.operate(|machine, moment| (machine.snapshot(moment), moment.clock.manual_time()));
@@ -196,49 +202,12 @@ impl<C> Engine<C> {
     }
 
     /// Loads exported state. If the text is bad, nothing changes.
+    #[cfg(feature = "saved-state")]
     pub fn restore_state(&self, text: &str) -> Result<(), RestoreError> {
         let manual_time = self.inner.lock().clock.manual_time();
         let snapshot = Snapshot::from_text(text, manual_time)?;
         self.operate(|machine, moment| machine.restore(snapshot, moment));
         Ok(())
-    }
-
-    /// Whether notices are waiting that no thread is delivering.
-    #[inline]
-    pub fn has_notices(&self) -> bool {
-        // Relaxed: a thread sees its own store, and answers only for its own operations.
-        self.has_notices.load(Ordering::Relaxed)
-    }
-
-    /// Passes each waiting notice to `tell`, in order and with no lock held. It returns at once
-    /// if another call is already delivering, since that one will deliver these too.
-    #[inline]
-    pub fn deliver(&self, mut tell: impl FnMut(Notice<C>)) {
-        struct Unwinding<'a, C>(&'a Engine<C>);
-        impl<C> Drop for Unwinding<'_, C> {
-            fn drop(&mut self) {
-                self.0.locked(|inner| inner.outbox.end_turn());
-            }
-        }
-
-        if self.has_notices() && self.take_turn() {
-            let unwinding = Unwinding(self);
-            while let Some(notice) = self.next_notice() {
-                tell(notice);
-            }
-            std::mem::forget(unwinding);
-        }
-    }
-
-    /// The first half of [`deliver`](Self::deliver), for a binding that cannot pass a closure.
-    /// After `true` it must call [`next_notice`](Self::next_notice) until that gives none.
-    pub fn take_turn(&self) -> bool {
-        self.locked(|inner| inner.outbox.take_turn())
-    }
-
-    /// The next notice, for the holder of the turn. None ends the turn.
-    pub fn next_notice(&self) -> Option<Notice<C>> {
-        self.locked(|inner| inner.outbox.next())
     }
 
     #[inline]
@@ -267,7 +236,7 @@ impl<C> Engine<C> {
 
     #[inline(always)]
     fn bring_up_to_date(&self, machine: &mut Machine, moment: &Moment<'_>) {
-        self.lane.collect(machine);
+        self.fast_path.collect(machine);
         machine.catch_up(moment);
     }
 
@@ -294,35 +263,40 @@ impl<C> Engine<C> {
     fn forget_other_threads(&self, inner: &mut Inner<C>, forks: u32) {
         inner.forks_seen = forks;
         inner.machine.forget_calls_in_flight();
-        inner.outbox.forget_other_threads();
+        inner.events.forget_other_threads();
         self.publish(inner);
     }
 
     #[inline(always)]
     fn publish(&self, inner: &mut Inner<C>) {
-        if !inner.machine.news.is_empty() {
-            inner.post_news();
+        if !inner.machine.outputs.is_empty() {
+            inner.queue_outputs();
         }
-        self.lane.publish(inner.machine.routine(), inner.clock != Clock::System);
-        let waiting = inner.outbox.needs_delivery();
-        if waiting != self.has_notices() {
-            self.has_notices.store(waiting, Ordering::Relaxed);
+        let waiting = inner.events.needs_dispatch();
+        // A call on the fast path would not dispatch them.
+        let mode = if waiting { FastMode::Nothing } else { inner.machine.fast_mode() };
+        self.fast_path.publish(mode, inner.clock != Clock::System);
+        if waiting != self.has_events() {
+            self.has_events.store(waiting, Ordering::Relaxed);
         }
     }
 }
 
 impl<C> Inner<C> {
-    /// Call this only if there is news.
+    /// Call this only if the machine has some.
     #[cold]
-    fn post_news(&mut self) {
-        for news in self.machine.news.drain(..) {
-            match (news, &self.link) {
-                (News::Errand, Some(link)) => link.ring(),
-                _ => self.outbox.push(news),
+    fn queue_outputs(&mut self) {
+        for output in self.machine.outputs.drain(..) {
+            match output {
+                Output::Changed(transition) => {
+                    self.events.push(PendingEvent::Changed { transition, cause: None });
+                }
+                Output::GuardedTwice => self.events.push(PendingEvent::GuardedTwice),
+                Output::FleetUpdate => self.fleet.iter().for_each(|fleet| fleet.notify()),
             }
         }
-        if let Some(alarm) = self.alarm.take() {
-            alarm.ring();
+        if let Some(on_change) = self.on_change.take() {
+            on_change.notify();
         }
     }
 }

@@ -7,7 +7,7 @@
 
 use std::sync::OnceLock;
 
-use super::seat;
+use super::thread_index;
 use crate::sync::{AtomicU64, Ordering::Relaxed};
 
 const COUNT_BITS: u32 = 20;
@@ -93,9 +93,9 @@ fn collect_cells(cells: &Cells, take: &mut impl FnMut(Counter, Tag, u64)) {
 #[derive(Default)]
 #[repr(align(64))]
 struct Stripe {
-    /// For the thread whose seat is this stripe's index.
+    /// For the thread whose index is this stripe's index.
     own: Cells,
-    /// For threads whose seats are past the last stripe.
+    /// For threads whose indices are past the last stripe.
     shared: Cells,
 }
 
@@ -104,7 +104,7 @@ struct Stripe {
 pub(super) struct Stripes {
     /// Its length is a power of two, and at most 64.
     table: OnceLock<Box<[Stripe]>>,
-    first_seat: AtomicU64,
+    first_thread: AtomicU64,
     /// The first thread counts here until there are stripes, so an idle breaker stays small.
     first: Cells,
     visits_by_others: AtomicU64,
@@ -116,8 +116,8 @@ impl Stripes {
     pub fn new() -> Self {
         Self {
             first: Cells::default(),
-            // Not `NOBODY` itself, which is what a thread without a seat reads as its own.
-            first_seat: AtomicU64::new(seat::NOBODY - 1),
+            // Not `NOBODY` itself, which is what a thread without an index reads as its own.
+            first_thread: AtomicU64::new(thread_index::NOBODY - 1),
             visits_by_others: AtomicU64::new(0),
             readied: AtomicU64::new(0),
             table: OnceLock::new(),
@@ -128,13 +128,16 @@ impl Stripes {
     /// `allows` gets a number whose low bits are this thread's count, and may refuse.
     #[inline(always)]
     pub fn add(&self, counter: Counter, tag: Tag, allows: impl Fn(u64) -> bool) -> bool {
-        let (seat, at) = (seat::current(), counter as usize);
+        let (index, at) = (thread_index::current(), counter as usize);
         match self.table.get() {
-            None => seat == self.first_seat.load(Relaxed) && self.first[at].add_alone(tag, allows),
-            Some(table) => match usize::try_from(seat).ok().and_then(|seat| table.get(seat)) {
+            None => {
+                index == self.first_thread.load(Relaxed) && self.first[at].add_alone(tag, allows)
+            }
+            Some(table) => match usize::try_from(index).ok().and_then(|index| table.get(index)) {
                 Some(stripe) => stripe.own[at].add_alone(tag, allows),
                 None => {
-                    seat != seat::NOBODY && shared_cells(table, seat)[at].add_shared(tag, allows)
+                    index != thread_index::NOBODY
+                        && shared_cells(table, index)[at].add_shared(tag, allows)
                 }
             },
         }
@@ -151,18 +154,18 @@ impl Stripes {
 
     /// Under the lock: readies this thread's cell for `tag`, handing over what it held.
     pub fn prepare(&self, counter: Counter, tag: Tag, take: impl FnOnce(Tag, u64)) {
-        if let Some(cells) = self.cells_for(seat::claim()) {
+        if let Some(cells) = self.cells_for(thread_index::assign()) {
             let cell = &cells[counter as usize];
             cell.collect(cell.value.swap(tag.0, Relaxed), take);
             cell.collected.store(tag.0, Relaxed);
         }
     }
 
-    fn cells_for(&self, seat: u64) -> Option<&Cells> {
+    fn cells_for(&self, index: u64) -> Option<&Cells> {
         if self.table.get().is_none() {
-            let first_seat = self.first_seat.load(Relaxed);
-            if first_seat == seat || first_seat == seat::NOBODY - 1 {
-                self.first_seat.store(seat, Relaxed);
+            let first_thread = self.first_thread.load(Relaxed);
+            if first_thread == index || first_thread == thread_index::NOBODY - 1 {
+                self.first_thread.store(index, Relaxed);
                 return Some(&self.first);
             }
             if self.visits_by_others.fetch_add(1, Relaxed) + 1 < CONTENDED.into() {
@@ -171,9 +174,9 @@ impl Stripes {
         }
         let table =
             self.table.get_or_init(|| (0..table_len()).map(|_| Stripe::default()).collect());
-        self.readied.fetch_or(1 << (seat % table.len() as u64), Relaxed);
-        let own = usize::try_from(seat).ok().and_then(|seat| table.get(seat));
-        Some(own.map_or_else(|| shared_cells(table, seat), |stripe| &stripe.own))
+        self.readied.fetch_or(1 << (index % table.len() as u64), Relaxed);
+        let own = usize::try_from(index).ok().and_then(|index| table.get(index));
+        Some(own.map_or_else(|| shared_cells(table, index), |stripe| &stripe.own))
     }
 }
 
@@ -187,8 +190,8 @@ fn collect_table(table: &[Stripe], mut readied: u64, mut take: impl FnMut(Counte
 }
 
 #[inline]
-fn shared_cells(table: &[Stripe], seat: u64) -> &Cells {
-    &table[seat as usize & (table.len() - 1)].shared
+fn shared_cells(table: &[Stripe], index: u64) -> &Cells {
+    &table[index as usize & (table.len() - 1)].shared
 }
 
 fn table_len() -> usize {

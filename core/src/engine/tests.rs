@@ -1,4 +1,4 @@
-//! Which paths avoid the lock. Results are the same either way, so only a look inside can tell.
+//! Which paths avoid the lock. Results are the same either way, so only a look inside can handle.
 
 use std::collections::HashSet;
 use std::sync::{Barrier, mpsc};
@@ -6,8 +6,8 @@ use std::thread;
 use std::time::Duration;
 
 use super::stripes::{Counter::Results, Stripes, Tag};
-use super::{Command, Engine, seat};
-use crate::Options;
+use super::{Command, Engine, thread_index};
+use crate::options::Options;
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -33,9 +33,10 @@ fn takes_no_lock(engine: &Engine<()>, work: impl Fn()) {
 fn healthy_calls_answers_and_rejections_take_no_lock() {
     let engine = Engine::<()>::new("db", &Options::new().open_for(HOUR)).unwrap();
     takes_no_lock(&engine, || engine.succeed(engine.answered(engine.admit().unwrap())));
-    takes_no_lock(&engine, || engine.deliver(|_| ()));
+    takes_no_lock(&engine, || engine.dispatch(|_| ()));
 
     engine.command(Command::Trip);
+    engine.dispatch(drop);
     takes_no_lock(&engine, || assert!(engine.admit().unwrap_err().retry_after() > Some(HOUR / 2)));
     assert_eq!((engine.stats().successes, engine.stats().rejected), (2, 2));
 }
@@ -50,10 +51,10 @@ fn a_second_answer_takes_no_lock() {
 fn seats_of(threads: usize) -> HashSet<u64> {
     let all_seated = Barrier::new(threads);
     let sit = || {
-        let seat = seat::claim();
+        let index = thread_index::assign();
         all_seated.wait();
-        assert_eq!((seat::current(), seat::claim()), (seat, seat));
-        seat
+        assert_eq!((thread_index::current(), thread_index::assign()), (index, index));
+        index
     };
     thread::scope(|scope| {
         let running = Vec::from_iter((0..threads).map(|_| scope.spawn(sit)));
@@ -63,13 +64,13 @@ fn seats_of(threads: usize) -> HashSet<u64> {
 
 #[test]
 fn running_threads_have_their_own_seats_and_low_ones_are_handed_on() {
-    let mine = seat::claim();
+    let mine = thread_index::assign();
     for _ in 0..3 {
-        let seats = seats_of(100);
-        assert_eq!(seats.len(), 100);
-        assert!(!seats.contains(&mine) && !seats.contains(&seat::NOBODY));
+        let indices = seats_of(100);
+        assert_eq!(indices.len(), 100);
+        assert!(!indices.contains(&mine) && !indices.contains(&thread_index::NOBODY));
         // Other tests' threads have a few.
-        assert!(seats.iter().filter(|&&seat| seat < 64).count() > 32);
+        assert!(indices.iter().filter(|&&index| index < 64).count() > 32);
     }
 }
 
@@ -115,7 +116,7 @@ fn each_threads_stripe_is_collected() {
         for _ in 0..3 {
             scope.spawn(|| {
                 count_once();
-                // So that each has a seat of its own.
+                // So that each has an index of its own.
                 all_counted.wait();
             });
         }

@@ -4,11 +4,12 @@ use std::fmt;
 
 use redis::{ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisError};
 
-use crate::{ConfigError, ConfigErrorKind};
+use crate::options::{ConfigError, ConfigErrorKind, SHOWN_CHARS};
 
 pub(crate) const DEFAULT_PREFIX: &str = "caudao";
 const FORMAT: &str = "v1";
 const MAX_PREFIX_BYTES: usize = 128;
+pub(super) const MAX_URL_BYTES: usize = 65_536;
 const CLUSTER: &str = "+cluster://";
 
 /// It prints as the server's host and port alone, and so never shows a password.
@@ -25,8 +26,14 @@ impl Address {
     pub fn new(url: &str, prefix: &str) -> Result<Self, ConfigError> {
         let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.:".contains(&byte);
         if !(1..=MAX_PREFIX_BYTES).contains(&prefix.len()) || !prefix.bytes().all(plain) {
-            return Err(refusal(format!(
-                "prefix must be 1 to {MAX_PREFIX_BYTES} letters, digits or any of _-.:, got {prefix:.60?}"
+            let prefix = String::from_iter(prefix.chars().take(SHOWN_CHARS));
+            return Err(config_error(format!(
+                "prefix must be 1 to {MAX_PREFIX_BYTES} letters, digits or any of _-.:, got {prefix:?}"
+            )));
+        }
+        if url.len() > MAX_URL_BYTES {
+            return Err(config_error(format!(
+                "the fleet's URL must be at most {MAX_URL_BYTES} bytes long"
             )));
         }
         let is_cluster = url.contains(CLUSTER);
@@ -66,7 +73,7 @@ impl Address {
 /// No error repeats the URL.
 fn node(url: &str) -> Result<ConnectionInfo, ConfigError> {
     let malformed = |cause: &dyn fmt::Display| {
-        refusal(format!(
+        config_error(format!(
             "the fleet's URL must look like redis://[user:password@]host[:port][/db]: {cause}"
         ))
     };
@@ -78,12 +85,12 @@ fn node(url: &str) -> Result<ConnectionInfo, ConfigError> {
     if login.is_some_and(|(_, login)| login.contains(['/', '?', '#'])) {
         return Err(malformed(&"in a password, write / as %2F, ? as %3F and # as %23"));
     }
-    // RESP3 carries commands and news on one connection.
+    // RESP3 carries commands and notifications on one connection.
     let settings = info.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
     Ok(info.set_redis_settings(settings))
 }
 
-fn refusal(message: String) -> ConfigError {
+fn config_error(message: String) -> ConfigError {
     ConfigError::new(ConfigErrorKind::Range, message)
 }
 

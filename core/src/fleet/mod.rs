@@ -1,9 +1,9 @@
 //! One circuit across many processes, by way of Redis.
 
 mod address;
-mod mirror;
+mod cache;
+mod members;
 mod record;
-mod seats;
 mod store;
 mod thread;
 mod worker;
@@ -17,12 +17,11 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use crate::engine::LogLevel;
-use crate::options::{Dialect, Given, Value};
-use crate::{ConfigError, ConfigErrorKind};
+use crate::options::{ConfigError, ConfigErrorKind, Dialect, Given, Value};
 pub(crate) use address::{Address, DEFAULT_PREFIX};
-pub(crate) use mirror::Mirror;
-pub use seats::FleetMember;
-use seats::Shared;
+pub(crate) use cache::Cache;
+pub use members::FleetMember;
+use members::Shared;
 use thread::Thread;
 #[cfg(feature = "cli")]
 pub(crate) use {
@@ -38,7 +37,7 @@ static RUNNING: Mutex<Vec<Weak<Running>>> = Mutex::new(Vec::new());
 /// Lets breakers of the same name share one circuit across processes, through Redis or Valkey.
 ///
 /// No call waits for Redis: one background thread does all the talking, and without Redis each
-/// breaker decides alone. Clones are cheap, and share that thread. Listeners hear of remote
+/// breaker decides alone. Clones are cheap, and share that thread. Listeners receive of remote
 /// changes on it, so they should be quick.
 ///
 /// ```no_run
@@ -88,7 +87,7 @@ impl FleetBuilder {
 
     /// Keeps this fleet apart from others on the same server. The default is `caudao`.
     pub fn prefix(self, prefix: &str) -> Self {
-        Self { prefix: prefix.to_owned(), ..self }
+        Self { prefix: bounded(prefix), ..self }
     }
 
     /// The quorum as a binding's user gave it.
@@ -97,7 +96,7 @@ impl FleetBuilder {
         Self { quorum: (quorum, dialect), ..self }
     }
 
-    /// Where a binding wants the fleet's log lines. It is called like [`FleetMember::stir`].
+    /// Where a binding wants the fleet's log lines. It is called like [`FleetMember::wake`].
     #[doc(hidden)]
     pub fn log_to(self, log: impl Fn(LogLevel, &str) + Send + Sync + 'static) -> Self {
         Self { log: Box::new(log), ..self }
@@ -125,6 +124,11 @@ impl FleetBuilder {
     }
 }
 
+/// A copy that is long enough to be refused if the text is too long, and no longer.
+fn bounded(text: &str) -> String {
+    text.chars().take(address::MAX_URL_BYTES + 1).collect()
+}
+
 fn cannot_start(error: &io::Error) -> String {
     format!("cannot start the fleet's thread: {error}")
 }
@@ -139,10 +143,10 @@ impl Fleet {
     /// and `redis+cluster://` or `rediss+cluster://` for Redis Cluster.
     pub fn builder(url: &str) -> FleetBuilder {
         FleetBuilder {
-            url: url.to_owned(),
+            url: bounded(url),
             prefix: DEFAULT_PREFIX.to_owned(),
             quorum: (Value::None, Dialect::Seconds),
-            log: Box::new(|level, line| crate::listeners::log(level, None, line)),
+            log: Box::new(|level, line| crate::engine::log(level, None, line)),
         }
     }
 
@@ -167,7 +171,7 @@ impl Fleet {
         }
     }
 
-    /// [`ready`](Self::ready) for a binding. `then` is called once, like [`FleetMember::stir`]
+    /// [`ready`](Self::ready) for a binding. `then` is called once, like [`FleetMember::wake`]
     /// or at once.
     #[doc(hidden)]
     pub fn when_ready(&self, timeout: Duration, then: impl FnOnce(bool) + Send + 'static) {
@@ -185,7 +189,7 @@ impl Fleet {
         }
     }
 
-    /// [`close`](Self::close) for a binding. `then` is called once, like [`FleetMember::stir`]
+    /// [`close`](Self::close) for a binding. `then` is called once, like [`FleetMember::wake`]
     /// or at once.
     #[doc(hidden)]
     pub fn when_closed(&self, then: impl FnOnce() + Send + 'static) {

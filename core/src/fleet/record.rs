@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::State;
 use crate::clock::Nanos;
-use crate::machine::{Lease, Ruling};
+use crate::machine::{Lease, SharedState};
 use crate::options::MAX_SPAN;
+use crate::state::State;
 
 pub(crate) type Millis = u64;
 
@@ -54,7 +54,7 @@ fn exact<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
 
 /// What is published when a record changes.
 #[derive(Deserialize)]
-pub(super) struct Bulletin {
+pub(super) struct Notification {
     /// The fleet's revision before, so that a member can tell that it missed one.
     pub previous: u64,
     pub name: String,
@@ -89,13 +89,13 @@ impl Record {
         self.is_forced() || self.expires > now
     }
 
-    pub(super) fn ruling(&self, now: Millis, asker: &str) -> Ruling {
+    pub(super) fn shared_state(&self, now: Millis, asker: &str) -> SharedState {
         let lease = match span(now, self.lease_until) {
             _ if self.holder == asker => Lease::Mine,
             0 => Lease::Free,
             time_left => Lease::Taken { time_left, in_use: self.lease_in_use },
         };
-        Ruling {
+        SharedState {
             epoch: self.epoch,
             state: self.state,
             manual: self.manual,

@@ -15,16 +15,16 @@ use redis::{
 use serde_json::json;
 use tokio::sync::Notify;
 
-use super::mirror::Lost;
-use super::record::{Bulletin, Millis, ORDER_MEMORY, Record, decode};
-use super::{Address, Mirror};
+use super::cache::Lost;
+use super::record::{Millis, Notification, ORDER_MEMORY, Record, decode};
+use super::{Address, Cache};
 use crate::clock::Nanos;
-use crate::machine::{Errand, Task};
+use crate::machine::{Task, Update};
 
 /// The longest that Redis may take to connect or to answer.
 pub(super) const PATIENCE: Duration = Duration::from_secs(2);
-/// Past this many unread bulletins the rest are dropped, and the records are read afresh.
-const MOST_BULLETINS: usize = 4096;
+/// Past this many unread notifications the rest are dropped, and the records are read afresh.
+const MOST_NOTIFICATIONS: usize = 4096;
 
 #[derive(Clone)]
 enum Connection {
@@ -37,7 +37,7 @@ pub(crate) struct Store {
     address: Address,
     change: Script,
     read: Script,
-    bulletins: mpsc::Receiver<Bulletin>,
+    notifications: mpsc::Receiver<Notification>,
     missed: Arc<AtomicBool>,
 }
 
@@ -48,7 +48,7 @@ pub(crate) struct Reading {
     pub records: Option<HashMap<String, Record>>,
 }
 
-/// Who runs an errand.
+/// Who runs an update.
 #[derive(Default)]
 pub(crate) struct Sender<'a> {
     pub member: &'a str,
@@ -62,7 +62,7 @@ pub(crate) struct Answer {
 }
 
 impl Store {
-    /// Connects and subscribes. `wake` is notified of each bulletin.
+    /// Connects and subscribes. `wake` is notified of each notification.
     pub async fn connect(address: &Address, wake: Arc<Notify>) -> RedisResult<Self> {
         if address.uses_tls() {
             // rustls panics if it has two providers to choose from. This fails if one is chosen.
@@ -70,13 +70,13 @@ impl Store {
             #[allow(deprecated)]
             let _ = rustls::crypto::ring::default_provider().install_default();
         }
-        let (post, bulletins) = mpsc::sync_channel(MOST_BULLETINS);
+        let (post, notifications) = mpsc::sync_channel(MOST_NOTIFICATIONS);
         let missed = Arc::new(AtomicBool::new(false));
         let note_missed = missed.clone();
         let on_push = move |push: PushInfo| {
             let kept = match (&push.kind, push.data.get(1)) {
                 (PushKind::Message, Some(Value::BulkString(message))) => {
-                    decode(message).is_none_or(|bulletin| post.try_send(bulletin).is_ok())
+                    decode(message).is_none_or(|notification| post.try_send(notification).is_ok())
                 }
                 (kind, _) => *kind != PushKind::Disconnection,
             };
@@ -110,17 +110,20 @@ impl Store {
             address: address.clone(),
             change: Script::new(include_str!("change.lua")),
             read: Script::new(include_str!("read.lua")),
-            bulletins,
+            notifications,
             missed,
         })
     }
 
-    /// Puts the bulletins that have come into the mirror, and gives the names that they were about.
-    pub fn deliver(&self, mirror: &mut Mirror) -> Vec<String> {
-        let names =
-            self.bulletins.try_iter().map(|bulletin| mirror.read_bulletin(bulletin)).collect();
+    /// Puts the notifications that have come into the cache, and gives the names that they were about.
+    pub fn drain_into(&self, cache: &mut Cache) -> Vec<String> {
+        let names = self
+            .notifications
+            .try_iter()
+            .map(|notification| cache.read_notification(notification))
+            .collect();
         if self.missed.swap(false, Ordering::Relaxed) {
-            mirror.doubt();
+            cache.doubt();
         }
         names
     }
@@ -137,15 +140,15 @@ impl Store {
         Ok(Reading { now, revision, records })
     }
 
-    pub async fn tell(
+    pub async fn send(
         &self,
         name: &str,
-        errand: Errand,
+        update: Update,
         sender: Sender<'_>,
     ) -> RedisResult<Answer> {
         let millis = |span: Nanos| span.div_ceil(1_000_000);
         let Sender { member, holder, quorum } = sender;
-        let mut request = match errand.task {
+        let mut request = match update.task {
             Task::Order { state, period, age } => json!({
                 "task": "order", "state": state, "period": millis(period), "age": age / 1_000_000,
                 "order_memory": ORDER_MEMORY,
@@ -159,7 +162,7 @@ impl Store {
                 json!({ "task": "claim", "holder": holder, "in_use": in_use })
             }
         };
-        request["epoch"] = errand.epoch.into();
+        request["epoch"] = update.epoch.into();
         self.change(name, &request).await
     }
 

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::Address;
-use super::mirror::Mirror;
-use super::record::{Bulletin, Millis, Record, decode};
+use super::cache::Cache;
+use super::record::{Millis, Notification, Record, decode};
 use super::store::Reading;
-use crate::State::{self, Closed, ForcedOpen, Open};
 use crate::machine::Lease;
+use crate::state::State::{self, Closed, ForcedOpen, Open};
 
 const NOW: Millis = 1_800_000_000_000;
 const WEEK: Millis = 604_800_000;
@@ -39,14 +39,14 @@ fn reading(now: Millis, stored: Option<Record>) -> Reading {
     Reading { now, revision: 10, records: Some(records) }
 }
 
-fn knowing(record: Record) -> Mirror {
-    let mut mirror = Mirror::default();
-    mirror.refresh(reading(NOW, Some(record)));
-    mirror
+fn knowing(record: Record) -> Cache {
+    let mut cache = Cache::default();
+    cache.refresh(reading(NOW, Some(record)));
+    cache
 }
 
-fn known(mirror: &Mirror) -> Option<(State, u64)> {
-    mirror.get("db").map(|record| (record.state, record.epoch))
+fn known(cache: &Cache) -> Option<(State, u64)> {
+    cache.get("db").map(|record| (record.state, record.epoch))
 }
 
 #[test]
@@ -61,30 +61,33 @@ fn an_answer_that_is_behind_what_is_known_calls_for_a_fresh_reading() {
         (order(ForcedOpen, 5, 100), Some(order(Open, 6, 101)), (Open, 6), false),
         (order(ForcedOpen, 5, 100), Some(order(ForcedOpen, 5, 100)), (ForcedOpen, 5), false),
     ] {
-        let mut mirror = knowing(before);
-        mirror.learn("db", answer);
-        assert_eq!((known(&mirror), mirror.revision().is_none()), (Some(after), doubts));
+        let mut cache = knowing(before);
+        cache.learn("db", answer);
+        assert_eq!((known(&cache), cache.revision().is_none()), (Some(after), doubts));
     }
 }
 
 #[test]
 fn within_an_epoch_the_latest_revision_holds() {
     for (revision, holder) in [(9, ""), (10, "other"), (11, "other")] {
-        let mut mirror = knowing(record(Open, 5));
-        mirror.learn("db", Some(Record { revision, holder: "other".into(), ..record(Open, 5) }));
-        assert_eq!((&*mirror.get("db").unwrap().holder, mirror.revision()), (holder, Some(10)));
+        let mut cache = knowing(record(Open, 5));
+        cache.learn("db", Some(Record { revision, holder: "other".into(), ..record(Open, 5) }));
+        assert_eq!((&*cache.get("db").unwrap().holder, cache.revision()), (holder, Some(10)));
     }
 }
 
 #[test]
-fn only_a_gap_in_the_bulletins_calls_for_a_fresh_reading() {
+fn only_a_gap_in_the_notifications_calls_for_a_fresh_reading() {
     for (previous, revision, epoch, expected) in
         [(10, 20, 6, Some(20)), (5, 10, 5, Some(10)), (3, 5, 4, Some(10)), (15, 20, 6, None)]
     {
-        let mut mirror = knowing(record(Open, 5));
+        let mut cache = knowing(record(Open, 5));
         let record = Record { revision, ..record(Open, epoch) };
-        assert_eq!(mirror.read_bulletin(Bulletin { previous, name: "db".into(), record }), "db");
-        assert_eq!((mirror.revision(), known(&mirror)), (expected, Some((Open, epoch.max(5)))));
+        assert_eq!(
+            cache.read_notification(Notification { previous, name: "db".into(), record }),
+            "db"
+        );
+        assert_eq!((cache.revision(), known(&cache)), (expected, Some((Open, epoch.max(5)))));
     }
 }
 
@@ -97,12 +100,12 @@ fn what_redis_has_lost_is_written_back() {
         (record(Open, 5), Some(record(Closed, 6)), Some((Closed, 6)), None),
         (record(Closed, 0), None, None, None),
         (order(ForcedOpen, 5, 100), Some(record(Open, 6)), Some((ForcedOpen, 5)), Some(6)),
-        // The end of a forced state is obeyed once Redis has given it a later epoch.
+        // The end of a forced state is applied once Redis has given it a later epoch.
         (order(Closed, 5, 100), Some(order(ForcedOpen, 5, 99)), Some((ForcedOpen, 5)), Some(5)),
     ] {
-        let mut mirror = knowing(before);
-        let lost = mirror.refresh(reading(NOW, stored)).unwrap();
-        assert_eq!((known(&mirror), lost.first().map(|lost| lost.replaces)), (after, replaces));
+        let mut cache = knowing(before);
+        let lost = cache.refresh(reading(NOW, stored)).unwrap();
+        assert_eq!((known(&cache), lost.first().map(|lost| lost.replaces)), (after, replaces));
     }
 }
 
@@ -113,9 +116,9 @@ fn a_member_that_was_cut_off_for_over_a_week_drops_an_order_that_redis_lacks() {
         (ForcedOpen, WEEK + 1, (Closed, 6), 0),
         (Open, WEEK + 1, (Open, 5), 1),
     ] {
-        let mut mirror = knowing(record(state, 5));
-        let lost = mirror.refresh(reading(NOW + away, None)).unwrap();
-        assert_eq!((known(&mirror), lost.len()), (Some(after), written));
+        let mut cache = knowing(record(state, 5));
+        let lost = cache.refresh(reading(NOW + away, None)).unwrap();
+        assert_eq!((known(&cache), lost.len()), (Some(after), written));
     }
 }
 
@@ -125,7 +128,7 @@ fn all_but_forced_records_expire() {
         [(Open, NOW + 2, true), (Open, NOW + 1, false), (ForcedOpen, 0, true)]
     {
         let record = Record { expires, ..record(state, 5) };
-        let (mut old, mut new) = (knowing(record.clone()), Mirror::default());
+        let (mut old, mut new) = (knowing(record.clone()), Cache::default());
         assert!(old.refresh(Reading { records: None, ..reading(NOW + 1, None) }).is_none());
         new.refresh(reading(NOW + 1, Some(record)));
         assert_eq!([old.get("db").is_some(), new.get("db").is_some()], [lives; 2]);
@@ -134,13 +137,13 @@ fn all_but_forced_records_expire() {
 
 #[test]
 fn redis_s_clock_runs_on_between_readings() {
-    let mirror = knowing(record(Open, 5));
+    let cache = knowing(record(Open, 5));
     std::thread::sleep(Duration::from_millis(5));
-    assert!((NOW + 5..NOW + 60_000).contains(&mirror.now()));
+    assert!((NOW + 5..NOW + 60_000).contains(&cache.now()));
 }
 
 #[test]
-fn a_ruling_counts_from_now_and_says_whose_the_lease_is() {
+fn a_shared_state_counts_from_now_and_says_whose_the_lease_is() {
     let record = Record {
         open_until: NOW + 30,
         holder: "a".into(),
@@ -148,12 +151,12 @@ fn a_ruling_counts_from_now_and_says_whose_the_lease_is() {
         lease_in_use: true,
         ..record(Open, 5)
     };
-    let ruling = record.ruling(NOW + 10, "b");
-    let spans = [ruling.age, ruling.time_left, ruling.lapses_in];
+    let shared_state = record.shared_state(NOW + 10, "b");
+    let spans = [shared_state.age, shared_state.time_left, shared_state.lapses_in];
     assert_eq!(spans, [10, 20, 60_020].map(|millis| millis * 1_000_000));
-    assert_eq!(ruling.lease, Lease::Taken { time_left: 40_000_000, in_use: true });
+    assert_eq!(shared_state.lease, Lease::Taken { time_left: 40_000_000, in_use: true });
     assert_eq!(
-        ["a", "b"].map(|asker| record.ruling(NOW + 50, asker).lease),
+        ["a", "b"].map(|asker| record.shared_state(NOW + 50, asker).lease),
         [Lease::Mine, Lease::Free]
     );
 }

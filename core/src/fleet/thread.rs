@@ -13,7 +13,7 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::{Notify, watch};
 
 use super::Settings;
-use super::seats::Shared;
+use super::members::Shared;
 use super::worker::Worker;
 
 const POLL: Duration = Duration::from_micros(200);

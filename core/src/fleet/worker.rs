@@ -1,4 +1,4 @@
-//! The fleet's thread: it carries errands to Redis and rulings to the breakers.
+//! The fleet's thread: it carries updates to Redis and shared states to the breakers.
 
 use std::convert::Infallible;
 use std::pin::pin;
@@ -11,18 +11,18 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::Settings;
-use super::seats::{MOST_WAITING, Seat, Seats, Shared};
+use super::members::{AnyMember, MOST_WAITING, Members, Shared};
 use super::store::{PATIENCE, Sender, Store};
 use crate::engine::{LogLevel, random_share};
 use crate::machine::Task;
 
-/// How often, on average, a member checks that it has missed no news.
+/// How often, on average, a member checks that it has missed no notification.
 const RESYNC: Duration = Duration::from_secs(5);
 /// Well within the second that a lease lasts.
 const RENEWAL: Duration = Duration::from_millis(300);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(3);
-/// How many errands are on the wire at once.
+/// How many updates are on the wire at once.
 const BATCH: usize = 128;
 
 pub(super) struct Worker {
@@ -30,10 +30,10 @@ pub(super) struct Worker {
     shared: Arc<Shared>,
     wake: Arc<Notify>,
     synced: watch::Sender<bool>,
-    /// Breakers that may have an errand. They stay here until they have none.
-    due: Seats,
+    /// Breakers that may have an update. They stay here until they have none.
+    due: Members,
     /// Breakers whose probes hold a lease.
-    probing: Seats,
+    probing: Members,
     retry: Duration,
     complained: bool,
 }
@@ -46,7 +46,7 @@ impl Worker {
     pub fn new(settings: Arc<Settings>, shared: Arc<Shared>, synced: watch::Sender<bool>) -> Self {
         let wake = Arc::new(Notify::new());
         shared.inbox.lock().wake = Some(wake.clone());
-        shared.hall.lock().member =
+        shared.directory.lock().member =
             format!("{:016x}", getrandom::u64().unwrap_or(std::process::id().into()));
         let (due, probing) = Default::default();
         Self { settings, shared, wake, synced, due, probing, retry: FIRST_RETRY, complained: false }
@@ -54,7 +54,7 @@ impl Worker {
 
     pub async fn run(mut self, stop: Arc<Notify>) {
         let mut store = None;
-        // Stopping in the middle of an errand loses nothing: it stays due until it is settled.
+        // Stopping in the middle of an update loses nothing: it stays due until it is acknowledged.
         select(pin!(stop.notified()), pin!(self.stay_connected(&mut store))).await;
         let flushed = timeout(PATIENCE, self.flush(store)).await.is_ok_and(|result| result.is_ok());
         self.shared.inbox.lock().wake = None;
@@ -93,9 +93,9 @@ impl Worker {
     }
 
     async fn serve(&mut self, store: &Store) -> RedisResult<Infallible> {
-        self.shared.hall.lock().mirror.doubt();
+        self.shared.directory.lock().cache.doubt();
         self.resync(store).await?;
-        self.run_errands(store, false).await?;
+        self.run_updates(store, false).await?;
         self.synced.send_replace(true);
         self.retry = FIRST_RETRY;
         if std::mem::take(&mut self.complained) {
@@ -111,8 +111,10 @@ impl Worker {
             if self.probing.is_empty() {
                 renew_at = Instant::now() + RENEWAL;
             }
-            self.read_news(store);
-            if Instant::now() >= resync_at || self.shared.hall.lock().mirror.revision().is_none() {
+            self.read_notifications(store);
+            if Instant::now() >= resync_at
+                || self.shared.directory.lock().cache.revision().is_none()
+            {
                 self.resync(store).await?;
                 resync_at = Instant::now() + jittered(RESYNC);
             }
@@ -121,70 +123,70 @@ impl Worker {
                 self.due.extend(self.probing.drain());
                 renew_at = Instant::now() + RENEWAL;
             }
-            self.run_errands(store, renew).await?;
+            self.run_updates(store, renew).await?;
             let next = if self.probing.is_empty() { resync_at } else { resync_at.min(renew_at) };
             let _ = timeout_at(next, self.wake.notified()).await;
         }
     }
 
-    fn read_news(&mut self, store: &Store) {
-        let names = store.deliver(&mut self.shared.hall.lock().mirror);
+    fn read_notifications(&mut self, store: &Store) {
+        let names = store.drain_into(&mut self.shared.directory.lock().cache);
         names.iter().for_each(|name| self.pass_on(name));
     }
 
     async fn resync(&mut self, store: &Store) -> RedisResult<()> {
-        let known = self.shared.hall.lock().mirror.revision();
+        let known = self.shared.directory.lock().cache.revision();
         let reading = store.read(known).await?;
-        let Some(lost) = self.shared.hall.lock().mirror.refresh(reading) else { return Ok(()) };
+        let Some(lost) = self.shared.directory.lock().cache.refresh(reading) else { return Ok(()) };
         for batch in lost.chunks(BATCH) {
             try_join_all(batch.iter().map(|lost| store.restore(lost))).await?;
         }
-        self.shared.hall.lock().connected = true;
-        let everyone = self.tell_everyone();
-        self.due.extend(everyone.into_iter().map(|seat| (seat.id(), seat)));
+        self.shared.directory.lock().connected = true;
+        let everyone = self.share_with_all();
+        self.due.extend(everyone.into_iter().map(|member| (member.id(), member)));
         Ok(())
     }
 
-    /// Runs one errand of each breaker that is due, and lets go of those that have none.
-    async fn run_errands(&mut self, store: &Store, renew: bool) -> RedisResult<()> {
+    /// Runs one update of each breaker that is due, and lets go of those that have none.
+    async fn run_updates(&mut self, store: &Store, renew: bool) -> RedisResult<()> {
         self.empty_inbox();
         let mut round = Vec::from_iter(self.due.values().cloned());
         while !round.is_empty() {
-            let mut errands = Vec::new();
-            for seat in round.split_off(round.len().saturating_sub(BATCH)) {
-                match seat.errand(renew) {
-                    Some(errand) => errands.push((seat, errand)),
+            let mut updates = Vec::new();
+            for member in round.split_off(round.len().saturating_sub(BATCH)) {
+                match member.update(renew) {
+                    Some(update) => updates.push((member, update)),
                     None => {
-                        self.tell(&*seat);
-                        self.due.remove(&seat.id());
+                        self.share_with(&*member);
+                        self.due.remove(&member.id());
                     }
                 }
             }
-            let answers = try_join_all(errands.iter().map(|(seat, errand)| async {
-                let (member, holder) = {
-                    let hall = self.shared.hall.lock();
-                    (hall.member.clone(), hall.holder(&**seat))
+            let answers = try_join_all(updates.iter().map(|(member, update)| async {
+                let (process, holder) = {
+                    let directory = self.shared.directory.lock();
+                    (directory.member.clone(), directory.holder(&**member))
                 };
                 let sender =
-                    Sender { member: &member, holder: &holder, quorum: self.settings.quorum };
-                store.tell(seat.name(), *errand, sender).await
+                    Sender { member: &process, holder: &holder, quorum: self.settings.quorum };
+                store.send(member.name(), *update, sender).await
             }));
-            for ((seat, errand), answer) in errands.iter().zip(answers.await?) {
+            for ((member, update), answer) in updates.iter().zip(answers.await?) {
                 let began = answer
                     .record
                     .as_ref()
                     .filter(|_| answer.began_epoch)
                     .map(|record| record.epoch);
-                let mut hall = self.shared.hall.lock();
-                hall.mirror.learn(seat.name(), answer.record);
-                seat.settle(*errand, began, hall.ruling(&**seat));
+                let mut directory = self.shared.directory.lock();
+                directory.cache.learn(member.name(), answer.record);
+                member.acknowledge(*update, began, directory.shared_state(&**member));
             }
-            for (seat, errand) in errands {
-                self.pass_on(seat.name());
-                if matches!(errand.task, Task::Claim { in_use: true }) {
-                    self.probing.insert(seat.id(), seat);
+            for (member, update) in updates {
+                self.pass_on(member.name());
+                if matches!(update.task, Task::Claim { in_use: true }) {
+                    self.probing.insert(member.id(), member);
                 }
-                // It may have another, but news and other breakers come first.
+                // It may have another, but notifications and other breakers come first.
                 self.wake.notify_one();
             }
         }
@@ -197,7 +199,7 @@ impl Worker {
         let store = match store.filter(|_| *self.synced.borrow()) {
             Some(store) => store,
             // A program that gives an order and ends may not have had the time to connect.
-            None if self.due.values().any(|seat| seat.has_order()) => {
+            None if self.due.values().any(|member| member.has_order()) => {
                 let store = Store::connect(&self.settings.address, self.wake.clone()).await?;
                 self.resync(&store).await?;
                 store
@@ -205,49 +207,49 @@ impl Worker {
             None => return Ok(()),
         };
         while !self.due.is_empty() {
-            self.run_errands(&store, false).await?;
+            self.run_updates(&store, false).await?;
         }
         Ok(())
     }
 
     fn empty_inbox(&mut self) {
         let mut inbox = self.shared.inbox.lock();
-        let (seats, overflowed) =
-            (std::mem::take(&mut inbox.seats), std::mem::take(&mut inbox.overflowed));
+        let (members, overflowed) =
+            (std::mem::take(&mut inbox.members), std::mem::take(&mut inbox.overflowed));
         drop(inbox);
-        self.due.extend(seats);
+        self.due.extend(members);
         if overflowed {
-            let everyone = self.shared.hall.lock().everyone();
-            self.due.extend(everyone.into_iter().map(|seat| (seat.id(), seat)));
+            let everyone = self.shared.directory.lock().everyone();
+            self.due.extend(everyone.into_iter().map(|member| (member.id(), member)));
         }
     }
 
     /// Frees every breaker to probe for itself, and lets go of those that have no order waiting.
     fn go_local(&mut self) {
-        if std::mem::take(&mut self.shared.hall.lock().connected) {
-            self.tell_everyone();
+        if std::mem::take(&mut self.shared.directory.lock().connected) {
+            self.share_with_all();
         }
         self.empty_inbox();
         self.probing.clear();
-        let waiting = self.due.drain().filter(|(_, seat)| seat.has_order());
+        let waiting = self.due.drain().filter(|(_, member)| member.has_order());
         self.due = waiting.take(MOST_WAITING).collect();
     }
 
-    fn tell_everyone(&self) -> Vec<Arc<dyn Seat>> {
-        let everyone = self.shared.hall.lock().everyone();
-        everyone.iter().for_each(|seat| self.tell(&**seat));
+    fn share_with_all(&self) -> Vec<Arc<dyn AnyMember>> {
+        let everyone = self.shared.directory.lock().everyone();
+        everyone.iter().for_each(|member| self.share_with(&**member));
         everyone
     }
 
     fn pass_on(&self, name: &str) {
-        let seats = self.shared.hall.lock().named(name);
-        seats.iter().for_each(|seat| self.tell(&**seat));
+        let members = self.shared.directory.lock().named(name);
+        members.iter().for_each(|member| self.share_with(&**member));
     }
 
-    fn tell(&self, seat: &dyn Seat) {
-        let hall = self.shared.hall.lock();
-        seat.hear(hall.ruling(seat), hall.connected);
-        drop(hall);
-        seat.stir();
+    fn share_with(&self, member: &dyn AnyMember) {
+        let directory = self.shared.directory.lock();
+        member.receive(directory.shared_state(member), directory.connected);
+        drop(directory);
+        member.wake();
     }
 }

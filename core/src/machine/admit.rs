@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Machine, Phase, Routine, World};
-use crate::RejectReason;
+use super::{FastMode, Machine, Phase, World};
 use crate::clock::{Nanos, nanos};
+use crate::state::RejectReason;
 use crate::ticket::{Serial, Ticket};
 
 /// A call that may not run.
@@ -27,10 +27,26 @@ impl Rejection {
     pub fn retry_after(self) -> Option<Duration> {
         self.retry_after_nanos.map(Duration::from_nanos)
     }
+
+    /// The error message for this rejection by the breaker called `name`.
+    pub fn message(&self, name: &str) -> String {
+        let why = match self.reason {
+            RejectReason::Open => "is open",
+            RejectReason::HalfOpen => "is half-open and waiting for its probes",
+            RejectReason::ForcedOpen => "is forced open",
+            RejectReason::RampUp => "is ramping up after an outage",
+            RejectReason::Full => "has its most calls in flight",
+        };
+        match self.retry_after() {
+            Some(wait) => format!("circuit {name:?} {why}; retry in {wait:.1?}"),
+            None => format!("circuit {name:?} {why}"),
+        }
+    }
 }
 
 impl Machine {
     pub fn admit(&mut self, world: &impl World) -> Result<Ticket, Rejection> {
+        self.start_probe(world);
         let sampled = self.look_for_a_hang(world);
         let decision = self.decide(world);
         if let Phase::HalfOpen(trial) = &mut self.phase {
@@ -52,7 +68,7 @@ impl Machine {
         self.totals.rejections[reason as usize] += count;
     }
 
-    /// Calls that were admitted under [`Routine::Sample`].
+    /// Calls that were admitted under [`FastMode::Sample`].
     #[inline]
     pub fn add_admitted(&mut self, count: u64, is_from: impl FnOnce(Serial) -> bool) {
         if let (Some(rule), true) = (&mut self.adaptive, is_from(self.generation.serial)) {
@@ -60,10 +76,10 @@ impl Machine {
         }
     }
 
-    /// Under [`Routine::Sample`]: how long until the default rule wants to time a call.
+    /// Under [`FastMode::Sample`]: how long until the default rule wants to time a call.
     pub fn next_sample_in(&self, world: &impl World) -> Option<Nanos> {
         let rule =
-            self.adaptive.as_ref().filter(|_| matches!(self.routine(), Routine::Sample { .. }));
+            self.adaptive.as_ref().filter(|_| matches!(self.fast_mode(), FastMode::Sample { .. }));
         Some(rule?.next_sample_at().saturating_sub(world.now()))
     }
 
@@ -100,7 +116,7 @@ impl Machine {
         match &mut self.phase {
             Phase::Closed { ramp } => {
                 // The bulkhead goes first, so that a call it refuses uses up no ramp credit.
-                if config.max_concurrent.is_some_and(|most| self.slots_taken >= most) {
+                if config.max_concurrent.is_some_and(|most| self.slots.len() >= most as usize) {
                     return Err(RejectReason::Full);
                 }
                 if let (Some(ramp), Some(length)) = (ramp, config.ramp_up)
@@ -126,19 +142,39 @@ impl Machine {
     fn issue(&mut self, flags: u64, world: &impl World) -> Ticket {
         let serial = if flags == 0 { self.generation.serial } else { self.next_serial() };
         let ticket = Ticket::new(serial, flags);
-        self.slots_taken += u32::from(ticket.has(Ticket::SLOT));
+        if ticket.has(Ticket::SLOT) {
+            self.slots.insert(serial);
+        }
+        match &mut self.phase {
+            Phase::HalfOpen(trial) => {
+                trial.slots.insert(serial, world.now() + self.config.probe_timeout());
+                trial.unstarted = Some(ticket);
+            }
+            _ => self.start(ticket, world),
+        }
+        ticket
+    }
+
+    /// Starts to time the probe that was last admitted, unless that has begun. Its caller may first
+    /// have to tell slow listeners that the circuit is half-open.
+    #[inline]
+    pub fn start_probe(&mut self, world: &impl World) {
+        if let Phase::HalfOpen(trial) = &mut self.phase
+            && let Some(probe) = trial.unstarted.take()
+        {
+            self.start(probe, world);
+        }
+    }
+
+    fn start(&mut self, ticket: Ticket, world: &impl World) {
         if let (true, Some(limit)) = (ticket.has(Ticket::TIMED), self.config.slow_call) {
-            self.generation.running.insert(serial, world.now() + limit.get());
+            self.generation.running.insert(ticket.serial(), world.now() + limit.get());
         }
         if let Some(rule) = &mut self.adaptive {
             if ticket.has(Ticket::SAMPLED) {
-                rule.sample(serial, self.generation.streak, world.now());
+                rule.sample(ticket.serial(), self.generation.streak, world.now());
             }
             rule.add_admitted(1);
         }
-        if let Phase::HalfOpen(trial) = &mut self.phase {
-            trial.slots.insert(serial, world.now() + self.config.probe_timeout());
-        }
-        ticket
     }
 }

@@ -1,9 +1,9 @@
 //! Changes made from outside: by hand, by new options, and by saved state.
 
 use super::{Adaptive, Deadlines, Machine, Phase, Window, World};
+use crate::clock::Nanos;
 use crate::options::Config;
-use crate::saved::Snapshot;
-use crate::{Reason, State};
+use crate::state::{Reason, State};
 
 /// A change of state that is asked for from outside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,14 @@ pub enum Command {
     TripByRate,
 }
 
+/// The part of a machine that is worth carrying over.
+pub(crate) struct Snapshot {
+    pub state: State,
+    pub time_left: Nanos,
+    pub streak: u32,
+    pub doublings: u32,
+}
+
 impl Machine {
     pub fn command(&mut self, command: Command, world: &impl World) {
         let now = world.now();
@@ -34,6 +42,8 @@ impl Machine {
             Command::ForceOpen => self.enter(Phase::ForcedOpen, Reason::Manual, now),
             Command::ForceClosed => self.enter(Phase::ForcedClosed, Reason::Manual, now),
             Command::Reset => {
+                // A call that will never end must not keep its slot.
+                self.slots.clear();
                 self.adaptive = self.config.is_adaptive().then(Adaptive::default);
                 self.enter(Phase::Closed { ramp: None }, Reason::Manual, now);
             }
@@ -60,8 +70,7 @@ impl Machine {
     /// The threads that ran the calls in flight do not exist in a forked child, so those calls
     /// would hold their slots for ever and then count as slow.
     pub fn forget_calls_in_flight(&mut self) {
-        self.forked_at = self.last_serial;
-        self.slots_taken = 0;
+        self.slots.clear();
         if let Some(share) = &mut self.share {
             share.disown();
         }
@@ -70,7 +79,7 @@ impl Machine {
         }
         self.generation.running = Deadlines::default();
         if let Phase::HalfOpen(trial) = &mut self.phase {
-            (trial.slots, trial.streaming) = Default::default();
+            (trial.slots, trial.streaming, trial.unstarted) = Default::default();
         }
     }
 

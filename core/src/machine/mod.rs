@@ -8,10 +8,10 @@ mod adaptive;
 mod admit;
 mod control;
 mod deadlines;
+mod protection;
 mod ramp;
 mod report;
 mod share;
-mod trouble;
 mod window;
 
 use std::collections::BTreeSet;
@@ -19,19 +19,21 @@ use std::time::Duration;
 
 use crate::clock::Nanos;
 use crate::options::Config;
-use crate::ticket::Serial;
-use crate::{Reason, RejectReason, State, Stats};
+use crate::state::{Reason, RejectReason, State};
+use crate::stats::Stats;
+use crate::ticket::{Serial, Ticket};
 pub(crate) use adaptive::LONGEST_STRIDE;
 use adaptive::{Adaptive, Verdict};
 pub use admit::Rejection;
 pub use control::Command;
+pub(crate) use control::Snapshot;
 use deadlines::Deadlines;
 use ramp::Ramp;
 pub(crate) use report::Report;
 use share::Share;
-pub(crate) use share::{Errand, Ruling};
 #[cfg(feature = "redis")]
 pub(crate) use share::{Lease, Task};
+pub(crate) use share::{SharedState, Update};
 use window::Window;
 
 /// What the machine may ask of the outside. It asks for the time only when it needs it, because
@@ -54,18 +56,18 @@ pub struct Transition {
     pub reason: Reason,
 }
 
-/// Something that the user should hear of.
+/// What an operation leaves for the engine to pass on.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum News {
+pub(crate) enum Output {
     Changed(Transition),
     GuardedTwice,
-    /// Not for the user: there is something to tell the fleet.
-    Errand,
+    /// There is something to tell the fleet.
+    FleetUpdate,
 }
 
 /// What can be decided without asking the machine, until its next operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Routine {
+pub(crate) enum FastMode {
     Nothing,
     /// Admit every call into `generation`, and merely count its successes. With `until`, the
     /// machine must see successes from that moment on.
@@ -114,6 +116,8 @@ impl Phase {
 struct Trial {
     /// The probes that hold a slot, until `probe_timeout`.
     slots: Deadlines,
+    /// A probe that is not yet being timed.
+    unstarted: Option<Ticket>,
     /// The probes that have begun to answer, and pass if they have not broken by their deadline.
     streaming: Deadlines,
     passed: BTreeSet<Serial>,
@@ -180,14 +184,13 @@ pub(crate) struct Machine {
     adaptive: Option<Adaptive>,
     share: Option<Box<Share>>,
     unhealthy_since: Option<Nanos>,
-    /// Kept only in a registry.
-    troubled_until: Option<Nanos>,
-    slots_taken: u32,
-    /// Calls up to this serial were in flight at a fork, and have given back their slots.
-    forked_at: Serial,
+    /// Kept only after [`track_failures`](Self::track_failures).
+    protected_until: Option<Nanos>,
+    /// The calls that hold a slot of `max_concurrent`. By serial, so that none is freed twice.
+    slots: BTreeSet<Serial>,
     warned_guarded_twice: bool,
     totals: Totals,
-    pub news: Vec<News>,
+    pub outputs: Vec<Output>,
 }
 
 impl Machine {
@@ -201,12 +204,11 @@ impl Machine {
             doublings: 0,
             share: None,
             unhealthy_since: None,
-            troubled_until: None,
-            slots_taken: 0,
-            forked_at: 0,
+            protected_until: None,
+            slots: BTreeSet::new(),
             warned_guarded_twice: false,
             totals: Totals::default(),
-            news: Vec::new(),
+            outputs: Vec::new(),
         }
     }
 
@@ -284,9 +286,9 @@ impl Machine {
     }
 
     #[inline(always)]
-    pub fn routine(&self) -> Routine {
+    pub fn fast_mode(&self) -> FastMode {
         let Self { config, generation, .. } = self;
-        let admit = |until| Routine::Admit { generation: generation.serial, until };
+        let admit = |until| FastMode::Admit { generation: generation.serial, until };
         match self.phase {
             Phase::Closed { ramp: None }
                 if config.slow_call.is_none()
@@ -296,20 +298,20 @@ impl Machine {
                 match (&self.adaptive, generation.window.bucket_end()) {
                     (None, bucket_end) => admit(bucket_end),
                     (Some(rule), None) if !rule.must_see_each_call(generation.streak) => {
-                        Routine::Sample { generation: generation.serial, stride: rule.stride() }
+                        FastMode::Sample { generation: generation.serial, stride: rule.stride() }
                     }
-                    (Some(_), _) => Routine::Nothing,
+                    (Some(_), _) => FastMode::Nothing,
                 }
             }
             Phase::ForcedClosed => admit(None),
             Phase::Open { until } if !config.shadow => {
-                Routine::Reject { generation: generation.serial, until }
+                FastMode::Reject { generation: generation.serial, until }
             }
-            _ => Routine::Nothing,
+            _ => FastMode::Nothing,
         }
     }
 
-    /// Whether the latest failure may have changed the [`routine`](Self::routine).
+    /// Whether the latest failure may have changed the [`fast_mode`](Self::fast_mode).
     #[inline(always)]
     pub fn is_near_a_verdict(&self) -> bool {
         self.generation.streak >= adaptive::NEAR_A_VERDICT && self.adaptive.is_some()
@@ -378,7 +380,7 @@ impl Machine {
             rule.enter(to.is_closed(), keeps_verdict, at, calls);
         }
         if to == State::Open {
-            self.note_trouble(|| at);
+            self.protect(|| at);
         }
         if to.is_closed() {
             self.doublings = 0;
@@ -388,7 +390,7 @@ impl Machine {
         }
         if from != to {
             self.totals.opened += u64::from(to == State::Open);
-            self.news.push(News::Changed(Transition { from, to, reason }));
+            self.outputs.push(Output::Changed(Transition { from, to, reason }));
         }
         self.share_change(reason, at);
     }

@@ -1,10 +1,10 @@
 //! Judging the result of a call.
 
 use super::adaptive::SampleEnd;
-use super::{Machine, News, Phase, World};
+use super::{Machine, Output, Phase, World};
 use crate::clock::{Nanos, SECOND};
+use crate::state::{Reason, State};
 use crate::ticket::{Serial, Ticket};
-use crate::{Reason, State};
 
 /// Unexplained cancellations this close together are taken for one cancelled fan-out.
 const CANCEL_BURST: Nanos = 50_000_000;
@@ -18,11 +18,13 @@ pub(crate) enum Report {
     Failure {
         hint: Nanos,
     },
-    /// A failure that is an unexplained cancellation.
-    Cancelled,
+    /// An unexplained cancellation. It is a failure if it waited long enough, and otherwise ignored.
+    Cancelled {
+        waited: Nanos,
+    },
     Ignore,
     /// Ignored, because this same breaker rejected a call inside the call.
-    RefusedByItself,
+    RejectedBySelf,
 }
 
 impl Machine {
@@ -31,20 +33,27 @@ impl Machine {
         if ticket.has(Ticket::UNRECORDED) {
             return;
         }
+        let report = match report {
+            Report::Cancelled { waited } if !self.cancellation_counts(waited) => Report::Ignore,
+            _ => report,
+        };
+        if ticket.has(Ticket::PROBE) {
+            self.start_probe(world);
+        }
         *match report {
             Report::Success => &mut self.totals.successes,
-            Report::Failure { .. } | Report::Cancelled => &mut self.totals.failures,
-            Report::Ignore | Report::RefusedByItself => &mut self.totals.ignored,
+            Report::Failure { .. } | Report::Cancelled { .. } => &mut self.totals.failures,
+            Report::Ignore | Report::RejectedBySelf => &mut self.totals.ignored,
         } += 1;
         let serial = ticket.serial();
-        if ticket.has(Ticket::SLOT) && serial > self.forked_at {
-            self.slots_taken = self.slots_taken.saturating_sub(1);
+        if ticket.has(Ticket::SLOT) {
+            self.slots.remove(&serial);
         }
         if ticket.has(Ticket::SAMPLED) {
             let end = match report {
                 Report::Success => SampleEnd::Answered,
-                Report::Failure { .. } | Report::Cancelled => SampleEnd::Failed,
-                Report::Ignore | Report::RefusedByItself => SampleEnd::Ignored,
+                Report::Failure { .. } | Report::Cancelled { .. } => SampleEnd::Failed,
+                Report::Ignore | Report::RejectedBySelf => SampleEnd::Ignored,
             };
             self.end_sample(ticket, end, world);
         }
@@ -60,14 +69,14 @@ impl Machine {
         let is_first = !ticket.has(Ticket::RETRY) || self.config.counts_retries();
         match (report, &self.phase) {
             (Report::Success, Phase::HalfOpen(_)) => self.pass_probe(serial, false, world.now()),
-            (Report::RefusedByItself, Phase::HalfOpen(_)) => {
+            (Report::RejectedBySelf, Phase::HalfOpen(_)) => {
                 self.pass_probe(serial, true, world.now());
             }
             (Report::Success, _) => self.judge_successes(1),
             (Report::Failure { hint }, _) => {
                 self.judge_failure(|| world.now(), is_first, hint, world);
             }
-            (Report::Cancelled, _) => {
+            (Report::Cancelled { .. }, _) => {
                 let now = world.now();
                 let last = &mut self.generation.last_cancel;
                 let lengthens = is_first && last.is_none_or(|last| now - last > CANCEL_BURST);
@@ -76,7 +85,7 @@ impl Machine {
                 }
                 self.judge_failure(|| now, lengthens, 0, world);
             }
-            (Report::Ignore | Report::RefusedByItself, _) => {
+            (Report::Ignore | Report::RejectedBySelf, _) => {
                 self.adaptive.iter_mut().for_each(|rule| rule.discount());
             }
         }
@@ -85,13 +94,12 @@ impl Machine {
         }
     }
 
-    /// How long a call must have waited for an unexplained cancellation to be a failure.
-    pub fn cancel_counts_after(&self) -> Option<Nanos> {
+    fn cancellation_counts(&self, waited: Nanos) -> bool {
         let learnt = || self.adaptive.as_ref()?.cancel_counts_after();
-        self.config.cancel_counts_after(learnt)
+        self.config.cancel_counts_after(learnt).is_some_and(|least| waited >= least)
     }
 
-    /// Successes that were counted under [`Routine::Admit`](super::Routine). They came before
+    /// Successes that were counted under [`FastMode::Admit`](super::FastMode). They came before
     /// anything that time has caused since, so add them before catching up.
     #[inline]
     pub fn add_successes(&mut self, count: u64, is_from: impl FnOnce(Serial) -> bool) {
@@ -105,6 +113,7 @@ impl Machine {
     }
 
     pub fn answered(&mut self, ticket: Ticket, world: &impl World) {
+        self.start_probe(world);
         let serial = ticket.serial();
         if ticket.has(Ticket::SAMPLED) {
             self.end_sample(ticket, SampleEnd::Answered, world);
@@ -157,7 +166,7 @@ impl Machine {
         trial.passed.insert(serial);
         trial.unproven = guarded_twice;
         if guarded_twice && !std::mem::replace(&mut self.warned_guarded_twice, true) {
-            self.news.push(News::GuardedTwice);
+            self.outputs.push(Output::GuardedTwice);
         }
         self.close_if_probes_passed(at);
     }
@@ -182,7 +191,7 @@ impl Machine {
         hint: Nanos,
         world: &impl World,
     ) {
-        self.note_trouble(&at);
+        self.protect(&at);
         match self.phase {
             Phase::Closed { .. } => {
                 self.generation.streak += u64::from(lengthens_streak);

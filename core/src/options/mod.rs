@@ -5,13 +5,14 @@ mod config;
 mod deserialize;
 mod value;
 
+use std::any::Any;
 use std::fmt;
+use std::sync::Arc;
 
-use crate::ManualClock;
-use crate::clock::Clock;
+use crate::clock::{Clock, ManualClock};
 pub(crate) use config::{Config, WindowSize, check_name};
 pub use value::{Dialect, MAX_DURATION, Value};
-pub(crate) use value::{Given, MAX_SPAN};
+pub(crate) use value::{Given, MAX_SPAN, SHOWN_CHARS};
 
 /// A set of options, for [`Breaker::reconfigure`](crate::Breaker::reconfigure) or
 /// [`Builder::options`](crate::Builder::options). They are checked when they are used.
@@ -38,8 +39,8 @@ pub struct Options {
     dialect: Dialect,
     values: Vec<(String, Value)>,
     clock: Option<Clock>,
-    #[cfg(feature = "redis")]
-    pub(crate) fleet: Option<crate::Fleet>,
+    /// A `Fleet`, which only Rust's API looks into.
+    pub(crate) fleet: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Options {
@@ -57,8 +58,10 @@ impl Options {
     /// Gives an option by its name in this dialect, in place of any earlier value.
     #[doc(hidden)]
     pub fn set(&mut self, name: &str, value: Value) {
-        self.values.retain(|(earlier, _)| earlier != name);
-        self.values.push((name.to_owned(), value));
+        // No option's name is so long, and no error shows more of it.
+        let name = String::from_iter(name.chars().take(SHOWN_CHARS));
+        self.values.retain(|(earlier, _)| *earlier != name);
+        self.values.push((name, value));
     }
 
     /// Gives the clock; none means the system's.
@@ -72,10 +75,7 @@ impl Options {
             self.set(&name, value);
         }
         self.clock = later.clock.or(self.clock.take());
-        #[cfg(feature = "redis")]
-        if later.fleet.is_some() {
-            self.fleet = later.fleet;
-        }
+        self.fleet = later.fleet.or(self.fleet.take());
     }
 
     pub(crate) fn dialect(&self) -> Dialect {
@@ -101,6 +101,7 @@ pub struct ConfigError {
 
 /// The two kinds of mistake that dynamic languages raise as different errors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ConfigErrorKind {
     /// An unknown option, or a value of the wrong type.
     Type,

@@ -10,7 +10,7 @@ use crate::clock::{Nanos, nanos};
 pub const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
 pub(crate) const MAX_SPAN: Nanos = MAX_DURATION.as_nanos() as Nanos;
 /// How much of a wrong value or name an error repeats.
-const SHOWN_CHARS: usize = 60;
+pub(crate) const SHOWN_CHARS: usize = 60;
 
 /// How a language spells options and counts time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub enum Dialect {
 
 impl Dialect {
     /// An option's `snake_case` name as this language spells it.
-    pub(crate) fn spell(self, name: &str) -> String {
+    pub fn spell(self, name: &str) -> String {
         if matches!(self, Self::Seconds | Self::C) {
             return name.to_owned();
         }
@@ -39,8 +39,8 @@ impl Dialect {
 
     fn unit(self) -> (Nanos, &'static str) {
         match self {
-            Self::Seconds | Self::Mobile => (1_000_000_000, "seconds"),
-            Self::JavaScript | Self::C => (1_000_000, "milliseconds"),
+            Self::Seconds | Self::Mobile => (1_000_000_000, "must be a duration in seconds"),
+            Self::JavaScript | Self::C => (1_000_000, "must be a duration in milliseconds"),
         }
     }
 
@@ -99,7 +99,10 @@ impl Given<'_> {
     }
 
     pub fn refuse(&self, kind: ConfigErrorKind, rule: &str) -> ConfigError {
-        ConfigError::new(kind, format!("{} {rule}, got {}", self.name, self.value))
+        ConfigError::new(
+            kind,
+            format!("{} {rule}, got {}", self.dialect.spell(self.name), self.value),
+        )
     }
 
     fn require(&self, holds: bool, rule: &str) -> Result<(), ConfigError> {
@@ -122,16 +125,21 @@ impl Given<'_> {
     }
 
     pub fn count(&self, least: u32, most: u32) -> Result<u32, ConfigError> {
-        let rule = format!("must be a whole number from {least} to {most}");
+        let refuse = |kind| {
+            Err(self.refuse(kind, &format!("must be a whole number from {least} to {most}")))
+        };
         let count = match *self.value {
             Value::Int(count) => count as f64,
             Value::Float(count) if self.dialect == Dialect::JavaScript => count,
             Value::Float(count) if !count.is_finite() || count.abs() > u32::MAX.into() => count,
-            _ => return Err(self.refuse(ConfigErrorKind::Type, &rule)),
+            _ => return refuse(ConfigErrorKind::Type),
         };
         let in_range = (f64::from(least)..=f64::from(most)).contains(&count);
-        self.require(in_range && count.fract() == 0.0, &rule)?;
-        Ok(count as u32)
+        if in_range && f64::from(count as u32) == count {
+            Ok(count as u32)
+        } else {
+            refuse(ConfigErrorKind::Range)
+        }
     }
 
     fn number(&self, type_rule: &str) -> Result<f64, ConfigError> {
@@ -158,8 +166,8 @@ impl Given<'_> {
         if let Value::Duration(duration) = *self.value {
             return Ok(nanos(duration));
         }
-        let (unit, unit_name) = self.dialect.unit();
-        let units = self.number(&format!("must be a duration in {unit_name}"))?;
+        let (unit, type_rule) = self.dialect.unit();
+        let units = self.number(type_rule)?;
         self.require(units.is_finite(), "must be a finite duration")?;
         self.require(units >= 0.0, "must not be negative")?;
         // The whole part is scaled as an integer, so a long duration loses no precision.

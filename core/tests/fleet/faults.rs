@@ -158,7 +158,7 @@ fn a_trip_from_before_the_first_sync_is_not_undone_by_old_news() {
 }
 
 #[test]
-fn a_lost_bulletin_is_made_up_for() {
+fn a_lost_notification_is_made_up_for() {
     let server = Server::start();
     let [a, b] = [(); 2].map(|()| Member::join(&server, LONG));
     let other = Member::of(Fleet::builder(&server.url()).prefix("other"), Options::new()).ready();
@@ -171,7 +171,7 @@ fn a_lost_bulletin_is_made_up_for() {
     b.becomes(State::ForcedOpen);
 }
 
-/// Records and bulletins with a part torn out or swapped for another.
+/// Records and notifications with a part torn out or swapped for another.
 #[test]
 fn whatever_redis_holds_no_member_stops() {
     let rounds = if std::env::var_os("CAUDAO_STRESS").is_some() { 3000 } else { 60 };
@@ -190,9 +190,9 @@ fn whatever_redis_holds_no_member_stops() {
             let field = rng.choice(sample.as_object().unwrap().keys()).unwrap();
             record[field] = rng.choice(odd.as_array().unwrap()).unwrap().clone();
         }
-        let bulletin =
+        let notification =
             serde_json::json!({ "previous": rng.u64(..), "name": name, "record": record });
-        let mut texts = [record.to_string(), bulletin.to_string()];
+        let mut texts = [record.to_string(), notification.to_string()];
         if rng.u8(..4) == 0 {
             texts.iter_mut().for_each(|text| text.truncate(rng.usize(..text.len())));
         }
@@ -349,7 +349,7 @@ fn a_member_reads_afresh_once_for_a_gap_in_the_news_and_not_for_the_news_itself(
 }
 
 #[test]
-fn an_oversized_record_or_bulletin_is_passed_over() {
+fn an_oversized_record_or_notification_is_passed_over() {
     let server = Server::start();
     let [a, b] = [(); 2].map(|()| Member::join(&server, LONG));
     let script = "local huge = string.rep('[', 5e6)

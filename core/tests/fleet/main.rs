@@ -74,7 +74,7 @@ impl Member {
     fn reaches(&self, other: &Self) {
         let name = format!("marker {}", fastrand::u64(..));
         let (sender, receiver) = (self.named(&name), other.named(&name));
-        // Twice, because one round of errands has no order within it.
+        // Twice, because one round of updates has no order within it.
         for (order, state) in
             [(Breaker::trip as fn(&_), State::Open), (Breaker::reset, State::Closed)]
         {

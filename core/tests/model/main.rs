@@ -141,7 +141,7 @@ fn run_trace(seed: u64) -> Vec<Reason> {
                 0 => (breaker.force_open(), naive.go(State::ForcedOpen, Reason::Manual)).0,
                 1 => (breaker.force_closed(), naive.go(State::ForcedClosed, Reason::Manual)).0,
                 2 | 3 => (breaker.trip(), naive.trip()).0,
-                _ => (breaker.reset(), naive.go(State::Closed, Reason::Manual)).0,
+                _ => (breaker.reset(), naive.reset()).0,
             },
             93 | 94 => {
                 naive.reconfigure(random_settings(&mut rng));

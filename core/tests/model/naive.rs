@@ -255,6 +255,11 @@ impl Naive {
         self.open(Reason::Manual, 0);
     }
 
+    pub fn reset(&mut self) {
+        self.calls.iter_mut().for_each(|call| call.holds_slot = false);
+        self.go(State::Closed, Reason::Manual);
+    }
+
     pub fn reconfigure(&mut self, settings: Settings) {
         let window = |settings: &Settings| settings.failure_rate.map(|_| settings.window);
         if window(&settings) != window(&self.settings) {

@@ -1,6 +1,8 @@
 //! Writes random traces as scenarios, with Rust's decisions as what the other languages must match.
 //!
-//! Usage: `traces FOLDER COUNT`
+//! Usage: `traces FOLDER COUNT`. As many cases for running a call go into `FOLDER-calls`.
+
+mod call_traces;
 
 use std::pin::Pin;
 use std::sync::mpsc;
@@ -274,10 +276,13 @@ fn scenario(seed: u64) -> Value {
 fn main() {
     let [folder, count] = [1, 2].map(|index| std::env::args().nth(index).expect("FOLDER COUNT"));
     let seeds = Vec::from_iter(0..count.parse().unwrap());
-    std::fs::create_dir_all(&folder).unwrap();
-    for seeds in seeds.chunks(PER_FILE) {
-        let scenarios = Value::from_iter(seeds.iter().copied().map(scenario));
-        std::fs::write(format!("{folder}/traces-{}.json", seeds[0]), scenarios.to_string())
-            .unwrap();
+    let calls = format!("{folder}-calls");
+    for (folder, make) in [(folder, scenario as fn(u64) -> Value), (calls, call_traces::case)] {
+        std::fs::create_dir_all(&folder).unwrap();
+        for seeds in seeds.chunks(PER_FILE) {
+            let traces = Value::from_iter(seeds.iter().copied().map(make));
+            std::fs::write(format!("{folder}/traces-{}.json", seeds[0]), traces.to_string())
+                .unwrap();
+        }
     }
 }

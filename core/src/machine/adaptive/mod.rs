@@ -99,7 +99,7 @@ pub(super) struct Adaptive {
     failing: Option<Failing>,
     /// While a new breaker waits for the calls in flight: when it gives up. Otherwise zero.
     opens_at: Nanos,
-    silence: Option<Silence>,
+    silence: Option<Box<Silence>>,
     backlog: Option<Box<Backlog>>,
     /// The longest that a sample has waited for its failure, since the last success.
     longest_wait: Nanos,
@@ -120,7 +120,7 @@ impl Adaptive {
     #[inline]
     pub fn must_see_each_call(&self, streak: u64) -> bool {
         let is_near = |silence: &Silence| streak.max(silence.sampled.into()) >= FEWEST;
-        self.opens_at > 0 || self.silence.as_ref().is_some_and(is_near)
+        self.opens_at > 0 || self.silence.as_deref().is_some_and(is_near)
     }
 
     pub fn next_sample_at(&self) -> Nanos {
@@ -148,13 +148,15 @@ impl Adaptive {
     pub fn sample(&mut self, serial: Serial, streak: u64, now: Nanos) {
         let Self { admitted, successes, .. } = *self;
         if self.samples.add(Sample { serial, start: now, admitted, successes }) {
-            let silence = self.silence.get_or_insert(Silence {
-                first: serial,
-                since: now,
-                base: admitted as i64 - streak as i64,
-                follows_failures: streak > 0,
-                sampled: 0,
-                overdue: 0,
+            let silence = self.silence.get_or_insert_with(|| {
+                Box::new(Silence {
+                    first: serial,
+                    since: now,
+                    base: admitted as i64 - streak as i64,
+                    follows_failures: streak > 0,
+                    sampled: 0,
+                    overdue: 0,
+                })
             });
             silence.sampled = silence.sampled.saturating_add(1);
         }
@@ -285,7 +287,7 @@ impl Adaptive {
         };
         let is_failing = lasted >= FAILING_FOR
             && streak >= self.needed(MOST_FAILURES_NEEDED)
-            && !self.silence.as_ref().is_some_and(answers_may_come);
+            && !self.silence.as_deref().is_some_and(answers_may_come);
         self.judge_silence(streak).or(is_failing.then_some(Verdict::Failing))
     }
 

@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use super::{Errand, Lease, Ruling, Task};
+use super::{Lease, SharedState, Task, Update};
 use crate::clock::Nanos;
-use crate::machine::{Command, Machine, News, Report, World};
-use crate::options::Config;
+use crate::machine::{Command, Machine, Output, Report, World};
+use crate::options::{Config, Options};
+use crate::state::State;
 use crate::ticket::Ticket;
-use crate::{Options, State};
 
 const MS: Nanos = 1_000_000;
 const ASKING: Task = Task::Claim { in_use: false };
@@ -38,9 +38,9 @@ fn member(options: Options) -> Member {
     Member { machine, time: Time((5_000 * MS).into()) }
 }
 
-fn ruling(epoch: u64, state: State) -> Ruling {
+fn shared_state(epoch: u64, state: State) -> SharedState {
     let (manual, lease) = (false, Lease::Free);
-    Ruling {
+    SharedState {
         epoch,
         state,
         manual,
@@ -53,13 +53,13 @@ fn ruling(epoch: u64, state: State) -> Ruling {
 }
 
 /// The shared period is over.
-fn trial(lease: Lease) -> Ruling {
-    Ruling { lease, ..ruling(7, State::Open) }
+fn trial(lease: Lease) -> SharedState {
+    SharedState { lease, ..shared_state(7, State::Open) }
 }
 
 fn on_trial(lease: Lease) -> Member {
     let mut member = member(Options::new().probes(3));
-    member.hear(trial(lease));
+    member.receive(trial(lease));
     member
 }
 
@@ -86,32 +86,37 @@ impl Member {
         self.machine.command(command, &self.time);
     }
 
-    fn hear(&mut self, ruling: Ruling) {
-        self.machine.hear(Some(ruling), true, &self.time);
+    fn receive(&mut self, shared_state: SharedState) {
+        self.machine.receive(Some(shared_state), true, &self.time);
     }
 
-    fn errand(&mut self) -> Errand {
-        self.machine.errand(false, &self.time).unwrap()
+    fn update(&mut self) -> Update {
+        self.machine.update(false, &self.time).unwrap()
     }
 
     fn task(&mut self, renew: bool) -> Option<Task> {
-        self.machine.errand(renew, &self.time).map(|errand| errand.task)
+        self.machine.update(renew, &self.time).map(|update| update.task)
     }
 
-    fn settle(&mut self, errand: Errand, began: Option<u64>, ruling: Option<Ruling>) {
-        self.machine.settle(errand, began, ruling);
-        self.machine.hear(ruling, true, &self.time);
+    fn acknowledge(
+        &mut self,
+        update: Update,
+        began: Option<u64>,
+        shared_state: Option<SharedState>,
+    ) {
+        self.machine.acknowledge(update, began, shared_state);
+        self.machine.receive(shared_state, true, &self.time);
     }
 
-    /// Runs the errand that is due, which begins no epoch.
-    fn is_answered(&mut self, ruling: Ruling) {
-        let errand = self.errand();
-        self.settle(errand, None, Some(ruling));
+    /// Runs the update that is due, which begins no epoch.
+    fn is_answered(&mut self, shared_state: SharedState) {
+        let update = self.update();
+        self.acknowledge(update, None, Some(shared_state));
     }
 
     /// Whether it has rung for the fleet's thread since this was last asked.
     fn rang(&mut self) -> bool {
-        self.machine.news.drain(..).any(|news| matches!(news, News::Errand))
+        self.machine.outputs.drain(..).any(|output| matches!(output, Output::FleetUpdate))
     }
 
     /// Whether a call is admitted, and whether that rang.
@@ -126,7 +131,7 @@ impl Member {
 
 #[test]
 fn a_vote_is_offered_until_redis_has_it_or_its_period_is_over() {
-    for is_settled in [true, false] {
+    for is_acknowledged in [true, false] {
         let mut member = member(Options::new());
         member.fail(1);
         assert_eq!((member.rang(), member.task(true)), (false, None));
@@ -135,9 +140,9 @@ fn a_vote_is_offered_until_redis_has_it_or_its_period_is_over() {
         member.wait(1_000);
         let vote = Task::Failed { period: 2_000 * MS, vote_lasts: 12_000 * MS, doublings: 0 };
         assert_eq!([member.task(false), member.task(false)], [Some(vote); 2]);
-        if is_settled {
-            let errand = member.errand();
-            member.settle(errand, None, None);
+        if is_acknowledged {
+            let update = member.update();
+            member.acknowledge(update, None, None);
         } else {
             member.wait(2_000);
         }
@@ -149,45 +154,46 @@ fn a_vote_is_offered_until_redis_has_it_or_its_period_is_over() {
 fn a_recovery_is_passed_on_once() {
     let mut member = on_trial(Lease::Mine);
     (0..3).for_each(|_| member.call(Report::Success));
-    let errand = member.errand();
-    assert_eq!((errand.task, errand.epoch), (Task::Recovered, 7));
-    member.settle(errand, Some(8), Some(ruling(8, State::Closed)));
+    let update = member.update();
+    assert_eq!((update.task, update.epoch), (Task::Recovered, 7));
+    member.acknowledge(update, Some(8), Some(shared_state(8, State::Closed)));
     assert_eq!(member.task(true), None);
 }
 
 #[test]
-fn a_ruling_is_obeyed_once_and_never_an_older_one() {
+fn a_shared_state_is_applied_once_and_never_an_older_one() {
     let mut member = member(Options::new());
-    let open = |epoch, millis| Ruling { time_left: millis * MS, ..ruling(epoch, State::Open) };
-    for ruling in [open(7, 500), open(7, 900), open(6, 900)] {
-        member.hear(ruling);
+    let open =
+        |epoch, millis| SharedState { time_left: millis * MS, ..shared_state(epoch, State::Open) };
+    for shared_state in [open(7, 500), open(7, 900), open(6, 900)] {
+        member.receive(shared_state);
         assert_eq!(member.time_left(), Some(Duration::from_millis(500)));
     }
     assert!(!member.rang());
 
-    // The older ruling's lease does not bind it either.
+    // The older shared state's lease does not bind it either.
     member.wait(500);
     assert_eq!(member.knock(), (true, false));
 }
 
 #[test]
-fn an_order_outranks_rulings_until_redis_has_it() {
+fn an_order_outranks_shared_states_until_redis_has_it() {
     let mut member = member(Options::new());
     member.command(Command::Trip);
     member.wait(1_000);
-    member.hear(ruling(7, State::ForcedClosed));
+    member.receive(shared_state(7, State::ForcedClosed));
     let order = Task::Order { state: State::Open, period: 2_000 * MS, age: 1_000 * MS };
     assert_eq!((member.machine.state(), member.task(false)), (State::Open, Some(order)));
 
-    let overtaken = member.errand();
+    let overtaken = member.update();
     member.command(Command::ForceOpen);
-    member.settle(overtaken, Some(8), Some(ruling(8, State::Open)));
+    member.acknowledge(overtaken, Some(8), Some(shared_state(8, State::Open)));
     assert!(member.machine.has_order());
-    let last = member.errand();
+    let last = member.update();
     assert_eq!(last.epoch, 8);
 
-    // Redis refuses it, so what stands there holds, although it is no news.
-    member.settle(last, None, Some(ruling(8, State::Open)));
+    // Redis refuses it, so what stands there holds, although it is not new.
+    member.acknowledge(last, None, Some(shared_state(8, State::Open)));
     assert_eq!((member.machine.state(), member.machine.has_order()), (State::HalfOpen, false));
 }
 
@@ -195,8 +201,12 @@ fn an_order_outranks_rulings_until_redis_has_it() {
 fn the_epoch_that_a_member_began_is_not_news_to_it() {
     let mut member = member(Options::new());
     member.fail(2);
-    let errand = member.errand();
-    member.settle(errand, Some(7), Some(Ruling { time_left: MS, ..ruling(7, State::Open) }));
+    let update = member.update();
+    member.acknowledge(
+        update,
+        Some(7),
+        Some(SharedState { time_left: MS, ..shared_state(7, State::Open) }),
+    );
     assert_eq!((member.time_left(), member.task(false)), (Some(Duration::from_secs(3)), None));
 }
 
@@ -206,9 +216,9 @@ fn a_trip_outranks_only_a_closing_from_before_it() {
         let mut member = member(Options::new());
         member.fail(2);
         member.wait(100);
-        member.is_answered(Ruling { age: age * MS, ..ruling(7, State::Closed) });
+        member.is_answered(SharedState { age: age * MS, ..shared_state(7, State::Closed) });
         assert_eq!(member.machine.state(), state);
-        let again = member.machine.errand(false, &member.time).map(|errand| errand.epoch);
+        let again = member.machine.update(false, &member.time).map(|update| update.epoch);
         assert_eq!(again, (state == State::Open).then_some(7));
     }
 }
@@ -216,9 +226,9 @@ fn a_trip_outranks_only_a_closing_from_before_it() {
 #[test]
 fn a_vote_below_the_quorum_is_not_cast_again() {
     let mut member = member(Options::new());
-    member.hear(ruling(7, State::Closed));
+    member.receive(shared_state(7, State::Closed));
     member.fail(2);
-    member.is_answered(ruling(7, State::Closed));
+    member.is_answered(shared_state(7, State::Closed));
     assert_eq!((member.machine.state(), member.task(false)), (State::Open, None));
 }
 
@@ -226,7 +236,7 @@ fn a_vote_below_the_quorum_is_not_cast_again() {
 fn a_verdict_yields_to_another_member_s() {
     let mut member = on_trial(Lease::Mine);
     member.fail(1);
-    member.is_answered(Ruling { age: 1_000 * MS, ..ruling(8, State::Closed) });
+    member.is_answered(SharedState { age: 1_000 * MS, ..shared_state(8, State::Closed) });
     assert_eq!((member.machine.state(), member.task(false)), (State::Closed, None));
 }
 
@@ -235,11 +245,11 @@ fn only_a_reset_clears_a_streak_and_only_a_recovery_ramps() {
     for manual in [false, true] {
         let mut member = member(Options::new().ramp_up(Duration::from_secs(10)));
         member.fail(1);
-        member.hear(Ruling { manual, ..ruling(6, State::Closed) });
+        member.receive(SharedState { manual, ..shared_state(6, State::Closed) });
         assert_eq!(member.machine.stats(&member.time).streak, u64::from(!manual));
 
-        member.hear(trial(Lease::Free));
-        member.hear(Ruling { manual, ..ruling(8, State::Closed) });
+        member.receive(trial(Lease::Free));
+        member.receive(SharedState { manual, ..shared_state(8, State::Closed) });
         assert_eq!([(); 2].map(|()| member.admit().is_some()), [true, manual]);
     }
 }
@@ -296,11 +306,11 @@ fn calls_past_the_holder_s_own_limit_ask_for_nothing() {
 fn a_past_holder_may_probe_unless_another_is_probing() {
     for in_use in [false, true] {
         let mut member = on_trial(Lease::Mine);
-        member.hear(trial(Lease::Mine));
-        member.hear(trial(Lease::Taken { time_left: 700 * MS, in_use }));
+        member.receive(trial(Lease::Mine));
+        member.receive(trial(Lease::Taken { time_left: 700 * MS, in_use }));
         assert_eq!(member.knock().0, !in_use);
 
-        member.hear(ruling(8, State::Open));
+        member.receive(shared_state(8, State::Open));
         assert!(!member.knock().0);
     }
 }
@@ -320,10 +330,10 @@ fn without_redis_it_probes_alone_and_then_claims_the_lease_afresh() {
     member.knock();
     member.is_answered(trial(Lease::Mine));
     let taken = Lease::Taken { time_left: 700 * MS, in_use: true };
-    member.machine.hear(Some(trial(taken)), false, &member.time);
+    member.machine.receive(Some(trial(taken)), false, &member.time);
     assert_eq!((member.knock(), member.task(true)), ((true, false), None));
 
-    member.hear(trial(Lease::Free));
+    member.receive(trial(Lease::Free));
     assert_eq!(member.task(false), Some(PROBING));
 }
 
@@ -332,7 +342,7 @@ fn a_shadow_breaker_neither_votes_nor_asks() {
     let mut member = member(Options::new().shadow(true));
     member.fail(2);
     assert_eq!((member.rang(), member.task(true)), (false, None));
-    member.hear(trial(Lease::Free));
+    member.receive(trial(Lease::Free));
     assert_eq!((member.knock(), member.task(true)), ((true, false), None));
 }
 
@@ -342,13 +352,13 @@ fn a_restored_state_yields_to_the_order_that_was_waiting() {
     let closed = member.machine.snapshot(&member.time);
     member.command(Command::ForceOpen);
     member.machine.restore(closed, &member.time);
-    let order = member.errand();
-    member.settle(order, Some(7), Some(ruling(7, State::ForcedOpen)));
+    let order = member.update();
+    member.acknowledge(order, Some(7), Some(shared_state(7, State::ForcedOpen)));
     assert_eq!(member.machine.state(), State::ForcedOpen);
 }
 
 #[test]
-fn a_forked_child_has_neither_its_parent_s_lease_nor_its_errands() {
+fn a_forked_child_has_neither_its_parent_s_lease_nor_its_updates() {
     let mut member = on_trial(Lease::Mine);
     member.machine.forget_calls_in_flight();
     assert!(!member.knock().0);

@@ -1,12 +1,14 @@
 //! The same for a breaker with no options. Its traffic comes in spells, since the default rule
-//! takes no notice of what does not last.
+//! takes no pending of what does not last.
+#![cfg(feature = "host")]
 
 mod naive;
 
 use std::collections::HashSet;
 use std::time::Duration;
 
-use caudao::host::{Ending, Engine, Notice, Stamp, Ticket};
+use caudao::host::facts::CANCELLED;
+use caudao::host::{Engine, Facts, PendingEvent, Policy, Stamp, Ticket};
 use caudao::{ManualClock, Options, Outcome, Reason, State};
 use fastrand::Rng;
 use naive::{End, MILLISECOND, Naive, Verdict};
@@ -19,6 +21,7 @@ struct Trace {
     clock: ManualClock,
     engine: Engine<()>,
     naive: Naive,
+    events: Vec<(State, State, Reason)>,
     in_flight: Vec<(Ticket, Stamp, usize, bool)>,
 }
 
@@ -30,6 +33,7 @@ impl Trace {
             self.naive.advance(gap);
 
             let (ticket, call) = (self.engine.admit().ok(), self.naive.acquire());
+            self.dispatch();
             assert_eq!(ticket.is_some(), call.is_some(), "seed {seed}");
             if let (Some(mut ticket), Some(call)) = (ticket, call) {
                 let answers = self.chance(streams);
@@ -56,23 +60,31 @@ impl Trace {
         }
     }
 
+    fn dispatch(&mut self) {
+        self.engine.dispatch(|event| {
+            if let PendingEvent::Changed { transition, .. } = event {
+                self.events.push((transition.from, transition.to, transition.reason));
+            }
+        });
+    }
+
     fn chance(&mut self, percent: u8) -> bool {
         self.rng.u8(..100) < percent
     }
 
     fn end(&mut self, index: usize, fails: u8) {
         let (ticket, since, call, answered) = self.in_flight.swap_remove(index);
-        let (ending, end) = if self.chance(3) {
-            (Ending::Reported(Outcome::Ignore), End::Ignored)
+        let (facts, end) = if self.chance(3) {
+            (Outcome::Ignore.into(), End::Ignored)
         } else if !answered && self.chance(3) && !self.naive.cancellation_counts(call) {
-            (Ending::Cancelled { since }, End::Ignored)
+            (Facts { waited: self.engine.since(since), ..CANCELLED.into() }, End::Ignored)
         } else if self.chance(fails) {
-            (Ending::Reported(Outcome::Failure), End::Failure)
+            (Outcome::Failure.into(), End::Failure)
         } else {
             self.engine.succeed(ticket);
             return self.naive.report(call, End::Success);
         };
-        self.engine.finish(ticket, ending, || None);
+        self.engine.finish(ticket, facts, Policy::default(), || None);
         self.naive.report(call, end);
     }
 
@@ -91,7 +103,7 @@ fn run_trace(seed: u64) -> Naive {
     let clock = ManualClock::new();
     let engine = Engine::new("model", &Options::new().clock(clock.clone())).unwrap();
     let (rng, naive, in_flight) = (Rng::with_seed(seed), Naive::default(), Vec::new());
-    let mut trace = Trace { rng, clock, engine, naive, in_flight };
+    let mut trace = Trace { rng, clock, engine, naive, events: Vec::new(), in_flight };
     if trace.chance(75) {
         trace.spell(seed, [0, 0, 0], 1000);
     }
@@ -102,13 +114,8 @@ fn run_trace(seed: u64) -> Naive {
         trace.spell(seed, shares, longest_gap);
     }
     trace.compare(seed);
-    let mut events = Vec::new();
-    trace.engine.deliver(|notice| {
-        if let Notice::Changed { transition, .. } = notice {
-            events.push((transition.from, transition.to, transition.reason));
-        }
-    });
-    assert_eq!(events, trace.naive.events, "seed {seed}");
+    trace.dispatch();
+    assert_eq!(trace.events, trace.naive.events, "seed {seed}");
     trace.naive
 }
 

@@ -1,0 +1,137 @@
+//! Running a closure or a future under a permit.
+
+use std::future::poll_fn;
+use std::pin::pin;
+
+use crate::api::breaker::Breaker;
+use crate::api::call_error::CallError;
+use crate::api::error::Error;
+use crate::api::permit::Permit;
+use crate::host::facts::THREW;
+use crate::host::{Facts, Policy, Step};
+use crate::state::Outcome;
+
+/// The default judge: any error is a failure.
+#[inline]
+pub(crate) fn by_result<T, E>(result: &Result<T, E>) -> Outcome {
+    if result.is_ok() { Outcome::Success } else { Outcome::Failure }
+}
+
+impl Breaker {
+    /// Runs `work` if the circuit allows it. `Ok` is a success and `Err` a failure, except that
+    /// another breaker's rejection is ignored, and so is a panic.
+    #[inline]
+    pub fn call<T, E: CallError<K>, K>(
+        &self,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, Error<E>> {
+        self.call_with(by_result, work)
+    }
+
+    /// Like [`call`](Self::call), but `judge` says what the result means for the service. The
+    /// caller gets the result either way.
+    ///
+    /// ```
+    /// use caudao::{Breaker, Outcome};
+    /// use std::io::{self, ErrorKind};
+    ///
+    /// fn judge(result: &io::Result<Vec<u8>>) -> Outcome {
+    ///     match result {
+    ///         Err(error) if error.kind() != ErrorKind::NotFound => Outcome::Failure,
+    ///         _ => Outcome::Success,
+    ///     }
+    /// }
+    ///
+    /// let storage = Breaker::builder("storage").build()?;
+    /// assert!(storage.call_with(judge, || std::fs::read("no such file")).is_err());
+    /// assert_eq!(storage.stats().successes, 1);
+    /// # Ok::<(), caudao::ConfigError>(())
+    /// ```
+    #[inline(always)]
+    pub fn call_with<T, E: CallError<K>, K>(
+        &self,
+        judge: impl FnOnce(&Result<T, E>) -> Outcome,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, Error<E>> {
+        let permit = self.acquire()?;
+        let result = work();
+        report(permit, &result, judge, Policy::default(), 0);
+        result.map_err(Error::Inner)
+    }
+
+    /// Like [`call`](Self::call), for a future on any runtime. It is admitted when first polled.
+    ///
+    /// Dropping it after it has waited `cancel_counts_after` is a failure, so a timeout around the
+    /// call still opens the circuit. Dropping it sooner is ignored.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// async fn price(_item: &str) -> std::io::Result<u32> {
+    ///     Ok(250)
+    /// }
+    ///
+    /// let prices = caudao::Breaker::builder("prices").build()?;
+    /// assert_eq!(prices.call_async(price("tea")).await?, 250);
+    /// # Ok(())
+    /// # }
+    /// ```
+    #[inline]
+    pub fn call_async<T, E: CallError<K>, K>(
+        &self,
+        work: impl IntoFuture<Output = Result<T, E>>,
+    ) -> impl Future<Output = Result<T, Error<E>>> {
+        self.call_async_with(by_result, work)
+    }
+
+    /// [`call_async`](Self::call_async) with a `judge`, as in [`call_with`](Self::call_with).
+    #[inline]
+    pub async fn call_async_with<T, E: CallError<K>, K>(
+        &self,
+        judge: impl FnOnce(&Result<T, E>) -> Outcome,
+        work: impl IntoFuture<Output = Result<T, E>>,
+    ) -> Result<T, Error<E>> {
+        let mut permit = self.acquire()?;
+        let result = wait(&mut permit, work.into_future()).await;
+        report(permit, &result, judge, Policy::default(), 0);
+        result.map_err(Error::Inner)
+    }
+}
+
+/// Finishes an attempt that has a result.
+#[inline(always)]
+pub(crate) fn report<T, E: CallError<K>, K>(
+    permit: Permit<'_>,
+    result: &Result<T, E>,
+    judge: impl FnOnce(&Result<T, E>) -> Outcome,
+    policy: Policy,
+    retried: u32,
+) -> Step {
+    let Err(error) = result else {
+        permit.report(judge(result));
+        return Step::Deliver;
+    };
+    let facts = match error.rejection() {
+        Some(inner) => permit.rejected_inside(inner.breaker_id),
+        None => match judge(result) {
+            Outcome::Failure => THREW.into(),
+            Outcome::RetryAfter(hint) => Facts { hint, ..THREW.into() },
+            excused => excused.into(),
+        },
+    };
+    permit.finish(Facts { retried, ..facts }, policy, || Some(error.describe()))
+}
+
+/// Awaits `work`, reading the clock only if it has to wait.
+#[inline]
+pub(crate) async fn wait<T>(permit: &mut Permit<'_>, work: impl Future<Output = T>) -> T {
+    let mut work = pin!(work);
+    poll_fn(|context| {
+        let progress = work.as_mut().poll(context);
+        if progress.is_pending() {
+            permit.note_waiting();
+        }
+        progress
+    })
+    .await
+}

@@ -1,0 +1,143 @@
+//! The errors that a guarded call can end with.
+
+use std::time::Duration;
+use std::{error, fmt, io};
+
+use smol_str::SmolStr;
+
+use crate::machine::Rejection;
+use crate::state::RejectReason;
+
+/// Why a guarded call has no value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error<E> {
+    /// The call did not run.
+    Rejected(Rejected),
+    /// The call ran out of time. Only a call that was given a timeout ends so.
+    TimedOut(TimedOut),
+    /// The call ran, and this is its own error.
+    Inner(E),
+}
+
+impl<E> Error<E> {
+    /// Whether the call did not run.
+    pub fn is_rejected(&self) -> bool {
+        matches!(self, Self::Rejected(_))
+    }
+
+    /// The call's own error, if it has one.
+    pub fn into_inner(self) -> Option<E> {
+        match self {
+            Self::Inner(error) => Some(error),
+            _ => None,
+        }
+    }
+
+    /// Folds every case into the call's own error type, such as `io::Error` or `anyhow::Error`.
+    ///
+    /// ```
+    /// fn load(breaker: &caudao::Breaker) -> anyhow::Result<u32> {
+    ///     breaker.call(|| anyhow::Ok("7".parse()?)).map_err(caudao::Error::flatten)
+    /// }
+    /// # assert_eq!(load(&caudao::Breaker::builder("db").build()?)?, 7);
+    /// # anyhow::Ok(())
+    /// ```
+    pub fn flatten(self) -> E
+    where
+        E: From<Rejected> + From<TimedOut>,
+    {
+        match self {
+            Self::Rejected(rejected) => rejected.into(),
+            Self::TimedOut(timed_out) => timed_out.into(),
+            Self::Inner(error) => error,
+        }
+    }
+}
+
+impl<E> From<Rejected> for Error<E> {
+    fn from(rejected: Rejected) -> Self {
+        Self::Rejected(rejected)
+    }
+}
+
+impl<E: fmt::Display> fmt::Display for Error<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Rejected(rejected) => rejected.fmt(f),
+            Self::TimedOut(timed_out) => timed_out.fmt(f),
+            Self::Inner(error) => error.fmt(f),
+        }
+    }
+}
+
+impl<E: error::Error + 'static> error::Error for Error<E> {
+    fn source(&self) -> Option<&(dyn error::Error + 'static)> {
+        Some(match self {
+            Self::Rejected(rejected) => rejected,
+            Self::TimedOut(timed_out) => timed_out,
+            Self::Inner(error) => error,
+        })
+    }
+}
+
+/// A call that did not run. It is neither a failure nor a success.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rejected {
+    pub(crate) breaker_name: SmolStr,
+    pub(crate) breaker_id: u64,
+    pub(crate) rejection: Rejection,
+}
+
+impl Rejected {
+    /// The name of the breaker that rejected the call.
+    pub fn breaker_name(&self) -> &str {
+        &self.breaker_name
+    }
+
+    /// Why it did.
+    pub fn reason(&self) -> RejectReason {
+        self.rejection.reason
+    }
+
+    /// The time until half-open, when the reason is [`Open`](RejectReason::Open).
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.rejection.retry_after()
+    }
+}
+
+impl fmt::Display for Rejected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.rejection.message(&self.breaker_name))
+    }
+}
+
+impl error::Error for Rejected {}
+
+impl From<Rejected> for io::Error {
+    fn from(rejected: Rejected) -> Self {
+        Self::other(rejected)
+    }
+}
+
+/// An attempt that was cancelled for outlasting its timeout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TimedOut {
+    /// The timeout.
+    pub after: Duration,
+}
+
+impl fmt::Display for TimedOut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the call timed out after {:?}", self.after)
+    }
+}
+
+impl error::Error for TimedOut {}
+
+impl From<TimedOut> for io::Error {
+    fn from(timed_out: TimedOut) -> Self {
+        Self::new(io::ErrorKind::TimedOut, timed_out)
+    }
+}

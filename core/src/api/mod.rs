@@ -1,0 +1,16 @@
+//! Rust's own API, which is one more host of the engine.
+
+pub(crate) mod breaker;
+pub(crate) mod builder;
+pub(crate) mod call;
+pub(crate) mod call_error;
+pub(crate) mod error;
+pub(crate) mod listeners;
+#[cfg(feature = "metrics")]
+pub mod metrics;
+pub(crate) mod permit;
+pub(crate) mod registry;
+#[cfg(feature = "tokio")]
+pub(crate) mod timers;
+#[cfg(feature = "tower")]
+pub mod tower;

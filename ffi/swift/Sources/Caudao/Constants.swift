@@ -1,0 +1,96 @@
+// Generated from core/src/host by `make constants`.
+// swift-format-ignore-file
+
+/// The call threw an error.
+let THREW: UInt32 = 1
+
+/// The user called it a failure: on its permit, by `failure_on_result`, or through an adapter.
+let REPORTED_FAILURE: UInt32 = 2
+
+/// The user said on its permit that it means nothing.
+let REPORTED_IGNORED: UInt32 = 4
+
+/// Its stream was closed early, or it was collected before it ended.
+let ABANDONED: UInt32 = 8
+
+/// The wrapper's own timeout expired, whatever the work then made of that.
+let TIMED_OUT: UInt32 = 16
+
+/// It was cancelled by a deadline of the caller's.
+let DEADLINE_PASSED: UInt32 = 32
+
+/// It was cancelled, and nothing says why. Give the time that it waited too.
+let CANCELLED: UInt32 = 64
+
+/// It was cancelled on purpose, or this process is exiting, offline or out of memory.
+let INTERRUPTED: UInt32 = 128
+
+/// Its error is a breaker's rejection, was caused by one, or is a group of only those.
+let REJECTED_INSIDE: UInt32 = 256
+
+/// That rejection came from the breaker that guards this call.
+let REJECTED_BY_SELF: UInt32 = 512
+
+/// An HTTP adapter knows the error for the caller's own mistake.
+let CALLERS_MISTAKE: UInt32 = 1024
+
+/// `ignore_on` matched the error.
+let MATCHED_IGNORE_ON: UInt32 = 2048
+
+/// `success_on` matched the error.
+let MATCHED_SUCCESS_ON: UInt32 = 4096
+
+/// `failure_on` matched the error.
+let MATCHED_FAILURE_ON: UInt32 = 8192
+
+/// `failure_on` is given, and did not match the error.
+let MISSED_FAILURE_ON: UInt32 = 16384
+
+/// One of the user's filters threw, or `failure_on_result` did.
+let PREDICATE_THREW: UInt32 = 32768
+
+/// Once any of these is known, the user's filters are not asked.
+let SKIPS_FILTERS: UInt32 = 504
+
+/// Once any of these is known, the call needs no status and no hint.
+let SKIPS_HINT: UInt32 = 55800
+
+/// How many errors to look at among an error's causes, itself included. They can form a ring.
+let MOST_CAUSES: UInt32 = 100
+
+/// In any answer: events are waiting, so dispatch them. A ticket may keep this bit.
+let HAS_EVENTS: Int64 = 128
+
+/// In an admission: the call is rejected, and the kind is the reason's place in the core's list. The time is that until half-open, or zero. Without this, the answer is a ticket.
+let REJECTED: Int64 = 64
+
+/// In a ticket: the call holds one of the `max_concurrent` slots.
+let HOLDS_SLOT: Int64 = 2
+
+/// The bits of an answer's kind.
+let KIND: Int64 = 7
+
+/// Shift an answer right by this to get its time.
+let TIME_SHIFT: UInt32 = 8
+
+/// The kind of a step: give the caller the attempt's result or error.
+let DELIVER: Int64 = 0
+
+/// The kind of a step: run the fallback if there is one, and otherwise give the error.
+let FALL_BACK: Int64 = 1
+
+/// The kind of a step: wait for the answer's time, and try again.
+let RETRY: Int64 = 2
+
+/// In a step: an event will come with this call's error as its cause.
+let KEPT_CAUSE: Int64 = 8
+
+/// After a call's end: a host that counts healthy calls itself may do so.
+let MAY_COUNT_LOCALLY: Int64 = 16
+
+/// In the order to ask them: each filter's name, its flag for a match, and that for none.
+let FILTERS: [(name: String, matched: UInt32, missed: UInt32)] = [
+    ("ignoreOn", 2048, 0),
+    ("successOn", 4096, 0),
+    ("failureOn", 8192, 16384),
+]

@@ -1,0 +1,95 @@
+// Generated from core/src/host by `make constants`.
+
+/** The call threw an error. */
+export const THREW = 1
+
+/** The user called it a failure: on its permit, by `failure_on_result`, or through an adapter. */
+export const REPORTED_FAILURE = 2
+
+/** The user said on its permit that it means nothing. */
+export const REPORTED_IGNORED = 4
+
+/** Its stream was closed early, or it was collected before it ended. */
+export const ABANDONED = 8
+
+/** The wrapper's own timeout expired, whatever the work then made of that. */
+export const TIMED_OUT = 16
+
+/** It was cancelled by a deadline of the caller's. */
+export const DEADLINE_PASSED = 32
+
+/** It was cancelled, and nothing says why. Give the time that it waited too. */
+export const CANCELLED = 64
+
+/** It was cancelled on purpose, or this process is exiting, offline or out of memory. */
+export const INTERRUPTED = 128
+
+/** Its error is a breaker's rejection, was caused by one, or is a group of only those. */
+export const REJECTED_INSIDE = 256
+
+/** That rejection came from the breaker that guards this call. */
+export const REJECTED_BY_SELF = 512
+
+/** An HTTP adapter knows the error for the caller's own mistake. */
+export const CALLERS_MISTAKE = 1024
+
+/** `ignore_on` matched the error. */
+export const MATCHED_IGNORE_ON = 2048
+
+/** `success_on` matched the error. */
+export const MATCHED_SUCCESS_ON = 4096
+
+/** `failure_on` matched the error. */
+export const MATCHED_FAILURE_ON = 8192
+
+/** `failure_on` is given, and did not match the error. */
+export const MISSED_FAILURE_ON = 16384
+
+/** One of the user's filters threw, or `failure_on_result` did. */
+export const PREDICATE_THREW = 32768
+
+/** Once any of these is known, the user's filters are not asked. */
+export const SKIPS_FILTERS = 504
+
+/** Once any of these is known, the call needs no status and no hint. */
+export const SKIPS_HINT = 55800
+
+/** How many errors to look at among an error's causes, itself included. They can form a ring. */
+export const MOST_CAUSES = 100
+
+/** In any answer: events are waiting, so dispatch them. A ticket may keep this bit. */
+export const HAS_EVENTS = 128
+
+/** In an admission: the call is rejected, and the kind is the reason's place in the core's list. The time is that until half-open, or zero. Without this, the answer is a ticket. */
+export const REJECTED = 64
+
+/** In a ticket: the call holds one of the `max_concurrent` slots. */
+export const HOLDS_SLOT = 2
+
+/** The bits of an answer's kind. */
+export const KIND = 7
+
+/** Shift an answer right by this to get its time. */
+export const TIME_SHIFT = 8
+
+/** The kind of a step: give the caller the attempt's result or error. */
+export const DELIVER = 0
+
+/** The kind of a step: run the fallback if there is one, and otherwise give the error. */
+export const FALL_BACK = 1
+
+/** The kind of a step: wait for the answer's time, and try again. */
+export const RETRY = 2
+
+/** In a step: an event will come with this call's error as its cause. */
+export const KEPT_CAUSE = 8
+
+/** After a call's end: a host that counts healthy calls itself may do so. */
+export const MAY_COUNT_LOCALLY = 16
+
+/** In the order to ask them: each filter's name, its flag for a match, and that for none. */
+export const FILTERS = [
+  ['ignoreOn', 2048, 0],
+  ['successOn', 4096, 0],
+  ['failureOn', 8192, 16384],
+] as const

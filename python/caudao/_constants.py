@@ -1,0 +1,98 @@
+# Generated from core/src/host by `make constants`.
+# ruff: noqa: E501
+
+from typing import Final
+
+# The call threw an error.
+THREW: Final = 1
+
+# The user called it a failure: on its permit, by `failure_on_result`, or through an adapter.
+REPORTED_FAILURE: Final = 2
+
+# The user said on its permit that it means nothing.
+REPORTED_IGNORED: Final = 4
+
+# Its stream was closed early, or it was collected before it ended.
+ABANDONED: Final = 8
+
+# The wrapper's own timeout expired, whatever the work then made of that.
+TIMED_OUT: Final = 16
+
+# It was cancelled by a deadline of the caller's.
+DEADLINE_PASSED: Final = 32
+
+# It was cancelled, and nothing says why. Give the time that it waited too.
+CANCELLED: Final = 64
+
+# It was cancelled on purpose, or this process is exiting, offline or out of memory.
+INTERRUPTED: Final = 128
+
+# Its error is a breaker's rejection, was caused by one, or is a group of only those.
+REJECTED_INSIDE: Final = 256
+
+# That rejection came from the breaker that guards this call.
+REJECTED_BY_SELF: Final = 512
+
+# An HTTP adapter knows the error for the caller's own mistake.
+CALLERS_MISTAKE: Final = 1024
+
+# `ignore_on` matched the error.
+MATCHED_IGNORE_ON: Final = 2048
+
+# `success_on` matched the error.
+MATCHED_SUCCESS_ON: Final = 4096
+
+# `failure_on` matched the error.
+MATCHED_FAILURE_ON: Final = 8192
+
+# `failure_on` is given, and did not match the error.
+MISSED_FAILURE_ON: Final = 16384
+
+# One of the user's filters threw, or `failure_on_result` did.
+PREDICATE_THREW: Final = 32768
+
+# Once any of these is known, the user's filters are not asked.
+SKIPS_FILTERS: Final = 504
+
+# Once any of these is known, the call needs no status and no hint.
+SKIPS_HINT: Final = 55800
+
+# How many errors to look at among an error's causes, itself included. They can form a ring.
+MOST_CAUSES: Final = 100
+
+# In any answer: events are waiting, so dispatch them. A ticket may keep this bit.
+HAS_EVENTS: Final = 128
+
+# In an admission: the call is rejected, and the kind is the reason's place in the core's list. The time is that until half-open, or zero. Without this, the answer is a ticket.
+REJECTED: Final = 64
+
+# In a ticket: the call holds one of the `max_concurrent` slots.
+HOLDS_SLOT: Final = 2
+
+# The bits of an answer's kind.
+KIND: Final = 7
+
+# Shift an answer right by this to get its time.
+TIME_SHIFT: Final = 8
+
+# The kind of a step: give the caller the attempt's result or error.
+DELIVER: Final = 0
+
+# The kind of a step: run the fallback if there is one, and otherwise give the error.
+FALL_BACK: Final = 1
+
+# The kind of a step: wait for the answer's time, and try again.
+RETRY: Final = 2
+
+# In a step: an event will come with this call's error as its cause.
+KEPT_CAUSE: Final = 8
+
+# After a call's end: a host that counts healthy calls itself may do so.
+MAY_COUNT_LOCALLY: Final = 16
+
+# In the order to ask them: each filter's name, its flag for a match, and that for none.
+FILTERS: Final = (
+    ("ignore_on", 2048, 0),
+    ("success_on", 4096, 0),
+    ("failure_on", 8192, 16384),
+)
