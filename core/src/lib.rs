@@ -42,7 +42,7 @@
 // Much of `host` and `engine` is there for other languages.
 #![cfg_attr(not(feature = "host"), allow(dead_code, unused_imports))]
 
-// Each of these groups uses only those above it.
+// Each of these groups uses only those before it.
 mod clock;
 pub mod http;
 mod state;

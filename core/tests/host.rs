@@ -273,7 +273,7 @@ fn a_local_count_counts_in_its_own_generation_and_lasts_as_long_as_the_rule_allo
     assert_eq!(states[4..], [State::Closed, State::Open]);
 }
 
-/// Falling off the fast path gives the same results, only slower, so nothing else would pending.
+/// Falling off the fast path gives the same results, only slower, so nothing else would notice.
 #[test]
 fn a_local_count_is_renewed_after_a_failure_unless_that_opened_the_circuit() {
     let (engine, _) = engine(Options::new().consecutive_failures(2));

@@ -255,7 +255,7 @@ fn an_ignored_or_rejected_call_is_a_use_too() {
 }
 
 #[test]
-fn trouble_on_an_earlier_clock_is_forgotten() {
+fn protection_on_an_earlier_clock_is_forgotten() {
     let (registry, _) = registry(2);
     let a = registry.get("a").unwrap();
     fail(&a);

@@ -170,7 +170,7 @@ fn sixty_four_threads_on_a_flapping_service() {
                 std::thread::yield_now();
             }
             clock.advance(Duration::from_millis(1));
-            // Reading takes the lock, so most calls leave it out and keep to the fast lane.
+            // Reading takes the lock, so most calls leave it out and keep to the fast path.
             let trial = || Some(breaker.stats()).filter(|stats| stats.state == State::HalfOpen);
             let before = index.is_multiple_of(4).then(trial).flatten().map(|stats| stats.opened);
             let result = breaker.call(|| {

@@ -57,7 +57,7 @@ fn guarded_calls_run_side_by_side() {
 }
 
 #[test]
-fn totals_are_exact_with_more_threads_than_stripes_or_seats() {
+fn totals_are_exact_with_more_threads_than_stripes_or_indices() {
     const THREADS: usize = 100;
     let breaker =
         Breaker::builder("service").failure_rate(1.0).min_calls(u32::MAX).build().unwrap();

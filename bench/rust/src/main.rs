@@ -16,6 +16,8 @@ fn main() {
     } else {
         calls::run();
         floors::run();
-        registry::run();
+        if timing::is_wanted("registry") {
+            registry::run();
+        }
     }
 }

@@ -59,9 +59,9 @@ fn nanos_per_call(batch: &Batch, threads: usize) -> f64 {
     total.as_nanos() as f64 / (threads * CALLS) as f64
 }
 
-/// `ONLY='3 in 4'` picks the rows whose names hold that text.
+/// `ONLY='async;3 in 4'` picks the rows whose names hold one of those texts.
 pub fn is_wanted(path: &str) -> bool {
-    path.contains(&std::env::var("ONLY").unwrap_or_default())
+    std::env::var("ONLY").unwrap_or_default().split(';').any(|text| path.contains(text))
 }
 
 pub fn row(

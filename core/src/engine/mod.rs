@@ -22,7 +22,7 @@ use crate::state::State;
 use crate::stats::Stats;
 use crate::sync::{AtomicBool, Mutex, MutexGuard, Ordering};
 #[cfg(feature = "saved-state")]
-use crate::{machine::Snapshot, saved::RestoreError};
+use {crate::machine::Snapshot, crate::saved::RestoreError};
 use events::EventQueue;
 pub(crate) use events::log;
 pub use events::{LogLevel, PendingEvent};
@@ -140,7 +140,7 @@ impl<C> Engine<C> {
     }
 
     /// A number above zero that no other engine in this process has. A rejection carries it, so
-    /// that a breaker can handle its own from another's of the same name.
+    /// that a breaker can tell its own from another's of the same name.
     pub fn id(&self) -> u64 {
         self.id
     }

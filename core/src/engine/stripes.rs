@@ -93,7 +93,7 @@ fn collect_cells(cells: &Cells, take: &mut impl FnMut(Counter, Tag, u64)) {
 #[derive(Default)]
 #[repr(align(64))]
 struct Stripe {
-    /// For the thread whose index is this stripe's index.
+    /// For the thread that has this stripe's index.
     own: Cells,
     /// For threads whose indices are past the last stripe.
     shared: Cells,

@@ -1,4 +1,4 @@
-//! Which paths avoid the lock. Results are the same either way, so only a look inside can handle.
+//! Which paths avoid the lock. Results are the same either way, so only a look inside can tell.
 
 use std::collections::HashSet;
 use std::sync::{Barrier, mpsc};
@@ -48,11 +48,11 @@ fn a_second_answer_takes_no_lock() {
     takes_no_lock(&engine, || assert_eq!(engine.answered(ticket), ticket));
 }
 
-fn seats_of(threads: usize) -> HashSet<u64> {
-    let all_seated = Barrier::new(threads);
+fn indices_of(threads: usize) -> HashSet<u64> {
+    let all_running = Barrier::new(threads);
     let sit = || {
         let index = thread_index::assign();
-        all_seated.wait();
+        all_running.wait();
         assert_eq!((thread_index::current(), thread_index::assign()), (index, index));
         index
     };
@@ -63,10 +63,10 @@ fn seats_of(threads: usize) -> HashSet<u64> {
 }
 
 #[test]
-fn running_threads_have_their_own_seats_and_low_ones_are_handed_on() {
+fn running_threads_have_their_own_indices_and_low_ones_are_handed_on() {
     let mine = thread_index::assign();
     for _ in 0..3 {
-        let indices = seats_of(100);
+        let indices = indices_of(100);
         assert_eq!(indices.len(), 100);
         assert!(!indices.contains(&mine) && !indices.contains(&thread_index::NOBODY));
         // Other tests' threads have a few.

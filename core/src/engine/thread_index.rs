@@ -3,7 +3,7 @@
 //! The low numbers are handed on when a thread exits, so a program's few long-lived threads get
 //! the ones that come with a stripe of their own.
 
-/// A index that no thread has.
+/// An index that no thread has.
 pub(super) const NOBODY: u64 = u64::MAX;
 
 #[cfg(not(caudao_loom))]
@@ -46,7 +46,7 @@ mod real {
         }
     }
 
-    /// This thread's index, or `NOBODY` before it has claimed one.
+    /// This thread's index, or `NOBODY` before it has been assigned one.
     #[inline]
     pub fn current() -> u64 {
         INDEX.get()

@@ -72,7 +72,7 @@ impl Cache {
             Some(revision) if revision >= record.revision => {}
             _ => self.doubt(),
         }
-        // The answer to an update of ours can overtake older news.
+        // The answer to an update of ours can overtake an older notification.
         if self.get(&name).is_none_or(|known| known.epoch <= record.epoch) {
             self.learn(&name, Some(record));
         }

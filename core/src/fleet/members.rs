@@ -100,7 +100,7 @@ impl Directory {
     }
 }
 
-/// The breakers that have notified. Its lock is taken under an engine's, and holds no other.
+/// The breakers that have an update. Its lock is taken under an engine's, and holds no other.
 #[derive(Default)]
 pub(super) struct Inbox {
     pub members: Members,

@@ -37,7 +37,7 @@ static RUNNING: Mutex<Vec<Weak<Running>>> = Mutex::new(Vec::new());
 /// Lets breakers of the same name share one circuit across processes, through Redis or Valkey.
 ///
 /// No call waits for Redis: one background thread does all the talking, and without Redis each
-/// breaker decides alone. Clones are cheap, and share that thread. Listeners receive of remote
+/// breaker decides alone. Clones are cheap, and share that thread. Listeners hear of remote
 /// changes on it, so they should be quick.
 ///
 /// ```no_run

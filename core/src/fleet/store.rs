@@ -62,7 +62,7 @@ pub(crate) struct Answer {
 }
 
 impl Store {
-    /// Connects and subscribes. `wake` is notified of each notification.
+    /// Connects and subscribes. `wake` is woken for each notification.
     pub async fn connect(address: &Address, wake: Arc<Notify>) -> RedisResult<Self> {
         if address.uses_tls() {
             // rustls panics if it has two providers to choose from. This fails if one is chosen.

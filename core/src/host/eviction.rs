@@ -24,8 +24,8 @@ struct Entry<M> {
 /// The members of a registry, in the order to evict them.
 ///
 /// A sweep goes round the healthy ones and spares each that was used since it last came by.
-/// Those that are protected, for being open, forced or lately failing, are set aside, where they cost later sweeps nothing.
-/// So each step is paid for by an earlier call or look-up.
+/// Those that are protected, for being open, forced or lately failing, are set aside, where they
+/// cost later sweeps nothing. So each step is paid for by an earlier call or look-up.
 pub struct Eviction<M> {
     max_size: usize,
     clock: Clock,

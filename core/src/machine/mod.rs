@@ -12,6 +12,8 @@ mod protection;
 mod ramp;
 mod report;
 mod share;
+mod time;
+mod transitions;
 mod window;
 
 use std::collections::BTreeSet;
@@ -22,8 +24,8 @@ use crate::options::Config;
 use crate::state::{Reason, RejectReason, State};
 use crate::stats::Stats;
 use crate::ticket::{Serial, Ticket};
+use adaptive::Adaptive;
 pub(crate) use adaptive::LONGEST_STRIDE;
-use adaptive::{Adaptive, Verdict};
 pub use admit::Rejection;
 pub use control::Command;
 pub(crate) use control::Snapshot;
@@ -154,15 +156,6 @@ impl Generation {
     }
 }
 
-/// What happens at a deadline. Those of one moment happen in this order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Deadline {
-    Rule,
-    Slow(Serial),
-    PeriodEnds,
-    StreamPasses(Serial),
-}
-
 #[derive(Debug, Default)]
 struct Totals {
     successes: u64,
@@ -226,65 +219,6 @@ impl Machine {
         }
     }
 
-    #[inline]
-    pub fn catch_up(&mut self, world: &impl World) {
-        let timeless = matches!(self.phase, Phase::Closed { ramp: None })
-            && self.generation.running.is_empty()
-            && self.generation.window.bucket_end().is_none()
-            && self.adaptive.as_ref().is_none_or(|rule| rule.next_deadline().is_none());
-        if !timeless {
-            self.apply_deadlines(world);
-        }
-    }
-
-    #[inline(never)]
-    fn apply_deadlines(&mut self, world: &impl World) {
-        while let Some((at, deadline)) = self.next_deadline().filter(|next| next.0 <= world.now()) {
-            match deadline {
-                Deadline::Rule => self.pass_rule_deadline(at, world),
-                Deadline::Slow(serial) => {
-                    self.generation.running.remove(serial);
-                    self.totals.slow += 1;
-                    self.generation.window.move_to(|| at);
-                    self.judge_failure(|| at, true, 0, world);
-                }
-                Deadline::PeriodEnds => self.begin_trial(at),
-                Deadline::StreamPasses(serial) => self.pass_probe(serial, false, at),
-            }
-        }
-        match &mut self.phase {
-            Phase::HalfOpen(trial) => while trial.slots.pop_due(|| world.now()).is_some() {},
-            Phase::Closed { ramp } => {
-                let length = self.config.ramp_up.map_or(0, Nanos::from);
-                ramp.take_if(|ramp| world.now() >= ramp.start + length);
-                self.generation.window.move_to(|| world.now());
-            }
-            _ => {}
-        }
-    }
-
-    fn next_deadline(&self) -> Option<(Nanos, Deadline)> {
-        let of_phase = match &self.phase {
-            &Phase::Open { until } => Some((until, Deadline::PeriodEnds)),
-            Phase::HalfOpen(trial) => {
-                trial.streaming.earliest().map(|(at, call)| (at, Deadline::StreamPasses(call)))
-            }
-            _ => None,
-        };
-        let slow = self.generation.running.earliest().map(|(at, call)| (at, Deadline::Slow(call)));
-        let of_rule = self.adaptive.as_ref().and_then(Adaptive::next_deadline);
-        [of_rule.map(|at| (at, Deadline::Rule)), slow, of_phase].into_iter().flatten().min()
-    }
-
-    fn pass_rule_deadline(&mut self, at: Nanos, world: &impl World) {
-        let Generation { serial, streak, .. } = self.generation;
-        let verdict =
-            self.adaptive.as_mut().and_then(|rule| rule.pass_deadline(at, serial, streak));
-        if let (Some(verdict), Phase::Closed { .. }) = (verdict, &self.phase) {
-            self.open_on(verdict, at, 0, world);
-        }
-    }
-
     #[inline(always)]
     pub fn fast_mode(&self) -> FastMode {
         let Self { config, generation, .. } = self;
@@ -315,21 +249,6 @@ impl Machine {
     #[inline(always)]
     pub fn is_near_a_verdict(&self) -> bool {
         self.generation.streak >= adaptive::NEAR_A_VERDICT && self.adaptive.is_some()
-    }
-
-    /// The soonest that time alone could change the state.
-    pub fn next_change(&self, now: Nanos) -> Option<Nanos> {
-        match self.phase {
-            Phase::Open { until } => Some(until),
-            Phase::Closed { .. } | Phase::HalfOpen(_) => {
-                // A call that is yet to be made, or to fail, can bring a deadline this soon.
-                let by_rule = self.adaptive.as_ref().map(|_| adaptive::LONGEST_DELAY);
-                let soonest = [self.config.slow_call.map(Nanos::from), by_rule];
-                let yet_to_come = soonest.into_iter().flatten().map(|wait| now + wait);
-                yet_to_come.chain(self.next_deadline().map(|next| next.0)).min()
-            }
-            Phase::ForcedOpen | Phase::ForcedClosed => None,
-        }
     }
 
     pub fn stats(&self, world: &impl World) -> Stats {
@@ -363,98 +282,5 @@ impl Machine {
     fn next_serial(&mut self) -> Serial {
         self.last_serial += 1;
         self.last_serial
-    }
-
-    /// Starts a new generation in `phase`, as of the moment `at`.
-    fn enter(&mut self, phase: Phase, reason: Reason, at: Nanos) {
-        let from = self.state();
-        self.phase = phase;
-        let to = self.state();
-        self.generation = Generation::new(self.next_serial(), &self.config);
-        self.generation.window.move_to(|| at);
-        let calls = self.calls();
-        if let Some(rule) = &mut self.adaptive {
-            use Reason::{Adaptive, OpenElapsed, ProbeFailed, ProbesPassed};
-            let keeps_verdict =
-                matches!(reason, Adaptive | OpenElapsed | ProbeFailed | ProbesPassed);
-            rule.enter(to.is_closed(), keeps_verdict, at, calls);
-        }
-        if to == State::Open {
-            self.protect(|| at);
-        }
-        if to.is_closed() {
-            self.doublings = 0;
-            self.unhealthy_since = None;
-        } else {
-            self.unhealthy_since.get_or_insert(at);
-        }
-        if from != to {
-            self.totals.opened += u64::from(to == State::Open);
-            self.outputs.push(Output::Changed(Transition { from, to, reason }));
-        }
-        self.share_change(reason, at);
-    }
-
-    fn open_on(&mut self, verdict: Verdict, at: Nanos, hint: Nanos, world: &impl World) {
-        let calls = self.calls();
-        if let Some(rule) = &mut self.adaptive {
-            rule.begin_outage(verdict, at, calls);
-        }
-        let reason = match verdict {
-            Verdict::FiveInARow => Reason::ConsecutiveFailures,
-            _ => Reason::Adaptive,
-        };
-        self.open(reason, at, hint, world);
-    }
-
-    /// Opens for the current period, or for as long as the server's `hint` asks.
-    fn open(&mut self, reason: Reason, at: Nanos, hint: Nanos, world: &impl World) {
-        let mut period = match reason {
-            Reason::Manual => self.config.open_for(),
-            _ => self.period(at),
-        };
-        if self.config.jitter > 0.0 {
-            let cut = period as f64 * self.config.jitter * world.random();
-            period = period.saturating_sub(cut as Nanos);
-        }
-        let until = at + period.max(hint.min(self.config.max_retry_after));
-        self.enter(Phase::Open { until }, reason, at);
-    }
-
-    fn period(&self, at: Nanos) -> Nanos {
-        let (shortest, longest) = self.config.periods();
-        let wanted = match self.adaptive.as_ref().filter(|_| self.config.fits_period()) {
-            Some(rule) => {
-                let lone = matches!(&self.phase, Phase::HalfOpen(trial) if !trial.has_rejected);
-                let fitted =
-                    rule.period(at, self.calls(), lone, self.config.max_open_for.is_some());
-                fitted.unwrap_or(self.config.open_for())
-            }
-            None => shortest.saturating_mul(2_u64.saturating_pow(self.doublings)),
-        };
-        wanted.clamp(shortest, longest)
-    }
-
-    fn begin_trial(&mut self, at: Nanos) {
-        self.enter(Phase::HalfOpen(Box::default()), Reason::OpenElapsed, at);
-    }
-
-    fn probes_needed(&self) -> usize {
-        let by_rule = || self.adaptive.as_ref()?.probes();
-        self.config.probes.or_else(by_rule).unwrap_or(1) as usize
-    }
-
-    fn close_if_probes_passed(&mut self, at: Nanos) {
-        let Phase::HalfOpen(trial) = &self.phase else { return };
-        if trial.passed.len() >= self.probes_needed() {
-            let still_unhealthy_since = self.unhealthy_since.filter(|_| trial.unproven);
-            self.recover(Reason::ProbesPassed, at);
-            self.unhealthy_since = still_unhealthy_since;
-        }
-    }
-
-    fn recover(&mut self, reason: Reason, at: Nanos) {
-        let ramp = self.config.ramp_up.map(|_| Ramp::new(at));
-        self.enter(Phase::Closed { ramp }, reason, at);
     }
 }

@@ -1,4 +1,4 @@
-//! A breaker's part in a fleet: what it has to tell the others, and how it applies them.
+//! A breaker's part in a fleet: what it has to tell the others, and how it follows them.
 //!
 //! Nothing is queued. The latest order and the latest finding wait here until Redis has them.
 #![cfg_attr(not(feature = "redis"), allow(dead_code))]
@@ -61,7 +61,7 @@ pub(crate) enum Task {
     },
 }
 
-/// One of the breaker's own transitions, which the fleet has yet to receive of.
+/// One of the breaker's own transitions, which the fleet has yet to hear of.
 #[derive(Clone, Copy, Debug)]
 struct LocalChange {
     to: State,
@@ -122,7 +122,7 @@ impl Machine {
         match reason {
             Reason::OpenElapsed | Reason::Fleet => return,
             Reason::Manual => (share.order, share.finding) = (change, None),
-            // What the fleet has ruled outranks a saved state, so it is applied afresh.
+            // What the fleet has decided outranks a saved state, so it is applied afresh.
             Reason::Restored => **share = Share { order: share.order, ..Share::default() },
             _ if self.config.shadow => return,
             _ => share.finding = change,

@@ -1,5 +1,5 @@
 //! The same for a breaker with no options. Its traffic comes in spells, since the default rule
-//! takes no pending of what does not last.
+//! takes no notice of what does not last.
 #![cfg(feature = "host")]
 
 mod naive;
