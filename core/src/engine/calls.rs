@@ -14,7 +14,7 @@ impl<C> Engine<C> {
     /// Decides whether a call may run.
     #[inline]
     pub fn admit(&self) -> Result<Ticket, Rejection> {
-        if let Some(ticket) = self.fast_path.admit(true, || self.stamp().0) {
+        if let Some(ticket) = self.fast_path.admit_at(|| self.stamp().0) {
             return Ok(ticket);
         }
         match self.reject_quickly() {
@@ -25,16 +25,17 @@ impl<C> Engine<C> {
         }
     }
 
-    /// Admits a call if the fast path can. Then no event can have come of it.
+    /// Admits a call if that takes neither the lock nor the clock. Then no event can have come of
+    /// it. Otherwise ask [`admit`](Self::admit).
     #[inline(always)]
     pub fn admit_quickly(&self) -> Option<Ticket> {
-        self.fast_path.admit(false, || self.stamp().0)
+        self.fast_path.admit()
     }
 
-    /// The same for a caller that has a fresh stamp anyway, so that no sample need come late.
+    /// The same for a caller that has a fresh stamp anyway, with which no sample comes late.
     #[inline(always)]
     pub fn admit_quickly_at(&self, stamp: Stamp) -> Option<Ticket> {
-        self.fast_path.admit(true, || stamp.0)
+        self.fast_path.admit_at(move || stamp.0)
     }
 
     #[inline(never)]

@@ -50,16 +50,26 @@ impl FastPath {
         Self { word: AtomicU64::new(0), until: AtomicU64::new(0), counts: Stripes::new() }
     }
 
-    /// `stamp` reads the cheap clock. Unless `exact`, it is called only once in a stride.
+    /// Admits a call that needs no look at the clock.
     #[inline(always)]
-    pub fn admit(&self, exact: bool, stamp: impl Fn() -> Nanos) -> Option<Ticket> {
+    pub fn admit(&self) -> Option<Ticket> {
+        self.admit_if(|word, count| count & (word & STRIDE) >> STRIDE_SHIFT != 0)
+    }
+
+    /// Admits a call unless a sample is due. `stamp` reads the cheap clock.
+    #[inline(always)]
+    pub fn admit_at(&self, stamp: impl Fn() -> Nanos + Copy) -> Option<Ticket> {
+        self.admit_if(move |_, _| stamp() < self.until.load(Ordering::Relaxed))
+    }
+
+    #[inline(always)]
+    fn admit_if(&self, is_unsampled: impl Fn(u64, u64) -> bool) -> Option<Ticket> {
         // Acquire: `until` is then no older than the word.
         let word = self.word.load(Ordering::Acquire);
         let generation = word >> Ticket::FLAG_BITS;
         let admitted = if word & SAMPLE != 0 {
-            let skips_clock = |count| !exact && count & (word & STRIDE) >> STRIDE_SHIFT != 0;
-            let in_time = |count| skips_clock(count) || self.is_before_until(&stamp);
-            self.counts.add(Counter::Admitted, successes(generation), in_time)
+            let allows = move |count| is_unsampled(word, count);
+            self.counts.add(Counter::Admitted, successes(generation), allows)
         } else {
             word & ADMIT != 0
         };

@@ -21,8 +21,6 @@ use crate::options::{Config, ConfigError, ConfigErrorKind, Options, check_name};
 use crate::state::State;
 use crate::stats::Stats;
 use crate::sync::{AtomicBool, Mutex, MutexGuard, Ordering};
-#[cfg(feature = "saved-state")]
-use {crate::machine::Snapshot, crate::saved::RestoreError};
 use events::EventQueue;
 pub(crate) use events::log;
 pub use events::{LogLevel, PendingEvent};
@@ -31,6 +29,8 @@ pub use local_count::LocalCount;
 pub use protection::Member;
 pub(crate) use protection::{ChangeNotifier, Review};
 pub(crate) use sharing::FleetNotifier;
+#[cfg(feature = "saved-state")]
+use {crate::machine::Snapshot, crate::saved::RestoreError};
 
 /// A host's timer stands still while the machine sleeps, so it is never trusted for longer.
 const LONGEST_WAIT: Nanos = 1_000_000_000;

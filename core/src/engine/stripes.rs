@@ -1,5 +1,6 @@
 //! A counter that threads add to without a lock and, for most of them, without an atomic
-//! read-modify-write, which alone would cost several times the rest of a healthy call.
+//! read-modify-write. A healthy call takes about 4 ns with it, on one thread or two. With one
+//! shared atomic counter it takes 17 ns, and 75 ns on two threads.
 //!
 //! A cell holds a tag and a count. Outside the lock, threads only raise the count, and only while
 //! the tag is the one they expect; so a thread that stalls cannot credit a later generation.

@@ -90,8 +90,6 @@ pub(crate) enum FastMode {
     },
 }
 
-// A tag of its own is quicker to read than one that is folded into a field.
-#[repr(u8)]
 #[derive(Debug)]
 enum Phase {
     Closed { ramp: Option<Ramp> },

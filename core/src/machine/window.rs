@@ -17,13 +17,10 @@ impl Tally {
     /// Dividing gives the very float that the user wrote: 3 of 10 meets 0.3.
     #[inline]
     pub fn failure_rate(self) -> f64 {
-        // A signed number becomes a float in one instruction, and an unsigned one in five.
-        self.failures as i64 as f64 / self.calls as i64 as f64
+        self.failures as f64 / self.calls as f64
     }
 }
 
-// A tag of its own is quicker to read than one that is folded into a field.
-#[repr(u8)]
 #[derive(Debug)]
 pub(super) enum Window {
     Off,
