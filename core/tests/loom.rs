@@ -12,6 +12,7 @@ const OPEN_FOR: Duration = Duration::from_secs(3);
 fn model(check: impl Fn(Builder, ManualClock) + Send + Sync + 'static) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound = Some(3);
+    model.max_branches = 10_000;
     model.check(move || {
         let clock = ManualClock::new();
         check(Breaker::builder("loom").clock(clock.clone()), clock);
