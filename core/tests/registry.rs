@@ -1,3 +1,5 @@
+#![cfg(feature = "host")]
+
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 

@@ -49,13 +49,13 @@ impl Machine {
         if ticket.has(Ticket::SLOT) {
             self.slots.remove(&serial);
         }
-        if ticket.has(Ticket::SAMPLED) {
+        if ticket.has(Ticket::SAMPLED) || serial < self.generation.serial {
             let end = match report {
                 Report::Success => SampleEnd::Answered,
                 Report::Failure { .. } | Report::Cancelled { .. } => SampleEnd::Failed,
                 Report::Ignore | Report::RejectedBySelf => SampleEnd::Ignored,
             };
-            self.end_sample(ticket, end, world);
+            self.tell_rule(ticket, end, world);
         }
         if serial < self.generation.serial {
             return;
@@ -115,9 +115,7 @@ impl Machine {
     pub fn answered(&mut self, ticket: Ticket, world: &impl World) {
         self.start_probe(world);
         let serial = ticket.serial();
-        if ticket.has(Ticket::SAMPLED) {
-            self.end_sample(ticket, SampleEnd::Answered, world);
-        }
+        self.tell_rule(ticket.with(Ticket::ANSWERED), SampleEnd::Answered, world);
         if serial < self.generation.serial {
             return;
         }
@@ -132,11 +130,16 @@ impl Machine {
         }
     }
 
+    /// Tells the default rule of a sampled call, or of one from before the circuit opened.
     #[inline(never)]
-    fn end_sample(&mut self, ticket: Ticket, end: SampleEnd, world: &impl World) {
+    fn tell_rule(&mut self, ticket: Ticket, end: SampleEnd, world: &impl World) {
         let Some(rule) = &mut self.adaptive else { return };
-        let call = (ticket.serial(), ticket.has(Ticket::PROBE));
-        let refutes = rule.end_sample(call, end, self.generation.serial, world.now());
+        let serial = ticket.serial();
+        let is_false_alarm = ticket.has(Ticket::SAMPLED)
+            && rule.end_sample(serial, end, self.generation.serial, world.now());
+        // The end of a stream that began to answer long ago says nothing of the service now.
+        let is_fresh = end == SampleEnd::Answered && !ticket.has(Ticket::PROBE | Ticket::ANSWERED);
+        let refutes = is_false_alarm || (is_fresh && rule.is_refuted_by(serial));
         if refutes && matches!(self.state(), State::Open | State::HalfOpen) {
             self.recover(Reason::Adaptive, world.now());
         }

@@ -39,7 +39,7 @@ impl Machine {
     pub(super) fn open_on(&mut self, verdict: Verdict, at: Nanos, hint: Nanos, world: &impl World) {
         let calls = self.calls();
         if let Some(rule) = &mut self.adaptive {
-            rule.begin_outage(verdict, at, calls);
+            rule.begin_outage(verdict, self.generation.serial, at, calls);
         }
         let reason = match verdict {
             Verdict::FiveInARow => Reason::ConsecutiveFailures,

@@ -147,10 +147,10 @@ impl Adaptive {
         }
     }
 
-    /// Stops timing a call. Says whether its answer shows that the last verdict was wrong.
+    /// Stops timing a call. Says whether it has answered after being taken for a hung one.
     pub fn end_sample(
         &mut self,
-        (serial, is_probe): (Serial, bool),
+        serial: Serial,
         end: SampleEnd,
         generation: Serial,
         now: Nanos,
@@ -174,9 +174,9 @@ impl Adaptive {
             return false;
         }
 
-        let is_evidence =
-            self.evidence_from.is_some_and(|from| (from..generation).contains(&serial));
-        self.samples.learn(&sample, now, is_evidence && was_overdue);
+        let is_false_alarm = was_overdue
+            && self.evidence_from.is_some_and(|from| (from..generation).contains(&serial));
+        self.samples.learn(&sample, now, is_false_alarm);
         if self.learning_ends == 0 {
             self.learning_ends = sample.start + LEARNING_TAKES;
         }
@@ -184,8 +184,7 @@ impl Adaptive {
         if serial > generation {
             self.silence = None;
         }
-        let was_failing = self.verdict() == Some(Verdict::Failing);
-        is_evidence && (was_overdue || (was_failing && !is_probe))
+        is_false_alarm
     }
 
     #[inline]

@@ -23,6 +23,8 @@ const LONE_CALLER_REST: u64 = 3;
 pub(super) struct Outage {
     /// None if another rule, or the fleet, opened the circuit.
     verdict: Option<Verdict>,
+    /// The generation that it ended, if the verdict was that no call of that one would answer.
+    silent_generation: Option<Serial>,
     began: Nanos,
     /// The breaker's count of calls, rejected ones too, when it began.
     calls_before: u64,
@@ -44,7 +46,7 @@ impl Outage {
 
 impl Adaptive {
     /// Before the circuit opens on a verdict. `calls` is the breaker's count of all calls.
-    pub fn begin_outage(&mut self, verdict: Verdict, at: Nanos, calls: u64) {
+    pub fn begin_outage(&mut self, verdict: Verdict, generation: Serial, at: Nanos, calls: u64) {
         let silence = self.silence.as_ref().map(|silence| (silence.first, silence.since));
         let (first, began) = match verdict {
             Verdict::FiveInARow => (None, at),
@@ -56,9 +58,16 @@ impl Adaptive {
                 .map_or((None, at), |it| (Some(it.first.serial), it.first.start)),
         };
         self.evidence_from = first;
+        let silent_generation = (verdict != Verdict::MostlyHung).then_some(generation);
         let calls_before =
             calls.saturating_sub(self.silence.as_ref().map_or(0, |it| self.calls_in(it)));
-        let outage = Outage { verdict: Some(verdict), began, calls_before, streams_break: false };
+        let outage = Outage {
+            verdict: Some(verdict),
+            silent_generation,
+            began,
+            calls_before,
+            streams_break: false,
+        };
         self.outage = self.knows_its_service().then(|| Box::new(outage));
     }
 
@@ -69,14 +78,28 @@ impl Adaptive {
         (self.failing, self.silence, self.backlog) = (None, None, None);
         if !keeps_verdict {
             self.evidence_from = None;
+            self.outage.iter_mut().for_each(|outage| outage.silent_generation = None);
         }
         if is_closed {
             (self.outage, self.longest_wait) = (None, 0);
         } else if self.outage.is_none() && self.knows_its_service() {
-            let outage =
-                Outage { verdict: None, began: at, calls_before: calls, streams_break: false };
+            let outage = Outage {
+                verdict: None,
+                silent_generation: None,
+                began: at,
+                calls_before: calls,
+                streams_break: false,
+            };
             self.outage = Some(Box::new(outage));
         }
+    }
+
+    /// Whether the success of a call that is no probe shows the verdict to have been wrong.
+    pub fn is_refuted_by(&self, call: Serial) -> bool {
+        self.outage
+            .as_ref()
+            .and_then(|outage| outage.silent_generation)
+            .is_some_and(|silent| call >= silent)
     }
 
     /// After a failure has opened the circuit.
@@ -121,7 +144,7 @@ impl Adaptive {
         Some(period.max(rest))
     }
 
-    pub(super) fn verdict(&self) -> Option<Verdict> {
+    fn verdict(&self) -> Option<Verdict> {
         self.outage.as_ref()?.verdict
     }
 }

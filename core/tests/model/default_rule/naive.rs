@@ -80,6 +80,7 @@ pub struct Naive {
     opens_at: Option<u64>,
     outage: Option<Outage>,
     evidence_from: Option<usize>,
+    silent_generation: Option<u32>,
 }
 
 impl Naive {
@@ -164,6 +165,13 @@ impl Naive {
     pub fn report(&mut self, index: usize, end: End) {
         self.done += 1;
         self.stop_timing(index, end);
+        let Call { generation, answered_at, .. } = self.calls[index];
+        if end == End::Success
+            && answered_at.is_none()
+            && self.silent_generation == Some(generation)
+        {
+            self.go(State::Closed, Reason::Adaptive, 0);
+        }
         let call = &mut self.calls[index];
         call.ended = true;
         if call.generation != self.generation || call.passed {
@@ -190,7 +198,7 @@ impl Naive {
     }
 
     pub fn trip(&mut self) {
-        self.evidence_from = None;
+        (self.evidence_from, self.silent_generation) = (None, None);
         self.go(State::Open, Reason::Manual, 3 * SECOND);
     }
 
@@ -332,7 +340,7 @@ impl Naive {
         if !std::mem::take(&mut self.calls[index].timed) {
             return;
         }
-        let Call { start, generation, probe, overdue, .. } = self.calls[index];
+        let Call { start, generation, overdue, .. } = self.calls[index];
         if generation == self.generation {
             self.history.push(SampleEnded(index, end));
         }
@@ -343,13 +351,12 @@ impl Naive {
             return;
         }
         self.answers.push((start, self.now));
-        if generation < self.generation && self.evidence_from.is_some_and(|from| index >= from) {
-            if overdue {
-                let earlier = self.false_alarm.filter(|it| self.now < it.1).map_or(0, |it| it.0);
-                self.false_alarm = Some((earlier.max(self.now - start), self.now + 900 * SECOND));
-            }
-            let refutes = overdue || (self.verdict() == Some(Verdict::Failing) && !probe);
-            if refutes && self.state() != State::Closed {
+        let is_evidence =
+            generation < self.generation && self.evidence_from.is_some_and(|from| index >= from);
+        if overdue && is_evidence {
+            let earlier = self.false_alarm.filter(|it| self.now < it.1).map_or(0, |it| it.0);
+            self.false_alarm = Some((earlier.max(self.now - start), self.now + 900 * SECOND));
+            if self.state() != State::Closed {
                 self.go(State::Closed, Reason::Adaptive, 0);
             }
         }
@@ -374,6 +381,7 @@ impl Naive {
         if verdict == Verdict::FiveInARow {
             return self.open(Reason::ConsecutiveFailures);
         }
+        self.silent_generation = (verdict != Verdict::MostlyHung).then_some(self.generation);
         let began = match verdict {
             Verdict::Failing => self.now - 3 * SECOND / 2,
             _ => self.calls[self.evidence_from.unwrap()].start,
@@ -412,7 +420,7 @@ impl Naive {
         self.history.clear();
         (self.dismissed, self.rejected_in_generation, self.opens_at) = (0, false, None);
         if to == State::Closed {
-            (self.outage, self.longest_wait) = (None, 0);
+            (self.outage, self.silent_generation, self.longest_wait) = (None, None, 0);
         } else if self.outage.is_none() && self.knows() {
             let (began, calls_before) = (self.now, self.done);
             self.outage = Some(Outage { verdict: None, began, calls_before, streams_break: false });
