@@ -90,7 +90,8 @@ bench-other-pythons: | $(UV)
 	@$(call on_other_pythons,peers,--release,python bench/python/overhead.py)
 
 replay-python: $(TOOLS)/python/built
-	$(PY_BIN)/pytest -q python/tests/test_conformance.py -k permit
+	$(PY_BIN)/pytest -q python/tests/test_conformance.py python/tests/test_calls.py \
+		-k "permit or test_calls"
 
 # Every test, since an optimised build can crash where another does not.
 stress-python: export CAUDAO_STRESS = 1

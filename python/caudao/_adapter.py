@@ -1,4 +1,4 @@
-"""What the HTTP adapters share: picking a request's breaker, and telling it what happened."""
+"""What the HTTP adapters share: picking a request's breaker, and reporting what happened."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from typing import ClassVar, Generic, TypeVar
 
 from ._breaker import Breaker
 from ._callables import plain_callback
+from ._classifier import finish_if_flagged, raised
+from ._constants import CALLERS_MISTAKE, REPORTED_FAILURE
 from ._errors import BulkheadFullError, RejectedError
 from ._http import status_and_hint
 from ._native import Permit, is_http_failure
@@ -55,7 +57,7 @@ class Adapter(Generic[_Request]):
 
     def _raised(self, breaker: Breaker, permit: Permit, error: BaseException) -> None:
         is_mistake = isinstance(error, Exception) and not self._is_transport_error(error)
-        breaker._raised(permit, error, is_mistake)
+        raised(breaker, permit, error, CALLERS_MISTAKE if is_mistake else 0)
 
     def _follow(self, breaker: Breaker, permit: Permit, body: Iterable[_Chunk]) -> Iterator[_Chunk]:
         try:
@@ -67,11 +69,9 @@ class Adapter(Generic[_Request]):
 
 
 def responded(breaker: Breaker, permit: Permit, status: int, response: object) -> None:
-    """Judge the headers. After good ones, the body decides."""
-    judge = breaker._judge
-    if judge.failure_on_result is not None:
-        judge.returned(permit, response, Permit.answered)
+    """Classify the headers. After good ones, the body decides."""
+    if breaker._classifier.failure_on_result is not None:
+        finish_if_flagged(breaker, permit, response)
     elif is_http_failure(status):
-        permit.failure(retry_after=status_and_hint(response)[1])
-    else:
-        permit.answered()
+        permit._finish(REPORTED_FAILURE, None, status, status_and_hint(response)[1])
+    permit.answered()

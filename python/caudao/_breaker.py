@@ -2,26 +2,27 @@ from __future__ import annotations
 
 import os
 import reprlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from . import _judge, _pending
-from ._errors import BulkheadFullError, CircuitOpenError
+from ._classifier import Classifier, raised, returned, split
+from ._errors import new_rejection
 from ._fleet import Fleet, check_fleet
 from ._libraries import load_libraries
 from ._listeners import Listeners
 from ._log import log
-from ._native import Circuit, Permit, note_fork
+from ._native import Circuit, note_fork
+from ._pending import follow
 from ._records import Event, State, Stats
 from ._wrap import wrap
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from ._native import Callbacks, Change
     from ._options import Options, WrapperOptions
 
-_T = TypeVar("_T")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NO_FUNCTION: Any = object()
 
@@ -48,12 +49,12 @@ class Breaker(Circuit):
         check_fleet(fleet)
         if not isinstance(name, str):
             raise TypeError(f"name must be a string, got {reprlib.repr(name)}")
-        for_judge, for_core = _judge.split(options)
+        for_classifier, for_core = split(options)
         self._listeners = Listeners()
-        self._start(name, for_core, CircuitOpenError, BulkheadFullError, load_libraries())
-        self._use(_judge.Judge(name, for_judge))
+        self._start(name, for_core, load_libraries(), _CALLBACKS)
+        self._use(Classifier(for_classifier))
         if fleet is not None:
-            fleet._enlist(self)
+            fleet._add(self)
 
     @overload
     def __call__(self, function: _Function, /, **options: Unpack[WrapperOptions]) -> _Function: ...
@@ -100,60 +101,49 @@ class Breaker(Circuit):
         """
         if "fleet" in options:
             raise TypeError("fleet can be given only when a breaker is made")
-        for_judge, for_core = _judge.split(options)
-        judge = _judge.Judge(self.name, {**self._judge.options, **for_judge})
+        for_classifier, for_core = split(options)
+        classifier = Classifier({**self._classifier.options, **for_classifier})
         self._reconfigure(for_core)
-        if for_judge:
-            self._use(judge)
+        if for_classifier:
+            self._use(classifier)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
 
-    def __reduce__(self) -> NoReturn:
-        # A copy for each task would start afresh, and so never open.
-        raise TypeError(
-            f"cannot pickle the breaker {self.name!r}, whose state belongs to this process. To "
-            "send a guarded function to another, decorate it at the top level of an importable "
-            "module, and not in __main__ or inside a function"
-        )
+    def _use(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+        self._check_results(classifier.failure_on_result is not None)
 
-    def _use(self, judge: _judge.Judge) -> None:
-        self._judge = judge
-        # The native base class and the wrappers call these two.
-        self._raised = judge.raised
-        self._judge_result = judge.returned
-        self._judge_results(judge.failure_on_result is not None)
 
-    # The native base class calls the rest.
-
-    def _tell(
-        self,
-        line: tuple[bool, str] | None,
-        change: tuple[str, str, str, BaseException | None] | None,
-    ) -> None:
-        if line is not None:
-            log(*line)
-        if change is None:
-            return
+def _on_event(breaker: Breaker, line: tuple[bool, str] | None, change: Change | None) -> None:
+    if line is not None:
+        log(*line)
+    if change is not None:
         before, after, reason, error = change
-        event = Event(self.name, State(before), State(after), reason, error)
-        self._listeners.tell(event)
-        if self._registry_listeners is not None:
-            self._registry_listeners.tell(event)
+        event = Event(breaker.name, State(before), State(after), reason, error)
+        breaker._listeners.notify(event)
+        if breaker._registry_listeners is not None:
+            breaker._registry_listeners.notify(event)
 
-    def _follow(self, permit: Permit, value: object) -> object:
-        return _pending.follow(self, permit, value)
 
-    async def _call_async(
-        self, function: Callable[..., Awaitable[_T]], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> _T:
-        with self.acquire() as permit:
-            value = await function(*args, **kwargs)
-            permit._returned(value)
-            return value
-
-    def _call_wrapped(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return wrap(self, function)(*args, **kwargs)
-
-    async def _ready(self, value: _T) -> _T:
+async def _call_coroutine(breaker: Breaker, function: Any, args: Any, kwargs: Any) -> Any:
+    with breaker.acquire() as permit:
+        value = await function(*args, **kwargs)
+        permit._returned(value)
         return value
+
+
+async def _awaitable_of(value: object) -> object:
+    return value
+
+
+_CALLBACKS: Callbacks = {
+    "new_rejection": new_rejection,
+    "on_event": _on_event,
+    "raised": raised,
+    "returned": returned,
+    "follow": follow,
+    "call_coroutine": _call_coroutine,
+    "call_other": lambda breaker, function, args, kwargs: wrap(breaker, function)(*args, **kwargs),
+    "awaitable_of": _awaitable_of,
+}

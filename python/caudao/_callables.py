@@ -1,4 +1,4 @@
-"""Telling what kind of function something is, and checking the user's callbacks."""
+"""Finding what kind of function something is, and checking the user's callbacks."""
 
 import reprlib
 from collections.abc import Callable

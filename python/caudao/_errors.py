@@ -2,8 +2,10 @@
 
 import builtins
 from collections.abc import Callable
-from typing import cast
+from functools import partial
+from typing import Any
 
+from ._constants import MOST_CAUSES
 from ._native import rejection_message
 
 # Python 3.10 has no groups; nothing is an instance of an empty tuple.
@@ -36,7 +38,8 @@ class RejectedError(Exception):
         return seconds
 
     def __str__(self) -> str:
-        return rejection_message(self.breaker_name, self.reason, self.retry_after) or repr(self)
+        name = self.breaker_name[:1024]  # Anyone can make this error, and Rust copies the name.
+        return rejection_message(name, self.reason, self.retry_after) or repr(self)
 
 
 class CircuitOpenError(RejectedError):
@@ -47,33 +50,39 @@ class BulkheadFullError(RejectedError):
     """`max_concurrent` calls are already in flight."""
 
 
-LEADS_TO_A_REJECTION = (RejectedError, _GROUP)
+def new_rejection(name: str, reason: str, retry_after: float | None, breaker_id: int) -> Exception:
+    kind = BulkheadFullError if reason == "full" else CircuitOpenError
+    # `__new__` stores the fields. `__init__` is only there for callers who use keywords.
+    error = kind.__new__(kind, name, reason, retry_after)
+    error._breaker_id = breaker_id
+    return error
 
 
 def is_rejection(error: BaseException) -> bool:
     """Whether an error is a rejection, was raised `from` one, or is a group of only those."""
-    return find_rejection(error) is not None
-
-
-def find_rejection(error: BaseException) -> RejectedError | None:
-    found = find_cause(error, lambda cause: isinstance(cause, RejectedError))
-    return cast("RejectedError | None", found)
+    return find_cause(error) is not None
 
 
 def find_cause(
-    error: BaseException, is_wanted: Callable[[BaseException], bool], seen: tuple[int, ...] = ()
-) -> BaseException | None:
+    error: Any,
+    is_wanted: Callable[[Any], bool] = RejectedError.__instancecheck__,
+    depth: int = 0,
+    groups: tuple[int, ...] = (),
+) -> Any:
     """The wanted error that this one is, was raised `from`, or has in each member of its group."""
-    # `__context__` is not a cause: a call to a backup, made while a rejection is being handled,
-    # fails on its own account.
-    cause: BaseException | None = error
-    while cause is not None and id(cause) not in seen:
-        if is_wanted(cause):
-            return cause
-        seen += (id(cause),)
-        if isinstance(cause, _GROUP):
-            found = [find_cause(member, is_wanted, seen) for member in cause.exceptions]
+    while error is not None and depth < MOST_CAUSES:
+        if is_wanted(error):
+            return error
+        depth += 1
+        if isinstance(error, _GROUP):
+            if id(error) in groups:
+                break
+            groups += (id(error),)
+            search = partial(find_cause, is_wanted=is_wanted, depth=depth, groups=groups)
+            found = list(map(search, error.exceptions))
             if None not in found:
                 return found[0]
-        cause = cause.__cause__
+        # `__context__` is not a cause: a call to a backup, made while a rejection is being
+        # handled, fails on its own account.
+        error = error.__cause__
     return None

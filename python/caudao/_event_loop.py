@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 _T = TypeVar("_T")
+_COUNTS_CANCELS = sys.version_info >= (3, 11)
 
 
 class Expired(Exception):
@@ -27,58 +28,55 @@ async def sleep(seconds: float) -> None:
     await (_running_trio() or asyncio).sleep(seconds)
 
 
-async def within(seconds: float, work: Awaitable[_T]) -> _T:
-    """Await `work`, or cancel it after `seconds` and raise `Expired`."""
-    if trio := _running_trio():
-        with trio.move_on_after(seconds):
-            return await work
+async def within(seconds: float | None, work: Awaitable[_T]) -> _T:
+    """Await `work`. After `seconds`, cancel it and raise `Expired`, even if it then returns."""
+    if seconds is None:
+        return await work
+    trio = _running_trio()
+    scope = trio.move_on_after(seconds) if trio else _AsyncioScope(seconds)
+    try:
+        with scope:
+            value = await work
+    except Exception as error:
+        if scope.cancel_called:
+            raise Expired(seconds, error) from None
+        raise
+    if scope.cancel_called:
         raise Expired(seconds, None)
-    return await _within_asyncio(seconds, work)
+    return value
 
 
-if sys.version_info >= (3, 11):
+class _AsyncioScope:
+    """Python 3.10 has no `asyncio.timeout`, and its `wait_for` runs the work in another task."""
 
-    def _timeout_error() -> type[TimeoutError]:
+    def __init__(self, seconds: float) -> None:
+        import asyncio
+
+        self.cancel_called = False
+        self._task: Any = asyncio.current_task()
+        self._timer = self._task.get_loop().call_later(seconds, self._cancel)
+
+    def _cancel(self) -> None:
+        self.cancel_called = self._task.cancel()
+
+    def __enter__(self) -> None:
+        self._cancels_before = self._task.cancelling() if _COUNTS_CANCELS else 0
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        import asyncio
+
+        self._timer.cancel()
+        if self.cancel_called:
+            caller_cancelled_too = _COUNTS_CANCELS and self._task.uncancel() > self._cancels_before
+            if isinstance(error, asyncio.CancelledError) and not caller_cancelled_too:
+                raise TimeoutError from error
+
+
+@cache
+def _timeout_error() -> type[TimeoutError]:
+    import asyncio
+
+    if asyncio.TimeoutError is TimeoutError:
         return TimeoutError
-
-    async def _within_asyncio(seconds: float, work: Awaitable[_T]) -> _T:
-        import asyncio
-
-        scope = asyncio.timeout(seconds)
-        try:
-            async with scope:
-                return await work
-        except Exception as error:
-            if scope.expired():
-                raise Expired(seconds, error) from None
-            raise
-
-else:
-
-    @cache
-    def _timeout_error() -> type[TimeoutError]:
-        import asyncio
-
-        # They are two classes before 3.11, and people catch either.
-        return type("TimeoutError", (TimeoutError, asyncio.TimeoutError), {})
-
-    async def _within_asyncio(seconds: float, work: Awaitable[_T]) -> _T:
-        import asyncio
-
-        # `asyncio.wait_for` would run the work in another task, with a copy of the context.
-        task, expired = asyncio.current_task(), False
-        assert task is not None
-
-        def expire() -> None:
-            nonlocal expired
-            expired = task.cancel()
-
-        timer = asyncio.get_running_loop().call_later(seconds, expire)
-        try:
-            return await work
-        except (Exception, asyncio.CancelledError) as error:
-            if expired:
-                raise Expired(seconds, error) from None
-            raise
-        finally:
-            timer.cancel()
+    # They are two classes before 3.11, and people catch either.
+    return type("TimeoutError", (TimeoutError, asyncio.TimeoutError), {})

@@ -19,9 +19,9 @@ class Fleet:
     """
 
     def __init__(self, url: str, *, quorum: int | None = None, prefix: str | None = None) -> None:
-        from ._courier import courier  # Only a program with a fleet gets its thread and hooks.
+        from ._event_thread import event_thread  # Only a program with a fleet needs it.
 
-        self._courier = courier
+        self._event_thread = event_thread
         self._membership = Membership(url, quorum, prefix)
 
     def ready(self, timeout: Duration) -> bool:
@@ -30,23 +30,23 @@ class Fleet:
         It blocks, so in a coroutine write `await asyncio.to_thread(fleet.ready, 1)`.
         """
         seconds = check_duration("timeout", timeout)
-        return self._courier.wait(partial(self._membership.when_ready, seconds))
+        return self._event_thread.wait(partial(self._membership.when_ready, seconds))
 
     def close(self) -> None:
         """Pass on what is waiting, for at most two seconds, and stop. The breakers go on alone.
 
         A program that exits normally does this by itself.
         """
-        self._courier.wait(self._membership.when_closed)
+        self._event_thread.wait(self._membership.when_closed)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at {self._membership}>"
 
-    def _enlist(self, breaker: Breaker) -> None:
+    def _add(self, breaker: Breaker) -> None:
         # A fleet closes when it is collected, so its breakers keep it.
         breaker._fleet = self
-        self._courier.add(breaker)
-        self._membership.enlist(breaker)
+        self._event_thread.add(breaker)
+        self._membership.join(breaker)
 
 
 def check_fleet(fleet: object) -> None:

@@ -99,7 +99,7 @@ class _Transport(Adapter[_Request], Generic[_Inner, _Request]):
 
     def _is_transport_error(self, error: Exception) -> bool:
         library = self._library
-        # A full pool is the client's own limit; the calls that fill it are judged themselves.
+        # A full pool is the client's own limit; the calls that fill it count themselves.
         local = (library.UnsupportedProtocol, library.LocalProtocolError, library.PoolTimeout)
         return isinstance(error, (library.TransportError, SSLError)) and not isinstance(
             error, local

@@ -28,10 +28,13 @@ class Listeners:
 
         return unsubscribe
 
-    def tell(self, event: Event) -> None:
-        for _, listener in self._current:
+    def notify(self, event: Event) -> None:
+        at_start = self._current
+        for key, listener in at_start:
             try:
-                listener(event)
+                # An earlier listener may have removed this one.
+                if self._current is at_start or (key, listener) in self._current:
+                    listener(event)
             except Exception:
                 report_callback_error("a listener", event.name)
 

@@ -1,4 +1,4 @@
-"""Work that a plain function returned unfinished: it is judged when it ends, not when made."""
+"""Work that a plain function returned unfinished: it counts when it ends, not when it is made."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any, TypeGuard
+
+from ._classifier import raised
+from ._constants import CANCELLED
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -25,20 +28,20 @@ def is_future(value: object) -> TypeGuard[Future[Any]]:
     return hasattr(type(value), "add_done_callback") and hasattr(type(value), "cancelled")
 
 
-async def settled(value: object) -> Any:
+async def resolve(value: object) -> Any:
     return await value if is_awaitable(value) else value
 
 
 def follow(breaker: Breaker, permit: Permit, value: object) -> object:
-    """Judge a returned value, now or when it is done, and give what the caller should get."""
+    """Classify a returned value, now or when it is done, and give what the caller should get."""
     if is_future(value):
         if value.done():
-            _judge_future(breaker, permit, value)
+            _future_ended(breaker, permit, value)
         else:
-            value.add_done_callback(partial(_judge_future, breaker, permit))
+            value.add_done_callback(partial(_future_ended, breaker, permit))
         return value
     if is_awaitable(value):
-        return continue_with(value, partial(_judge_awaited, permit))
+        return continue_with(value, partial(_await_with, permit))
     permit._returned(value)
     return value
 
@@ -75,17 +78,17 @@ async def _run_when_awaited(
     return await run(work)
 
 
-async def _judge_awaited(permit: Permit, work: Awaitable[Any]) -> Any:
+async def _await_with(permit: Permit, work: Awaitable[Any]) -> Any:
     with permit:
         value = await work
         permit._returned(value)
         return value
 
 
-def _judge_future(breaker: Breaker, permit: Permit, future: Future[Any]) -> None:
+def _future_ended(breaker: Breaker, permit: Permit, future: Future[Any]) -> None:
     if future.cancelled():
-        permit._ended("cancelled", None)
+        permit._finish(CANCELLED)
     elif (error := future.exception()) is not None:
-        breaker._raised(permit, error)
+        raised(breaker, permit, error)
     else:
         permit._returned(future.result())

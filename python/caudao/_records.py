@@ -1,4 +1,4 @@
-"""What a breaker tells about itself."""
+"""What a breaker reports about itself."""
 
 from enum import Enum
 from typing import NamedTuple

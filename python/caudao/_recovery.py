@@ -8,14 +8,18 @@ from __future__ import annotations
 
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from . import _event_loop, _pending
+from . import _event_loop
+from ._classifier import raised, returned
+from ._constants import DELIVER, FALL_BACK, KIND, RETRY, TIME_SHIFT, TIMED_OUT
 from ._errors import RejectedError
+from ._pending import continue_with, is_awaitable, is_future, resolve
 
 if TYPE_CHECKING:
     from ._breaker import Breaker
-    from ._native import Permit, Plan, Recourse
+    from ._native import Permit, Policy
 
 
 class Recovery:
@@ -25,158 +29,110 @@ class Recovery:
         self,
         breaker: Breaker,
         function: Callable[..., Any],
-        plan: Plan,
+        policy: Policy,
         fallback: Callable[..., Any] | None,
     ) -> None:
-        self.breaker = breaker
-        self.function = function
-        self.plan = plan
-        self.timeout = plan.timeout
-        self.fallback = fallback
+        self._breaker = breaker
+        self._function = function
+        self._policy = policy
+        self._timeout = policy[0]
+        self._fallback = fallback
         self._gives_awaitables = False
 
-    def coroutine(self) -> Callable[..., Awaitable[Any]]:
-        """The wrapper of a coroutine function."""
-        breaker, function, timeout = self.breaker, self.function, self.timeout
+    def guard_async(self) -> Callable[..., Awaitable[Any]]:
+        acquire, function, resume = self._breaker.acquire, self._function, self._resume_async
 
         async def guarded(*args: Any, **kwargs: Any) -> Any:
             try:
-                admission = breaker._admit()
+                permit = acquire()
             except RejectedError as rejection:
-                if self.fallback is None:
-                    raise
-                return await _pending.settled(self.fallback(rejection, *args, **kwargs))
-            if timeout is not None:
-                return await _Call(self, args, kwargs).run_async(breaker._permit(admission))
+                return await resume(None, args, kwargs, error=rejection)
+            if self._timeout is not None:
+                return await resume(permit, args, kwargs)
             try:
                 value = await (function(*args, **kwargs) if kwargs else function(*args))
             except BaseException as error:
-                recourse = breaker._raised(breaker._permit(admission), error)
-                if recourse is None:
-                    raise
-                return await _Call(self, args, kwargs).recover_async(error, recourse)
-            breaker._returned(admission, value)
+                return await resume(permit, args, kwargs, error=error)
+            permit._returned(value)
             return value
 
         return guarded
 
     def resume(
-        self,
-        permit: Permit | None,
-        value: object,
-        error: BaseException | None,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
+        self, permit: Permit | None, value: object, error: Any, args: Any, kwargs: Any
     ) -> Any:
         """Take over from the native wrapper of a plain function, after its first attempt."""
-        call = _Call(self, args, kwargs)
+        step, retried = FALL_BACK, 0
         try:
             while permit is not None:
                 if error is None:
-                    self._gives_awaitables = _pending.is_awaitable(value)
-                    return call.follow(permit, value)
-                delay = call.delay_after(self.breaker._raised(permit, error))
-                if delay is None:
+                    return self._follow(permit, value, args, kwargs, retried)
+                step = raised(self._breaker, permit, error, 0, retried, self._policy)
+                if step & KIND != RETRY:
                     break
-                time.sleep(delay)
-                permit = call.next_permit()
-                if permit is not None:
+                time.sleep((step >> TIME_SHIFT) / 1e9)
+                if (permit := self._breaker.try_acquire()) is not None:
+                    retried += 1
                     try:
-                        value, error = self.function(*args, **kwargs), None
+                        value, error = self._function(*args, **kwargs), None
                     except BaseException as latest:
                         error = latest
-            assert error is not None
-            if call.fallback is None:
+            if step == DELIVER or self._fallback is None:
                 raise error
-            stand_in = call.fallback(error, *args, **kwargs)
+            stand_in = self._fallback(error, *args, **kwargs)
         finally:
             del error
         # The function did not run, so only its past results show that the caller will await.
-        return _pending.settled(stand_in) if self._gives_awaitables else stand_in
+        return resolve(stand_in) if self._gives_awaitables else stand_in
 
-
-class _Call:
-    """One call's way through its attempts."""
-
-    __slots__ = ("_args", "_kwargs", "_recovery", "_retried", "fallback")
-
-    def __init__(self, recovery: Recovery, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self._recovery = recovery
-        self._args = args
-        self._kwargs = kwargs
-        self._retried = 0
-        self.fallback = recovery.fallback
-
-    def delay_after(self, recourse: Recourse | None) -> float | None:
-        """The wait before the next attempt, if there is one. An error may rule out the fallback."""
-        step = self._recovery.plan.step(recourse, self._retried)
-        if step == "deliver":
-            self.fallback = None
-        self._retried += 1
-        return None if isinstance(step, str) else step
-
-    def next_permit(self) -> Permit | None:
-        permit = self._recovery.breaker.try_acquire()
-        if permit is not None:
-            permit._retry(self._retried)
-        return permit
-
-    def follow(self, permit: Permit, value: object) -> object:
-        """Judge what a plain function returned, which may be work that is still to be done."""
-        if _pending.is_awaitable(value):
-            return _pending.continue_with(value, lambda work: self.run_async(permit, work))
-        if _pending.is_future(value):
+    def _follow(self, permit: Permit, value: Any, args: Any, kwargs: Any, retried: int) -> Any:
+        """Classify what a plain function returned, which may be work that is still to be done."""
+        self._gives_awaitables = is_pending = is_awaitable(value)
+        if is_pending:
+            return continue_with(value, partial(self._resume_async, permit, args, kwargs, retried))
+        if is_future(value):
             permit.ignore()
             raise TypeError(
                 "retries and fallback cannot follow a concurrent future: "
                 "guard the function that is submitted, not the one that submits it"
             )
-        permit._returned(value)
+        returned(self._breaker, permit, value, retried)
         return value
 
-    async def run_async(self, permit: Permit, work: Awaitable[Any] | None = None) -> Any:
-        value, error, recourse = await self._attempt(permit, work)
-        if error is None:
-            return value
+    async def _resume_async(
+        self,
+        permit: Permit | None,
+        args: Any,
+        kwargs: Any,
+        retried: int = 0,
+        work: Awaitable[Any] | None = None,
+        error: Any = None,
+    ) -> Any:
+        """Go on from an attempt that has yet to start, has `work` to await, or has an `error`."""
+        step = FALL_BACK
         try:
-            return await self.recover_async(error, recourse)
-        finally:
-            del error
-
-    async def recover_async(self, error: BaseException | None, recourse: Recourse | None) -> Any:
-        try:
-            while (delay := self.delay_after(recourse)) is not None:
-                await _event_loop.sleep(delay)
-                permit = self.next_permit()
-                if permit is None:
-                    break
-                value, error, recourse = await self._attempt(permit, None)
+            while permit is not None:
+                flags = 0
                 if error is None:
-                    return value
-            assert error is not None
-            if self.fallback is None:
+                    try:
+                        if work is None:
+                            work = resolve(self._function(*args, **kwargs))
+                        value = await _event_loop.within(self._timeout, work)
+                    except _event_loop.Expired as expired:
+                        error, flags = expired.error, TIMED_OUT
+                    except BaseException as latest:
+                        error = latest
+                    else:
+                        returned(self._breaker, permit, value, retried)
+                        return value
+                step = raised(self._breaker, permit, error, flags, retried, self._policy)
+                if step & KIND != RETRY:
+                    break
+                await _event_loop.sleep((step >> TIME_SHIFT) / 1e9)
+                if (permit := self._breaker.try_acquire()) is not None:
+                    work, error, retried = None, None, retried + 1
+            if step == DELIVER or self._fallback is None:
                 raise error
-            return await _pending.settled(self.fallback(error, *self._args, **self._kwargs))
+            return await resolve(self._fallback(error, *args, **kwargs))
         finally:
             del error
-
-    async def _attempt(
-        self, permit: Permit, work: Awaitable[Any] | None
-    ) -> tuple[Any, BaseException | None, Recourse | None]:
-        recovery = self._recovery
-        try:
-            if work is None:
-                work = _pending.settled(recovery.function(*self._args, **self._kwargs))
-            if recovery.timeout is None:
-                value = await work
-            else:
-                value = await _event_loop.within(recovery.timeout, work)
-        except _event_loop.Expired as expired:
-            return None, expired.error, permit._ended("timed_out", expired.error)
-        except BaseException as error:
-            recourse = recovery.breaker._raised(permit, error)
-            if recourse is None:
-                raise
-            return None, error, recourse
-        permit._returned(value)
-        return value, None, None

@@ -3,12 +3,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from . import _judge
 from ._breaker import Breaker
+from ._classifier import Classifier, split
 from ._fleet import Fleet, check_fleet
 from ._libraries import load_libraries
 from ._listeners import Listeners
-from ._native import Directory
+from ._native import BaseRegistry
 from ._records import Event
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ._options import Options
 
 
-class Registry(Directory):
+class Registry(BaseRegistry):
     """One breaker for each key, such as a host or a tenant, all made with the same options.
 
     At `max_size` (10,000 by default) it evicts a healthy breaker that has not been used lately.
@@ -30,9 +30,9 @@ class Registry(Directory):
     ) -> None:
         check_fleet(fleet)
         load_libraries()
-        for_judge, for_core = _judge.split(options)
-        _judge.Judge("", for_judge)  # So that a wrong filter shows now, and not at the first use.
-        self._start(max_size, for_core)
+        for_classifier, for_core = split(options)
+        Classifier(for_classifier)  # So that a wrong filter shows now, and not at first use.
+        self._start(max_size, for_core, Registry._make)
         self._options = options
         self._fleet = fleet
         self._listeners = Listeners()
@@ -62,9 +62,8 @@ class Registry(Directory):
         return f"<{type(self).__name__} of {len(self)}>"
 
     def _make(self, key: str) -> Breaker:
-        """The native base class calls this for a key that is new."""
         breaker = Breaker(key, **self._options)
         breaker._registry_listeners = self._listeners
         if self._fleet is not None:
-            self._fleet._enlist(breaker)
+            self._fleet._add(breaker)
         return breaker

@@ -13,18 +13,21 @@ from functools import partial
 from operator import is_
 from typing import TYPE_CHECKING, Any
 
+from ._classifier import raised
+from ._constants import ABANDONED, DELIVER
 from ._errors import RejectedError, find_cause
-from ._pending import settled
+from ._pending import resolve
 
 if TYPE_CHECKING:
     from ._breaker import Breaker
     from ._native import Permit
 
 
-def _falls_back(breaker: Breaker, admission: object, error: BaseException) -> bool:
-    if admission is None:
+def _falls_back(breaker: Breaker, permit: Permit | None, error: BaseException, left: bool) -> bool:
+    """Finish a stream that raised. `left` says that the error is the consumer's own."""
+    if permit is None:
         return isinstance(error, RejectedError)
-    return breaker._raised(breaker._permit(admission), error) is not None
+    return (permit._finish(ABANDONED) if left else raised(breaker, permit, error)) != DELIVER
 
 
 def guard_generator(
@@ -32,15 +35,15 @@ def guard_generator(
     function: Callable[..., Generator[Any, Any, Any]],
     fallback: Callable[..., Any] | None,
 ) -> Callable[..., Generator[Any, Any, Any]]:
-    admit, answered, drained = breaker._admit, breaker._answered, breaker._drained
+    acquire = breaker.acquire
 
     def guarded(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        admission = stream = None
+        permit = stream = None
         try:
-            admission = admit()
+            permit = acquire()
             stream = function(*args, **kwargs) if kwargs else function(*args)
             item = next(stream)
-            admission = answered(admission)
+            permit.answered()
             # `yield from` is much faster, but can take over only at a plain `next`.
             while True:
                 try:
@@ -55,22 +58,18 @@ def guard_generator(
         except StopIteration as end:
             value = end.value
         except BaseException as error:
-            if stream is not None and (
-                isinstance(error, GeneratorExit)
-                or find_cause(error, partial(_was_thrown_into, stream)) is not None
-            ):
-                breaker._permit(admission)._ended("abandoned", None)
-                raise
-            if not _falls_back(breaker, admission, error) or fallback is None:
+            left = find_cause(error, partial(_was_thrown_into, stream)) is not None
+            if not _falls_back(breaker, permit, error, left) or fallback is None:
                 raise
             return (yield from fallback(error, *args, **kwargs))
-        drained(admission)
+        assert permit is not None
+        permit.success()
         return value
 
     return guarded
 
 
-def _was_thrown_into(stream: Generator[Any, Any, Any], error: BaseException) -> bool:
+def _was_thrown_into(stream: object, error: BaseException) -> bool:
     """Whether the error arose at a `yield` of the stream's, or of one that it delegates to.
 
     `yield from` hides a `throw` from the wrapper, so only the traceback shows it. A loop would
@@ -99,50 +98,38 @@ def guard_async_generator(
     acquire = breaker.acquire
 
     async def guarded(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        # A real permit, which reports itself if the event loop never closes the wrapper.
-        permit = None
+        step: Any
+        permit = thrown = None
         try:
             permit = acquire()
             stream = function(*args, **kwargs) if kwargs else function(*args)
             item = await _first_step(stream)
             permit.answered()
-            step: Awaitable[Any]
             while True:
                 try:
                     step = stream.asend((yield item))
-                except GeneratorExit as closing:
-                    step = stream.athrow(closing)
-                except BaseException as thrown:
-                    step = _throw_into(stream, thrown, permit)
+                except BaseException as error:
+                    step, thrown = stream.athrow(error), error
                 item = await step
+                thrown = None
         except StopAsyncIteration:
             assert permit is not None
             permit.success()
         except BaseException as error:
-            if not _falls_back(breaker, permit, error) or fallback is None:
+            left = find_cause(error, partial(is_, thrown)) is not None
+            if not _falls_back(breaker, permit, error, left) or fallback is None:
                 raise
-            items = await settled(fallback(error, *args, **kwargs))
+            items = await resolve(fallback(error, *args, **kwargs))
             if isinstance(items, AsyncIterable):
                 async for item in items:
                     yield item
             else:
                 for item in items:
                     yield item
+        finally:
+            step = thrown = None  # They hold an error whose traceback holds this frame.
 
     return guarded
-
-
-async def _throw_into(
-    stream: AsyncGenerator[Any, Any], thrown: BaseException, permit: Permit
-) -> Any:
-    try:
-        return await stream.athrow(thrown)
-    except BaseException as error:
-        if find_cause(error, partial(is_, thrown)) is not None:
-            permit._ended("abandoned", None)
-        raise
-    finally:
-        del thrown  # Its traceback holds this frame.
 
 
 def _first_step(stream: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
@@ -152,12 +139,8 @@ def _first_step(stream: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
     when it shuts down, the two would collide.
     """
     hooks = sys.get_asyncgen_hooks()
-    sys.set_asyncgen_hooks(None, _leave_to_the_wrapper)
+    sys.set_asyncgen_hooks(None, lambda _: None)
     try:
         return stream.asend(None)
     finally:
         sys.set_asyncgen_hooks(*hooks)
-
-
-def _leave_to_the_wrapper(stream: AsyncGenerator[Any, Any]) -> None:
-    pass

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from . import _streams
 from ._callables import Kind, kind_of
-from ._native import Plan, guard
+from ._classifier import raised
+from ._native import check_policy, guard
 from ._recovery import Recovery
 
 if TYPE_CHECKING:
@@ -26,21 +27,21 @@ def wrap(
     if isinstance(function, staticmethod | classmethod):
         return type(function)(wrap(breaker, function.__func__, fallback, **options))
     kind = kind_of(function)
-    plan = Plan(kind, options)
+    policy = timeout, retries, _ = check_policy(kind, options)
     if fallback is not None:
         _check_fallback(fallback, kind)
 
     wrapper: Callable[..., Any]
+    is_plain = kind == "plain"
     if kind == "generator":
         wrapper = _streams.guard_generator(breaker, function, fallback)
     elif kind == "async_generator":
         wrapper = _streams.guard_async_generator(breaker, function, fallback)
-    elif fallback is None and plan.timeout is None and not plan.retries:
-        is_plain = kind == "plain"
-        wrapper = guard(breaker, function, None) if is_plain else _guard_async(breaker, function)
+    elif fallback is not None or timeout is not None or retries:
+        recovery = Recovery(breaker, function, policy, fallback)
+        wrapper = guard(breaker, function, recovery.resume) if is_plain else recovery.guard_async()
     else:
-        recovery = Recovery(breaker, function, plan, fallback)
-        wrapper = guard(breaker, function, recovery) if kind == "plain" else recovery.coroutine()
+        wrapper = guard(breaker, function, None) if is_plain else _guard_async(breaker, function)
     # A callable object's attributes are its own business, and a copy of them would go stale.
     is_function = hasattr(function, "__code__")
     update_wrapper(wrapper, function, updated=("__dict__",) if is_function else ())
@@ -53,17 +54,18 @@ def wrap(
 def _guard_async(
     breaker: Breaker, function: Callable[..., Awaitable[Any]]
 ) -> Callable[..., Awaitable[Any]]:
-    admit, returned, permit_of = breaker._admit, breaker._returned, breaker._permit
+    admit, acquire, succeed = breaker._admit_quickly, breaker.acquire, breaker._succeed_quickly
 
     async def guarded(*args: Any, **kwargs: Any) -> Any:
-        admission = admit()
+        admission = admit() or acquire()
         try:
             # Passing on an empty `kwargs` would still copy it.
             value = await (function(*args, **kwargs) if kwargs else function(*args))
         except BaseException as error:
-            breaker._raised(permit_of(admission), error)
+            raised(breaker, breaker._permit(admission), error)
             raise
-        returned(admission, value)
+        if not succeed(admission):
+            breaker._permit(admission)._returned(value)
         return value
 
     return guarded

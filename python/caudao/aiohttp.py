@@ -14,6 +14,7 @@ from aiohttp import ClientHandlerType, ClientRequest, ClientResponse, StreamRead
 from . import _errors
 from ._adapter import Adapter, responded
 from ._breaker import Breaker
+from ._classifier import raised
 from ._native import Permit, origin
 from ._registry import Registry
 
@@ -139,4 +140,4 @@ def _body_ended(breaker: Breaker, permit: Permit, body: StreamReader, timer: Any
     if error is None:
         permit.success()
     else:
-        breaker._raised(permit, error)
+        raised(breaker, permit, error)

@@ -15,7 +15,7 @@ from prometheus_client.samples import Sample
 from . import _metrics
 from ._breaker import Breaker
 from ._metrics import METRICS, Readings, Sources, read
-from ._mirror import Mirror
+from ._multiprocess import FileWriter
 from ._registry import Registry
 
 __all__ = ["export"]
@@ -35,12 +35,12 @@ def export(
     # prometheus_client goes by either spelling.
     is_shared = any(name.upper() == "PROMETHEUS_MULTIPROC_DIR" for name in os.environ)
     with _setting_up:
-        return (_mirrored() if is_shared else _collected(registry)).add(sources)
+        return (_written() if is_shared else _collected(registry)).add(sources)
 
 
 @cache
-def _mirrored() -> Sources:
-    return Mirror().sources
+def _written() -> Sources:
+    return FileWriter().sources
 
 
 @cache

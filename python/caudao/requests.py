@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import Any, cast
 from urllib.parse import urlsplit
 
@@ -29,15 +28,15 @@ _TRANSPORT_ERRORS = (
 )
 
 
-class _Refused(exceptions.ConnectionError):
+class _Rejected(exceptions.ConnectionError):
     request = response = None
 
 
-class CircuitOpenError(_errors.CircuitOpenError, _Refused):
+class CircuitOpenError(_errors.CircuitOpenError, _Rejected):
     """A `caudao.CircuitOpenError` that is also a `requests.ConnectionError`."""
 
 
-class BulkheadFullError(_errors.BulkheadFullError, _Refused):
+class BulkheadFullError(_errors.BulkheadFullError, _Rejected):
     """A `caudao.BulkheadFullError` that is also a `requests.ConnectionError`."""
 
 
@@ -70,7 +69,7 @@ class BreakerAdapter(Adapter[PreparedRequest], BaseAdapter):
         breaker = self.registry.get(name)
         try:
             permit = self._acquire(breaker)
-        except _Refused as rejection:
+        except _Rejected as rejection:
             cast(exceptions.RequestException, rejection).request = request
             raise
         try:
@@ -96,19 +95,12 @@ class BreakerAdapter(Adapter[PreparedRequest], BaseAdapter):
     def _origin(request: PreparedRequest) -> str | None:
         try:
             url = urlsplit(request.url or "")
-            return _origin_of(url.scheme, url.netloc.rpartition("@")[2])
+            return origin(url.scheme, url.hostname or "", url.port)
         except ValueError:
             return None
 
     def _is_transport_error(self, error: Exception) -> bool:
         return isinstance(error, _TRANSPORT_ERRORS)
-
-
-@lru_cache(maxsize=1024)
-def _origin_of(scheme: str, address: str) -> str | None:
-    """Cached, since `hostname` and `port` would be half of the adapter's cost."""
-    url = urlsplit(f"//{address}")
-    return origin(scheme, url.hostname or "", url.port)
 
 
 class _FollowedResponse(Response):

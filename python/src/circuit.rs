@@ -1,63 +1,73 @@
-//! The native base class of `caudao.Breaker`, which supplies the methods named here in Python.
+//! The native base class of `caudao.Breaker`.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use caudao::RejectReason;
-use caudao::host::{Command, Engine, LogLevel, Notice, Rejection};
-use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use caudao::host::{Command, Engine, LogLevel, PendingEvent, Rejection, Stamp, Ticket};
+use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 
-use crate::lazy::intern;
+use crate::call::{Attempt, Reflection};
 use crate::permit::Permit;
-use crate::run::THREAD_FUTURE;
-use crate::seat::Seat;
-use crate::{convert, upcall};
+use crate::shared_engine::SharedEngine;
+use crate::upcall::{self, Arguments};
+use crate::{convert, coroutine};
 
+/// Its parts are set by `__init__` and not by `__new__`, so a subclass may take other arguments.
 #[pyclass(frozen, subclass, module = "caudao._native")]
-#[repr(C)]
-pub struct Circuit {
-    /// Whether a registry has handed it out lately. It comes first to share a cache line with the
-    /// reference count, which is all else that a look-up touches.
-    pub looked_up: AtomicBool,
-    /// Set by `__init__` and not by `__new__`, so that a subclass may take other arguments.
-    parts: OnceLock<Parts>,
-}
+pub struct Circuit(OnceLock<Parts>);
 
 pub struct Parts {
-    pub engine: Arc<Seat>,
+    pub engine: Arc<SharedEngine>,
+    /// Whether Python must see each returned value, for `failure_on_result`.
+    checks_results: AtomicBool,
+    /// `concurrent.futures.Future`, which is pending work although it cannot be awaited.
+    pub thread_future: Py<PyType>,
     name: Py<PyString>,
-    circuit_open_error: Py<PyType>,
-    bulkhead_full_error: Py<PyType>,
+    pub callbacks: Callbacks,
+}
+
+/// All of the package that a breaker's native half calls. `_native.pyi` has their signatures.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Callbacks {
+    new_rejection: Py<PyAny>,
+    on_event: Py<PyAny>,
+    pub raised: Py<PyAny>,
+    pub returned: Py<PyAny>,
+    pub follow: Py<PyAny>,
+    call_coroutine: Py<PyAny>,
+    call_other: Py<PyAny>,
+    pub awaitable_of: Py<PyAny>,
 }
 
 impl Parts {
-    pub fn error_for<'py>(
-        &self,
-        py: Python<'py>,
-        rejection: Rejection,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let (class, reason) = match rejection.reason {
-            RejectReason::Full => (&self.bulkhead_full_error, intern!(py, "full").clone()),
-            RejectReason::Open => (&self.circuit_open_error, intern!(py, "open").clone()),
-            other => (&self.circuit_open_error, PyString::new(py, other.as_str())),
-        };
-        let retry_after = rejection.retry_after().map(|wait| wait.as_secs_f64());
-        // `__new__` stores the fields. `__init__` is only there for callers who use keywords.
-        let error = class
-            .bind(py)
-            .call_method1(intern!(py, "__new__"), (class, &self.name, reason, retry_after))?;
-        error.setattr(intern!(py, "_breaker_id"), self.engine.id())?;
-        Ok(error)
+    #[inline]
+    pub fn checks_results(&self) -> bool {
+        self.checks_results.load(Relaxed)
+    }
+
+    /// The stamp says how long the call had waited, if it is cancelled.
+    #[inline]
+    pub fn admit_quickly(&self) -> Option<(Ticket, Stamp)> {
+        let since = self.engine.stamp();
+        Some((self.engine.admit_quickly_at(since)?, since))
+    }
+
+    pub fn error_for<'py>(&self, py: Python<'py>, why: Rejection) -> PyResult<Bound<'py, PyAny>> {
+        let retry_after = why.retry_after().map(|wait| wait.as_secs_f64());
+        let fields = (&self.name, why.reason.as_str(), retry_after, self.engine.id());
+        upcall::call_with(py, &self.callbacks.new_rejection, fields)
     }
 }
 
 impl Circuit {
     #[inline]
     pub fn started(&self) -> Option<&Parts> {
-        self.parts.get()
+        self.0.get()
     }
 
     #[inline]
@@ -65,64 +75,49 @@ impl Circuit {
         self.started().ok_or_else(|| PyRuntimeError::new_err("Breaker.__init__ was not called"))
     }
 
-    /// Runs an operation, and then tells the listeners what came of it.
+    /// Runs an operation, and then dispatches the events that came of it.
     #[inline]
     pub fn operate<T>(
         slf: &Bound<'_, Self>,
         operation: impl FnOnce(&Engine<Py<PyAny>>) -> T,
     ) -> PyResult<T> {
-        let engine = &slf.get().parts()?.engine;
-        let result = operation(engine);
-        if engine.has_notices() {
-            Self::deliver(slf, engine)?;
+        let parts = slf.get().parts()?;
+        let result = operation(&parts.engine);
+        if parts.engine.has_events() {
+            Self::dispatch(slf, parts)?;
         }
         Ok(result)
     }
 
     /// Only an error such as `KeyboardInterrupt` gets this far. It is raised after the rest.
     #[cold]
-    fn deliver(slf: &Bound<'_, Self>, engine: &Engine<Py<PyAny>>) -> PyResult<()> {
+    fn dispatch(slf: &Bound<'_, Self>, parts: &Parts) -> PyResult<()> {
         let mut interruption = None;
-        engine.deliver(|notice| {
-            if let Err(error) = Self::tell(slf, engine.name(), notice) {
-                interruption.get_or_insert(error);
-            }
+        parts.engine.dispatch(|event| {
+            let line = event.log_line(parts.engine.name());
+            let line = line.map(|(level, line)| (level == LogLevel::Warning, line));
+            let change = match event {
+                PendingEvent::Changed { transition: it, cause } => {
+                    Some((it.from.as_str(), it.to.as_str(), it.reason.as_str(), cause))
+                }
+                PendingEvent::GuardedTwice => None,
+            };
+            let handled =
+                upcall::call_with(slf.py(), &parts.callbacks.on_event, (slf, line, change));
+            interruption = interruption.take().or(handled.err());
         });
         interruption.map_or(Ok(()), Err)
     }
 
-    fn tell(slf: &Bound<'_, Self>, name: &str, notice: Notice<Py<PyAny>>) -> PyResult<()> {
-        let py = slf.py();
-        let line = notice.log_line(name).map(|(level, line)| (level == LogLevel::Warning, line));
-        let change = match notice {
-            Notice::Changed { transition: change, cause } => {
-                Some((change.from.as_str(), change.to.as_str(), change.reason.as_str(), cause))
-            }
-            Notice::GuardedTwice => None,
-        };
-        let args = [&line.into_bound_py_any(py)?, &change.into_bound_py_any(py)?];
-        upcall::method(slf, intern!(py, "_tell"), args).map(drop)
-    }
-
     #[inline]
     pub fn admit(slf: &Bound<'_, Self>) -> PyResult<Result<Permit, Rejection>> {
+        if let Some((ticket, since)) = slf.get().parts()?.admit_quickly() {
+            return Ok(Ok(Permit::new(slf, ticket, since)));
+        }
         // The permit is made before any listener runs, so that an interruption gives it back.
         Self::operate(slf, |engine| {
             engine.admit().map(|ticket| Permit::new(slf, ticket, engine.stamp()))
         })
-    }
-
-    pub fn acquire(slf: &Bound<'_, Self>) -> PyResult<Permit> {
-        Self::admit(slf)?.or_else(|rejection| {
-            Err(PyErr::from_value(slf.get().parts()?.error_for(slf.py(), rejection)?))
-        })
-    }
-
-    #[inline]
-    pub fn acquire_quickly<'py>(slf: &Bound<'py, Self>) -> Option<Bound<'py, Permit>> {
-        let engine = &slf.get().started()?.engine;
-        let since = engine.stamp();
-        Bound::new(slf.py(), Permit::new(slf, engine.admit_quickly_at(since)?, since)).ok()
     }
 
     fn command(slf: &Bound<'_, Self>, command: Command) -> PyResult<()> {
@@ -135,38 +130,47 @@ impl Circuit {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs))]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
-        Self { looked_up: AtomicBool::new(false), parts: OnceLock::new() }
+        Self(OnceLock::new())
     }
 
-    /// Python passes the classes, since an import from here would run its code under Rust's frames.
     fn _start(
         &self,
         name: &str,
         options: &Bound<'_, PyDict>,
-        circuit_open_error: Py<PyType>,
-        bulkhead_full_error: Py<PyType>,
         thread_future: Py<PyType>,
+        callbacks: Callbacks,
     ) -> PyResult<()> {
-        let engine = Engine::new(name, &convert::options(options)?).map_err(convert::refusal)?;
+        let engine =
+            Engine::new(name, &convert::options(options)?).map_err(convert::config_error)?;
         let parts = Parts {
-            engine: Arc::new(Seat::new(engine)),
+            engine: Arc::new(SharedEngine(engine)),
+            checks_results: AtomicBool::new(false),
+            thread_future,
             name: PyString::new(options.py(), name).unbind(),
-            circuit_open_error,
-            bulkhead_full_error,
+            callbacks,
         };
-        THREAD_FUTURE.get_or_init(|| thread_future);
-        self.parts
-            .set(parts)
-            .map_err(|_| PyRuntimeError::new_err("Breaker.__init__ was called twice"))
+        self.0.set(parts).map_err(|_| PyRuntimeError::new_err("Breaker.__init__ was called twice"))
     }
 
     fn _reconfigure(slf: &Bound<'_, Self>, options: &Bound<'_, PyDict>) -> PyResult<()> {
         let options = convert::options(options)?;
-        Self::operate(slf, |engine| engine.reconfigure(&options))?.map_err(convert::refusal)
+        Self::operate(slf, |engine| engine.reconfigure(&options))?.map_err(convert::config_error)
     }
 
-    fn _judge_results(&self, judges: bool) -> PyResult<()> {
-        self.parts().map(|parts| parts.engine.judge_results(judges))
+    fn _check_results(&self, checks: bool) -> PyResult<()> {
+        self.parts().map(|parts| parts.checks_results.store(checks, Relaxed))
+    }
+
+    /// The permit for what `_admit_quickly` or `acquire` gave.
+    fn _permit(slf: &Bound<'_, Self>, admission: &Bound<'_, PyAny>) -> PyResult<Py<Permit>> {
+        match coroutine::unpack(admission) {
+            Some((ticket, since)) => Py::new(slf.py(), Permit::new(slf, ticket, since)),
+            None => Ok(admission.extract()?),
+        }
+    }
+
+    fn _has_events(&self) -> PyResult<bool> {
+        Ok(self.parts()?.engine.has_events())
     }
 
     fn _id(&self) -> PyResult<u64> {
@@ -205,6 +209,34 @@ impl Circuit {
         Ok(&self.parts()?.name)
     }
 
+    /// Call `function` under the breaker, with every other argument.
+    ///
+    /// The result is awaitable, or a generator, if the function's is.
+    #[pyo3(signature = (function, /, *args, **kwargs))]
+    fn call<'py>(
+        slf: &Bound<'py, Self>,
+        function: &Bound<'py, PyAny>,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (callbacks, arguments) =
+            (&slf.get().parts()?.callbacks, Arguments::Packed(args, kwargs));
+        let callback = match Reflection::get(slf.py())?.code_flags(function)? {
+            Some(0) => return Attempt::run(slf, function, arguments)?.finish(slf, None, arguments),
+            Some(ffi::CO_COROUTINE) => &callbacks.call_coroutine,
+            _ => &callbacks.call_other,
+        };
+        let (args, kwargs) = arguments.packed(slf.py())?;
+        upcall::call(callback, [slf, function, &args, &kwargs])
+    }
+
+    /// Take a permit for one call, or raise `RejectedError`.
+    fn acquire(slf: &Bound<'_, Self>) -> PyResult<Permit> {
+        Self::admit(slf)?.or_else(|rejection| {
+            Err(PyErr::from_value(slf.get().parts()?.error_for(slf.py(), rejection)?))
+        })
+    }
+
     /// Take a permit for one call, or return None.
     fn try_acquire(slf: &Bound<'_, Self>) -> PyResult<Option<Permit>> {
         Ok(Self::admit(slf)?.ok())
@@ -215,12 +247,12 @@ impl Circuit {
         Self::command(slf, Command::Trip)
     }
 
-    /// Reject every call until further notice.
+    /// Reject every call until another command.
     fn force_open(slf: &Bound<'_, Self>) -> PyResult<()> {
         Self::command(slf, Command::ForceOpen)
     }
 
-    /// Admit every call and judge none, until further notice.
+    /// Admit every call and let none open the circuit, until another command.
     fn force_closed(slf: &Bound<'_, Self>) -> PyResult<()> {
         Self::command(slf, Command::ForceClosed)
     }
@@ -241,5 +273,15 @@ impl Circuit {
     fn restore_state(slf: &Bound<'_, Self>, text: &str) -> PyResult<()> {
         Self::operate(slf, |engine| engine.restore_state(text))?
             .map_err(|error| PyValueError::new_err(error.to_string()))
+    }
+
+    /// A copy for each task would start afresh, and so never open.
+    pub fn __reduce__(&self) -> PyResult<Py<PyAny>> {
+        Err(PyTypeError::new_err(format!(
+            "cannot pickle the breaker '{}', whose state belongs to this process. To send a \
+             guarded function to another, decorate it at the top level of an importable module, \
+             and not in __main__ or inside a function",
+            self.name()?
+        )))
     }
 }

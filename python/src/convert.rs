@@ -1,25 +1,14 @@
-//! Python values as the core's, and the core's refusals as Python errors.
+//! Python values as the core's, and the core's errors as Python's.
 
 use std::time::Duration;
 
-use caudao::host::{Dialect, Value};
+use caudao::host::{Dialect, Policy, Value};
 use caudao::{ConfigError, ConfigErrorKind, Options};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDelta, PyDict, PyInt};
 
-use crate::lazy::intern;
 use crate::{ManualClock, upcall};
-
-/// Far more than any text that the core accepts. The core copies some text before it checks it,
-/// and Rust aborts if there is no memory for a copy.
-pub const MAX_TEXT_BYTES: usize = 1 << 16;
-
-/// As much of the text as the core needs in order to refuse it.
-pub fn clipped(text: &str) -> &str {
-    let end = (0..=text.len().min(MAX_TEXT_BYTES)).rfind(|&end| text.is_char_boundary(end));
-    &text[..end.unwrap_or(0)]
-}
 
 pub fn value(given: &Bound<'_, PyAny>) -> PyResult<Value> {
     Ok(if given.is_none() {
@@ -40,13 +29,25 @@ pub fn value(given: &Bound<'_, PyAny>) -> PyResult<Value> {
         }
     } else {
         // The value may be huge, and is only there to be quoted in an error.
-        let (py, reprlib) = (given.py(), given.py().import("reprlib")?);
-        Value::Other(upcall::method(&reprlib, intern!(py, "repr"), [given])?.to_string())
+        let repr = given.py().import("reprlib")?.getattr("repr")?.unbind();
+        Value::Other(upcall::call(&repr, [given])?.to_string())
     })
 }
 
 pub fn duration(name: &str, given: &Bound<'_, PyAny>) -> PyResult<Duration> {
-    Dialect::Seconds.duration(name, &value(given)?).map_err(refusal)
+    Dialect::Seconds.duration(name, &value(given)?).map_err(config_error)
+}
+
+/// Seconds that the package has already checked.
+pub fn seconds(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+}
+
+/// A checked policy as Python keeps it: `timeout`, `retries` and `retry_delay`.
+pub type PolicyFields = (Option<f64>, u32, Option<f64>);
+
+pub fn policy((timeout, retries, delay): PolicyFields) -> Policy {
+    Policy { timeout: timeout.map(seconds), retries, retry_delay: delay.map(seconds) }
 }
 
 pub fn options(given: &Bound<'_, PyDict>) -> PyResult<Options> {
@@ -54,7 +55,7 @@ pub fn options(given: &Bound<'_, PyDict>) -> PyResult<Options> {
     for (name, given) in given {
         match name.extract::<&str>()? {
             "clock" => options.set_clock(clock(&given)?),
-            name => options.set(clipped(name), value(&given)?),
+            name => options.set(name, value(&given)?),
         }
     }
     Ok(options)
@@ -71,9 +72,9 @@ fn clock(given: &Bound<'_, PyAny>) -> PyResult<Option<caudao::ManualClock>> {
     }
 }
 
-pub fn refusal(error: ConfigError) -> PyErr {
+pub fn config_error(error: ConfigError) -> PyErr {
     match error.kind() {
         ConfigErrorKind::Type => PyTypeError::new_err(error.to_string()),
-        ConfigErrorKind::Range => PyValueError::new_err(error.to_string()),
+        _ => PyValueError::new_err(error.to_string()),
     }
 }

@@ -3,17 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
 
 use caudao::Fleet;
 use caudao::host::Dialect;
 use parking_lot::Mutex;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::circuit::Circuit;
-use crate::convert::{self, MAX_TEXT_BYTES};
-use crate::mailbox::{self, Bell, Handle};
+use crate::convert;
+use crate::event_queue::{self, Handle, Waker};
 
 /// A fleet stays here until it has closed, so that the exit waits even for one that was dropped.
 static UNFLUSHED: Mutex<BTreeMap<u64, Fleet>> = Mutex::new(BTreeMap::new());
@@ -45,35 +43,30 @@ impl Membership {
     #[new]
     fn new(url: &str, quorum: &Bound<'_, PyAny>, prefix: Option<&str>) -> PyResult<Self> {
         static MADE: AtomicU64 = AtomicU64::new(0);
-        // Clipped, a URL could still be valid, and mean something else.
-        if url.len() > MAX_TEXT_BYTES {
-            let message = format!("the fleet's URL must be at most {MAX_TEXT_BYTES} bytes long");
-            return Err(PyValueError::new_err(message));
-        }
         let mut builder = Fleet::builder(url)
             .given_quorum(convert::value(quorum)?, Dialect::Seconds)
-            .log_to(mailbox::post_line);
+            .log_to(event_queue::push_line);
         if let Some(prefix) = prefix {
-            builder = builder.prefix(convert::clipped(prefix));
+            builder = builder.prefix(prefix);
         }
-        let (fleet, id) = (builder.build().map_err(convert::refusal)?, MADE.fetch_add(1, Relaxed));
+        let (fleet, id) =
+            (builder.build().map_err(convert::config_error)?, MADE.fetch_add(1, Relaxed));
         UNFLUSHED.lock().insert(id, fleet.clone());
         Ok(Self { fleet, id })
     }
 
-    fn enlist(&self, circuit: &Circuit) -> PyResult<()> {
-        circuit.parts().map(|parts| self.fleet.enlist(&parts.engine))
+    fn join(&self, circuit: &Circuit) -> PyResult<()> {
+        circuit.parts().map(|parts| self.fleet.join(&parts.engine))
     }
 
     fn when_ready(&self, timeout: f64, socket: Handle) {
-        let bell = Bell::new(socket);
-        let timeout = Duration::try_from_secs_f64(timeout).unwrap_or(Duration::MAX);
-        self.fleet.when_ready(timeout, move |ready| bell.ring(ready));
+        let waker = Waker::new(socket);
+        self.fleet.when_ready(convert::seconds(timeout), move |ready| waker.wake(ready));
     }
 
     fn when_closed(&self, socket: Handle) {
-        let bell = Bell::new(socket);
-        self.close_then(move || bell.ring(true));
+        let waker = Waker::new(socket);
+        self.close_then(move || waker.wake(true));
     }
 
     fn __str__(&self) -> String {
@@ -83,14 +76,15 @@ impl Membership {
 
 #[pyfunction]
 pub fn when_all_closed(socket: Handle) {
-    let ring_if_last = |bell| Arc::into_inner(bell).into_iter().for_each(|it: Bell| it.ring(true));
-    let bell = Arc::new(Bell::new(socket));
+    let wake_if_last =
+        |waker| Arc::into_inner(waker).into_iter().for_each(|it: Waker| it.wake(true));
+    let waker = Arc::new(Waker::new(socket));
     let fleets = std::mem::take(&mut *UNFLUSHED.lock());
     for fleet in fleets.values() {
-        let bell = bell.clone();
-        fleet.when_closed(move || ring_if_last(bell));
+        let waker = waker.clone();
+        fleet.when_closed(move || wake_if_last(waker));
     }
-    ring_if_last(bell);
+    wake_if_last(waker);
 }
 
 #[pyfunction]

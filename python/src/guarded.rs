@@ -1,45 +1,41 @@
 //! The callable that stands in for a decorated plain function.
 //!
 //! pyo3 has no vectorcall, and its `__call__` packs the arguments into a tuple first, which would
-//! be most of the overhead. So the type's slot is filled in by hand.
+//! be most of the overhead: 83 ns against 36. So the type's slot is filled in by hand.
 
 use std::ffi::c_ulong;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
-use std::sync::{Arc, Once};
+use std::sync::Once;
 
+use pyo3::exceptions::PySystemError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
+use crate::call::{Attempt, Reflection};
 use crate::circuit::Circuit;
-use crate::edge;
-use crate::lazy::intern;
-use crate::run::{self, Attempt};
-use crate::seat::Seat;
-use crate::upcall::{self, Arguments};
+use crate::upcall::Arguments;
 
 #[pyclass(frozen, immutable_type, dict, weakref, module = "caudao._native")]
 pub struct Guarded {
     vectorcall: ffi::vectorcallfunc,
-    /// The circuit's, if it had started, so that a healthy call need not read the circuit.
-    engine: Option<Arc<Seat>>,
     circuit: Py<Circuit>,
     function: Py<PyAny>,
-    recovery: Option<Py<PyAny>>,
+    recover: Option<Py<PyAny>>,
 }
 
-/// Wraps a plain function. `recovery` is what Python does about retries and the fallback.
+/// Wraps a plain function. `recover` sees to retries and the fallback, if there are any.
 #[pyfunction]
 pub fn guard(
     py: Python<'_>,
     circuit: Py<Circuit>,
     function: Py<PyAny>,
-    recovery: Option<Py<PyAny>>,
+    recover: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'_, Guarded>> {
     static FILL_SLOT: Once = Once::new();
-    let engine = circuit.get().started().map(|parts| parts.engine.clone());
-    let fields = Guarded { vectorcall, engine, circuit, function, recovery };
+    let fields = Guarded { vectorcall, circuit, function, recover };
     let guarded = without_collections(py, || Bound::new(py, fields))?;
     // SAFETY: no instance has been handed out before this is done, so nothing else reads the
     // type. The offset is that of a field that every instance has and never changes.
@@ -79,36 +75,30 @@ unsafe extern "C" fn vectorcall(
         (py, Borrowed::from_ptr(py, callable).cast_unchecked::<Guarded>())
     };
     let this = callable.get();
+    let (circuit, function) = (this.circuit.bind(py), this.function.bind(py));
     let arguments = Arguments::Vector { values, count, names };
-    let mut attempt = None;
-    if let Some(engine) = &this.engine
-        && let since = engine.stamp()
-        && let Some(ticket) = engine.admit_quickly_at(since)
-    {
-        let (circuit, function) = (this.circuit.bind(py), this.function.bind(py));
-        match run::admitted(circuit, engine, (ticket, since), function, arguments) {
-            Ok(value) => return value.into_ptr(),
-            Err(unfinished) => attempt = Some(unfinished),
-        }
+    match Attempt::run_quickly(circuit, function, arguments) {
+        Some(Attempt::Succeeded(value)) => value.into_ptr(),
+        attempt => with_pyo3(py, move || {
+            let attempt = attempt.map_or_else(|| Attempt::run(circuit, function, arguments), Ok)?;
+            attempt.finish(circuit, this.recover.as_ref(), arguments)
+        }),
     }
-    edge::enter(py, move || this.go_on(py, attempt, arguments))
 }
 
-impl Guarded {
-    fn go_on<'py>(
-        &self,
-        py: Python<'py>,
-        attempt: Option<Attempt<'py>>,
-        arguments: Arguments<'_, 'py>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let circuit = self.circuit.bind(py);
-        let attempt = match attempt {
-            Some(attempt) => Err(attempt),
-            None => run::attempt(circuit, self.function.bind(py), arguments)?,
-        };
-        let recovery = self.recovery.as_ref().map(|recovery| (recovery.bind(py), arguments));
-        attempt.or_else(|attempt| attempt.conclude(circuit, recovery))
-    }
+/// Does what pyo3 does around a method: notes the attachment, and raises an error or a panic.
+#[inline(never)]
+fn with_pyo3<'py>(
+    py: Python<'py>,
+    work: impl FnOnce() -> PyResult<Bound<'py, PyAny>>,
+) -> *mut PyObject {
+    let guarded = |_: Python<'_>| {
+        catch_unwind(AssertUnwindSafe(work))
+            .unwrap_or_else(|_| Err(PySystemError::new_err("caudao panicked")))
+            .map_or_else(|error| (error.restore(py), ptr::null_mut()).1, Bound::into_ptr)
+    };
+    // SAFETY: the thread is attached already; this only lets pyo3 know.
+    unsafe { Python::attach_unchecked(guarded) }
 }
 
 #[pymethods]
@@ -119,7 +109,9 @@ impl Guarded {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        self.go_on(args.py(), None, Arguments::Packed(args, kwargs))
+        let (circuit, arguments) = (self.circuit.bind(args.py()), Arguments::Packed(args, kwargs));
+        let attempt = Attempt::run(circuit, self.function.bind(args.py()), arguments)?;
+        attempt.finish(circuit, self.recover.as_ref(), arguments)
     }
 
     fn __get__<'py>(
@@ -130,7 +122,7 @@ impl Guarded {
         if instance.is_none() {
             return Ok(slf.clone().into_any());
         }
-        run::method_type(slf.py())?.call1((slf, instance))
+        Reflection::get(slf.py())?.method_type.bind(slf.py()).call1((slf, instance))
     }
 
     /// Frameworks read `__globals__`, `__code__` and the like.
@@ -147,10 +139,10 @@ impl Guarded {
     }
 
     /// Pickled and copied by name, as a function is. If there is none, the breaker refuses.
-    fn __reduce__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        let py = slf.py();
-        slf.getattr(intern!(py, "__qualname__"))
-            .or_else(|_| upcall::method(slf.get().circuit.bind(py), intern!(py, "__reduce__"), []))
+    fn __reduce__(slf: &Bound<'_, Self>) -> PyResult<Py<PyAny>> {
+        slf.getattr("__qualname__")
+            .map(Bound::unbind)
+            .or_else(|_| slf.get().circuit.get().__reduce__())
     }
 
     /// Or `__getattr__` would find a callable object's own, which gives an unguarded copy.
@@ -165,6 +157,6 @@ impl Guarded {
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.circuit)?;
         visit.call(&self.function)?;
-        visit.call(&self.recovery)
+        visit.call(&self.recover)
     }
 }

@@ -1,63 +1,54 @@
 //! `caudao._native`: converts between Python's types and the core's, and runs the healthy path
 //! of a plain function without a Python frame. Every decision is the core's.
 
-mod admission;
 mod call;
 mod circuit;
 mod convert;
-mod edge;
+mod coroutine;
+mod event_queue;
 mod fleet;
-mod glance;
 mod guarded;
-mod lazy;
-mod mailbox;
 mod metrics;
 mod permit;
-mod plan;
-mod quick;
 mod registry;
-mod run;
-mod seat;
+mod shared_engine;
 mod upcall;
 
 use std::ffi::OsString;
 use std::time::Duration;
 
-use caudao::host::{Filter, Rejection};
+use caudao::host::{Policy, Rejection, Shape};
 use caudao::{RejectReason, http};
 use pyo3::exceptions::PyImportError;
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyDict, PyString};
 
 #[pymodule(gil_used = false)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     // First, or the main interpreter would later be given classes that belong to another.
     refuse_sub_interpreter(module.py())?;
+    call::Reflection::get(module.py())?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<circuit::Circuit>()?;
     module.add_class::<fleet::Membership>()?;
     module.add_class::<metrics::Scrape>()?;
     module.add_class::<permit::Permit>()?;
-    module.add_class::<plan::Plan>()?;
-    module.add_class::<plan::Recourse>()?;
-    module.add_class::<registry::Directory>()?;
+    module.add_class::<registry::BaseRegistry>()?;
     module.add_class::<ManualClock>()?;
     for function in [
+        wrap_pyfunction!(event_queue::remove_waker, module),
+        wrap_pyfunction!(event_queue::set_waker, module),
+        wrap_pyfunction!(event_queue::take_pending, module),
         wrap_pyfunction!(fleet::pause_fleets, module),
         wrap_pyfunction!(fleet::restart_fleets, module),
         wrap_pyfunction!(fleet::resume_fleets, module),
         wrap_pyfunction!(fleet::when_all_closed, module),
-        wrap_pyfunction!(glance::may_have_any, module),
-        wrap_pyfunction!(glance::may_stem_from, module),
         wrap_pyfunction!(guarded::guard, module),
-        wrap_pyfunction!(mailbox::collect_mail, module),
-        wrap_pyfunction!(mailbox::install_bell, module),
-        wrap_pyfunction!(mailbox::remove_bell, module),
         wrap_pyfunction!(metrics::metrics, module),
         wrap_pyfunction!(metrics::reading, module),
         wrap_pyfunction!(check_duration, module),
-        wrap_pyfunction!(filter_order, module),
+        wrap_pyfunction!(check_policy, module),
         wrap_pyfunction!(is_http_failure, module),
         wrap_pyfunction!(note_fork, module),
         wrap_pyfunction!(origin, module),
@@ -67,9 +58,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     ] {
         module.add_function(function?)?;
     }
-    call::add_call(module.py())?;
-    quick::add_methods(module.py())?;
-    registry::add_get(module.py())
+    coroutine::add_methods(module.py())
 }
 
 /// pyo3 keeps its classes in statics, which interpreters cannot share. It also uses
@@ -85,10 +74,17 @@ fn refuse_sub_interpreter(_attached: Python<'_>) -> PyResult<()> {
     ))
 }
 
-/// The filters' option names, in the order to try them.
+/// Checks a wrapper's options for its kind of function.
 #[pyfunction]
-fn filter_order() -> [&'static str; 3] {
-    Filter::ORDER.map(|(_, name)| name)
+fn check_policy(kind: &str, options: &Bound<'_, PyDict>) -> PyResult<convert::PolicyFields> {
+    let shape = match kind {
+        "plain" => Shape::Blocking,
+        "coroutine" => Shape::Cancellable,
+        _ => Shape::Stream,
+    };
+    let Policy { timeout, retries, retry_delay } =
+        Policy::from_options(&convert::options(options)?, shape).map_err(convert::config_error)?;
+    Ok((timeout.map(|it| it.as_secs_f64()), retries, retry_delay.map(|it| it.as_secs_f64())))
 }
 
 #[pyfunction]
@@ -98,7 +94,6 @@ fn is_http_failure(status: u16) -> bool {
 
 #[pyfunction]
 fn origin(scheme: &str, host: &str, port: Option<i64>) -> Option<String> {
-    let (scheme, host) = (convert::clipped(scheme), convert::clipped(host));
     http::origin(scheme, host, port.map(u16::try_from).transpose().ok()?)
 }
 
@@ -123,7 +118,7 @@ fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 fn rejection_message(name: &str, reason: &str, retry_after: Option<f64>) -> Option<String> {
     let reason = *RejectReason::ALL.iter().find(|known| known.as_str() == reason)?;
     let retry_after = retry_after.and_then(|wait| Duration::try_from_secs_f64(wait).ok());
-    Some(Rejection::new(reason, retry_after).message(convert::clipped(name)))
+    Some(Rejection::new(reason, retry_after).message(name))
 }
 
 #[pyfunction]
@@ -131,7 +126,7 @@ fn note_fork() {
     caudao::host::note_fork();
 }
 
-/// A clock for tests. It starts at zero, moves only when told, and may serve many breakers.
+/// A clock for tests. It starts at zero, moves only by hand, and may serve many breakers.
 #[pyclass(frozen, module = "caudao.testing")]
 pub struct ManualClock(pub caudao::ManualClock);
 

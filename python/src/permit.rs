@@ -3,18 +3,17 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use caudao::Outcome;
-use caudao::host::{Ending, Filter, Filtered, Stamp, Ticket};
-use pyo3::exceptions::{PyBaseException, PyValueError};
+use caudao::host::facts::{ABANDONED, CANCELLED, REPORTED_FAILURE, REPORTED_IGNORED};
+use caudao::host::{Facts, Policy, Stamp, Step, Ticket, encoding};
+use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::circuit::Circuit;
-use crate::lazy::intern;
-use crate::plan::Recourse;
-use crate::{convert, upcall};
+use crate::convert::{self, PolicyFields};
+use crate::upcall;
 
-/// Leave to make one call. Report how it went, or use it in a `with` statement.
+/// Permission to make one call. Report how it went, or use it in a `with` statement.
 ///
 /// A second report does nothing, and a permit that is collected unreported is ignored.
 #[pyclass(frozen, immutable_type, module = "caudao")]
@@ -41,43 +40,18 @@ impl Permit {
         (self.take().expect("a new permit is unreported"), self.since)
     }
 
-    pub fn success(&self, py: Python<'_>) -> PyResult<()> {
-        let Some(ticket) = self.take() else { return Ok(()) };
-        Circuit::operate(self.circuit.bind(py), |engine| engine.succeed(ticket))
-    }
-
-    #[inline]
-    pub fn succeed_quickly(&self) -> bool {
-        let (Some(parts), Some(ticket)) = (self.circuit.get().started(), self.take()) else {
-            return true;
-        };
-        let is_counted = parts.engine.succeed_quickly(ticket);
-        if !is_counted {
-            self.ticket.store(ticket.to_bits(), Relaxed);
-        }
-        is_counted
-    }
-
-    /// Ends a `with` statement.
-    pub fn exit(slf: &Bound<'_, Self>, error: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (py, permit) = (slf.py(), slf.get());
-        if error.is_none() || permit.ticket.load(Relaxed) == 0 {
-            return permit.success(py);
-        }
-        upcall::method(permit.circuit.bind(py), intern!(py, "_raised"), [slf, error]).map(drop)
-    }
-
     fn finish(
         &self,
         py: Python<'_>,
-        ending: Ending,
-        error: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<Option<Py<Recourse>>> {
-        let Some(ticket) = self.take() else { return Ok(None) };
-        let cause = || error.map(|error| error.clone().unbind());
-        let recourse =
-            Circuit::operate(self.circuit.bind(py), |engine| engine.finish(ticket, ending, cause))?;
-        Recourse::of(py, recourse)
+        facts: Facts,
+        policy: Policy,
+        error: Option<&Bound<'_, PyBaseException>>,
+    ) -> PyResult<Step> {
+        let Some(ticket) = self.take() else { return Ok(Step::Deliver) };
+        let cause = || error.map(|error| error.clone().into_any().unbind());
+        Circuit::operate(self.circuit.bind(py), |engine| {
+            engine.finish(ticket, facts, policy, cause)
+        })
     }
 }
 
@@ -88,13 +62,19 @@ impl Drop for Permit {
         if let Some(ticket) = Ticket::from_bits(*self.ticket.get_mut())
             && let Some(parts) = self.circuit.get().started()
         {
-            parts.engine.finish(ticket, Ending::Abandoned, || None);
+            parts.engine.finish(ticket, ABANDONED.into(), Policy::default(), || None);
         }
     }
 }
 
 #[pymethods]
 impl Permit {
+    /// The service answered.
+    pub fn success(&self, py: Python<'_>) -> PyResult<()> {
+        let Some(ticket) = self.take() else { return Ok(()) };
+        Circuit::operate(self.circuit.bind(py), |engine| engine.succeed(ticket))
+    }
+
     /// The service is in trouble.
     ///
     /// If this opens the circuit, listeners get `error`, and the open period is at least
@@ -107,20 +87,20 @@ impl Permit {
         retry_after: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
         let hint = retry_after.map(|hint| convert::duration("retry_after", hint)).transpose()?;
-        self.finish(py, Ending::Reported(Outcome::failure(hint)), error.map(Bound::as_any))
-            .map(drop)
+        let facts = Facts { hint: hint.unwrap_or_default(), ..REPORTED_FAILURE.into() };
+        self.finish(py, facts, Policy::default(), error).map(drop)
     }
 
     /// The call says nothing about the service.
     fn ignore(&self, py: Python<'_>) -> PyResult<()> {
-        self.finish(py, Ending::Reported(Outcome::Ignore), None).map(drop)
+        self.finish(py, REPORTED_IGNORED.into(), Policy::default(), None).map(drop)
     }
 
     /// The service has begun to answer, with headers or a first item.
     ///
     /// This stops the `slow_call` clock, and passes a probe at once. For any other call the later
     /// report decides; if none comes, it is a success.
-    pub fn answered(&self, py: Python<'_>) -> PyResult<()> {
+    fn answered(&self, py: Python<'_>) -> PyResult<()> {
         let Some(ticket) = Ticket::from_bits(self.ticket.load(Relaxed)) else { return Ok(()) };
         Circuit::operate(self.circuit.bind(py), |engine| {
             // If another thread has reported meanwhile, the permit stays spent.
@@ -129,79 +109,73 @@ impl Permit {
         })
     }
 
-    /// Marks a new permit as one for a retry.
-    fn _retry(&self, retried: u32) {
-        if let Some(ticket) = self.take() {
-            self.ticket.store(ticket.after_retries(retried).to_bits(), Relaxed);
-        }
-    }
-
     fn __enter__(slf: Py<Self>) -> Py<Self> {
         slf
     }
 
+    #[pyo3(signature = (_kind, error, _traceback, /))]
+    fn __exit__(
+        slf: &Bound<'_, Self>,
+        _kind: &Bound<'_, PyAny>,
+        error: &Bound<'_, PyAny>,
+        _traceback: &Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        let (py, permit) = (slf.py(), slf.get());
+        if error.is_none() || permit.ticket.load(Relaxed) == 0 {
+            return permit.success(py);
+        }
+        let circuit = permit.circuit.bind(py);
+        upcall::call(&circuit.get().parts()?.callbacks.raised, [circuit, slf, error]).map(drop)
+    }
+
     fn __aenter__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        upcall::method(slf.get().circuit.bind(slf.py()), intern!(slf.py(), "_ready"), [slf])
+        upcall::call(&slf.get().circuit.get().parts()?.callbacks.awaitable_of, [slf])
     }
 
     fn __aexit__<'py>(
         slf: &Bound<'py, Self>,
-        _kind: &Bound<'py, PyAny>,
+        kind: &Bound<'py, PyAny>,
         error: &Bound<'py, PyAny>,
-        _traceback: &Bound<'py, PyAny>,
+        traceback: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let py = slf.py();
-        Self::exit(slf, error)?;
-        upcall::method(slf.get().circuit.bind(py), intern!(py, "_ready"), [py.None().bind(py)])
+        Self::__exit__(slf, kind, error, traceback)?;
+        let none = slf.py().None().into_bound(slf.py());
+        upcall::call(&slf.get().circuit.get().parts()?.callbacks.awaitable_of, [&none])
     }
 
-    pub fn _returned(slf: &Bound<'_, Self>, value: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (py, permit) = (slf.py(), slf.get());
-        if !permit.circuit.get().parts()?.engine.judges_results() {
-            return permit.success(py);
+    /// Finishes a call that returned. Python sees the value only for `failure_on_result`.
+    fn _returned(slf: &Bound<'_, Self>, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        let circuit = slf.get().circuit.bind(slf.py());
+        let parts = circuit.get().parts()?;
+        if !parts.checks_results() {
+            return slf.get().success(slf.py());
         }
-        upcall::method(permit.circuit.bind(py), intern!(py, "_judge_result"), [slf, value])
-            .map(drop)
+        upcall::call(&parts.callbacks.returned, [circuit, slf, value]).map(drop)
     }
 
-    /// `matched` is a position in `filter_order()`.
-    fn _raised(
-        &self,
-        error: &Bound<'_, PyAny>,
-        matched: Option<usize>,
-        has_failure_on: bool,
-        is_mistake: bool,
-        status: Option<u16>,
-        hint: Option<f64>,
-    ) -> PyResult<Option<Py<Recourse>>> {
-        let matched = matched.and_then(|position| Some(Filter::ORDER.get(position)?.0));
-        let filtered = Filtered::new(matched, has_failure_on, is_mistake);
-        let retry_after =
-            hint.map(|hint| Duration::try_from_secs_f64(hint).unwrap_or(Duration::MAX));
-        self.finish(error.py(), Ending::Raised { filtered, status, retry_after }, Some(error))
-    }
-
-    fn _rejected(&self, py: Python<'_>, breaker_id: u64) -> PyResult<Option<Py<Recourse>>> {
-        let by_this_breaker = breaker_id == self.circuit.get().parts()?.engine.id();
-        self.finish(py, Ending::Rejected { by_this_breaker }, None)
-    }
-
-    fn _ended(
-        &self,
-        py: Python<'_>,
-        how: &str,
-        error: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<Option<Py<Recourse>>> {
-        let ending = match how {
-            "timed_out" => Ending::TimedOut,
-            "deadline_passed" => Ending::DeadlinePassed,
-            "withdrawn" => Ending::Withdrawn,
-            "cancelled" => Ending::Cancelled { since: self.since },
-            "predicate_raised" => Ending::PredicateRaised,
-            "abandoned" => Ending::Abandoned,
-            _ => return Err(PyValueError::new_err(format!("unknown ending {how}"))),
-        };
-        self.finish(py, ending, error)
+    /// Finishes any call, and gives the next step with its time in nanoseconds.
+    #[pyo3(signature = (flags, error = None, status = 0, hint = 0.0, retried = 0, policy = None))]
+    fn _finish(
+        slf: &Bound<'_, Self>,
+        flags: u32,
+        error: Option<&Bound<'_, PyBaseException>>,
+        status: u16,
+        hint: f64,
+        retried: u32,
+        policy: Option<PolicyFields>,
+    ) -> PyResult<i64> {
+        let permit = slf.get();
+        let mut facts = Facts { status, hint: convert::seconds(hint), retried, ..flags.into() };
+        if flags & CANCELLED != 0 {
+            facts.waited = permit.circuit.get().parts()?.engine.since(permit.since);
+        }
+        let step = permit.finish(
+            slf.py(),
+            facts,
+            policy.map(convert::policy).unwrap_or_default(),
+            error,
+        )?;
+        Ok(encoding::step(step, Duration::from_nanos(1)))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

@@ -10,7 +10,7 @@ use std::{mem, ptr};
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyTuple};
 
 type Vectorcall = unsafe extern "C-unwind" fn(
     *mut PyObject,
@@ -71,8 +71,11 @@ impl<'py> Arguments<'_, 'py> {
     #[inline(never)]
     fn pass_packed(self, function: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
         let (py, callable) = (function.py(), function.as_ptr());
-        let (args, kwargs) = self.packed(py).map_err(|error| error.restore(py)).ok()?;
-        let kwargs_ptr = kwargs.as_ref().map_or(ptr::null_mut(), Bound::as_ptr);
+        let Self::Packed(args, kwargs) = self else {
+            let (args, kwargs) = self.packed(py).map_err(|error| error.restore(py)).ok()?;
+            return Arguments::Packed(&args, Some(&kwargs)).pass_packed(function);
+        };
+        let kwargs = kwargs.map_or(ptr::null_mut(), Bound::as_ptr);
         // SAFETY: as in `pass_to`.
         unsafe {
             let Some(entry) = (*ffi::Py_TYPE(callable)).tp_call else {
@@ -80,18 +83,17 @@ impl<'py> Arguments<'_, 'py> {
                 return None;
             };
             let entry = mem::transmute::<ffi::ternaryfunc, Call>(entry);
-            let result = parking_on_exit(|| entry(callable, args.as_ptr(), kwargs_ptr));
+            let result = parking_on_exit(|| entry(callable, args.as_ptr(), kwargs));
             Bound::from_owned_ptr_or_opt(py, result)
         }
     }
 
     /// The arguments as `*args` and `**kwargs`.
-    pub fn packed(
-        self,
-        py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyTuple>, Option<Bound<'py, PyDict>>)> {
+    pub fn packed(self, py: Python<'py>) -> PyResult<(Bound<'py, PyTuple>, Bound<'py, PyDict>)> {
         let (values, count, names) = match self {
-            Self::Packed(args, kwargs) => return Ok((args.clone(), kwargs.cloned())),
+            Self::Packed(args, kwargs) => {
+                return Ok((args.clone(), kwargs.map_or_else(|| PyDict::new(py), Bound::clone)));
+            }
             Self::Vector { values, count, names } => (values, count, names),
         };
         // SAFETY: `values` holds the positional arguments and then one for each of `names`,
@@ -99,35 +101,36 @@ impl<'py> Arguments<'_, 'py> {
         unsafe {
             let count = ffi::PyVectorcall_NARGS(count) as usize;
             let value = |index: usize| Borrowed::from_ptr(py, *values.add(index));
-            let args = PyTuple::new(py, (0..count).map(value))?;
-            let Some(names) = Borrowed::from_ptr_or_opt(py, names) else { return Ok((args, None)) };
             let kwargs = PyDict::new(py);
-            for (index, name) in names.cast_unchecked::<PyTuple>().iter().enumerate() {
-                kwargs.set_item(name, value(count + index))?;
+            if let Some(names) = Borrowed::from_ptr_or_opt(py, names) {
+                for (index, name) in names.cast_unchecked::<PyTuple>().iter().enumerate() {
+                    kwargs.set_item(name, value(count + index))?;
+                }
             }
-            Ok((args, Some(kwargs)))
+            Ok((PyTuple::new(py, (0..count).map(value))?, kwargs))
         }
     }
 }
 
-/// Calls a method that is written in Python.
-pub fn method<'py, const N: usize>(
-    object: &Bound<'py, PyAny>,
-    name: &Bound<'py, PyString>,
+/// Calls a function with one or more Python objects.
+#[inline]
+pub fn call<'py, const N: usize>(
+    function: &Py<PyAny>,
     args: [&Bound<'py, PyAny>; N],
 ) -> PyResult<Bound<'py, PyAny>> {
-    function(&object.getattr(name)?, args)
+    let (py, values) = (args[0].py(), args.map(Bound::as_ptr));
+    let arguments = Arguments::Vector { values: values.as_ptr(), count: N, names: ptr::null_mut() };
+    arguments.pass_to(function.bind(py)).ok_or_else(|| PyErr::fetch(py))
 }
 
-/// Calls a function that may run Python code.
-#[inline]
-pub fn function<'py, const N: usize>(
-    function: &Bound<'py, PyAny>,
-    args: [&Bound<'py, PyAny>; N],
+/// Calls a function with a tuple of Rust values.
+pub fn call_with<'py>(
+    py: Python<'py>,
+    function: &Py<PyAny>,
+    args: impl IntoPyObject<'py, Output = Bound<'py, PyTuple>, Error = PyErr>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let values = args.map(Bound::as_ptr);
-    let arguments = Arguments::Vector { values: values.as_ptr(), count: N, names: ptr::null_mut() };
-    arguments.pass_to(function).ok_or_else(|| PyErr::fetch(function.py()))
+    let args = args.into_pyobject(py)?;
+    Arguments::Packed(&args, None).pass_to(function.bind(py)).ok_or_else(|| PyErr::fetch(py))
 }
 
 /// Drops what may be the last reference to an object, which runs finalizers and weak callbacks.

@@ -67,7 +67,7 @@ def numbers(options):
     return {name: float(value) if value in special else value for name, value in options.items()}
 
 
-def check_refusal(refused, operation):
+def check_config_error(refused, operation):
     if refused is None:
         return operation()
     with pytest.raises({"type": TypeError, "range": ValueError}[refused["kind"]]) as caught:
@@ -81,7 +81,7 @@ class Run:
 
     def new_breaker(self, options, refused=None):
         options = numbers(options) | {"clock": self.clock, "ignore_on": Excused}
-        self.breaker = check_refusal(refused, lambda: Breaker(self.name, **options))
+        self.breaker = check_config_error(refused, lambda: Breaker(self.name, **options))
         self.heard = []
         if self.breaker:
             self.breaker.on_state_change(self.heard.append)
@@ -138,7 +138,7 @@ class Run:
         self.breaker.reset()
 
     def reconfigure(self, options, refused=None):
-        check_refusal(refused, lambda: self.breaker.reconfigure(**numbers(options)))
+        check_config_error(refused, lambda: self.breaker.reconfigure(**numbers(options)))
 
     def new_clock(self):
         self.clock = ManualClock()

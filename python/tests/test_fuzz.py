@@ -39,31 +39,31 @@ def is_refused(operation, *args, **kwargs):
 
 
 def test_options():
-    rng, refusals = random.Random(1), set()
+    rng, refused_or_not = random.Random(1), set()
     names = [*_options.Options.__annotations__, *_options.WrapperOptions.__annotations__, "\ud800"]
     for _ in range(sized(500, 50_000)):
         options = {name: rng.choice(VALUES) for name in rng.sample(names, rng.randint(1, 3))}
         value, breaker = rng.choice(VALUES), Breaker("fuzz")
-        refusals.add(is_refused(breaker.reconfigure, **options))
+        refused_or_not.add(is_refused(breaker.reconfigure, **options))
         assert is_refused(Breaker, "fuzz", **options) == is_refused(Registry, **options)
         is_refused(breaker, len, **options)
         for takes_one in (Breaker, Registry, breaker.on_state_change, ManualClock().advance):
             is_refused(takes_one, value)
         is_refused(breaker.acquire().failure, retry_after=value)
-    assert refusals == {True, False}
+    assert refused_or_not == {True, False}
 
 
 def test_saved_state(breaker):
-    rng, refusals = random.Random(2), set()
+    rng, refused_or_not = random.Random(2), set()
     breaker.trip()
     saved = breaker.export_state()
     pieces = ["", "9", "9" * 30, "-", "e99", "null", '"', "[" * 999, "\ud800", "\0"]
     for _ in range(sized(2_000, 500_000)):
         start, before = rng.randrange(len(saved)), breaker.stats()
         text = saved[:start] + rng.choice(pieces) + saved[start + rng.randrange(3) :]
-        refusals.add(refused := is_refused(breaker.restore_state, text))
+        refused_or_not.add(refused := is_refused(breaker.restore_state, text))
         assert not refused or breaker.stats() == before
-    assert refusals == {True, False}
+    assert refused_or_not == {True, False}
 
 
 def test_retry_after_never_changes_the_verdict(make):

@@ -41,7 +41,7 @@ def test_kinds_of_duration(make, clock, duration):
         ({"retry_after": 5}, TypeError, "retry_after must be a function, got 5"),
     ],
 )
-def test_refusals_name_the_option_and_change_nothing(breaker, options, kind, message):
+def test_errors_name_the_option_and_change_nothing(breaker, options, kind, message):
     with pytest.raises(kind, match=re.escape(message)):
         Breaker("service", **options)
     with pytest.raises(kind, match=re.escape(message)):

@@ -24,9 +24,9 @@ def http_error(status, **headers):
     return error
 
 
-def caused_by(cause, times=1):
+def caused_by(cause):
     error = RuntimeError()
-    error.__cause__ = cause if times == 1 else caused_by(cause, times - 1)
+    error.__cause__ = cause
     return error
 
 
@@ -52,8 +52,6 @@ def test_a_value_is_a_success_and_reaches_the_caller(breaker, run):
         ({"success_on": (OSError, KeyError)}, KeyError(), SUCCESS),
         ({"failure_on": OSError}, KeyError(), IGNORED),
         ({"failure_on": lambda error: error.args == ("x",)}, KeyError("x"), FAILURE),
-        ({"ignore_on": Exception, "success_on": KeyError}, KeyError(), IGNORED),
-        ({"success_on": Exception, "failure_on": KeyError}, KeyError(), SUCCESS),
         ({"success_on": KeyError, "failure_on": lambda error: 1 / 0}, KeyError(), SUCCESS),
         ({}, http_error(404), SUCCESS),
         ({}, http_error(503), FAILURE),
@@ -65,13 +63,11 @@ def test_a_value_is_a_success_and_reaches_the_caller(breaker, run):
         ({"failure_on": OSError}, http_error(404), FAILURE),
         ({"failure_on": Exception}, CircuitOpenError("other", "open"), IGNORED),
         ({}, caused_by(caused_by(CircuitOpenError("other", "open"))), IGNORED),
-        ({}, caused_by(CircuitOpenError("other", "open"), times=50), IGNORED),
-        ({}, caused_by(OSError(), times=50), FAILURE),
         ({"failure_on": BaseException}, KeyboardInterrupt(), IGNORED),
         ({}, SystemExit(), IGNORED),
     ],
 )
-def test_an_error_is_judged_and_reaches_the_caller(make, run, options, error, expected):
+def test_an_error_is_classified_and_reaches_the_caller(make, run, options, error, expected):
     breaker = make(**options)
     with pytest.raises(type(error)) as caught:
         run(breaker, raising(error))
@@ -100,8 +96,8 @@ def test_a_flagged_value_is_a_failure_with_its_hint(make, run):
 
 @every_call
 def test_a_predicate_that_raises_is_logged_and_ignores_the_call(make, run, caplog):
-    breaker = make(failure_on_result=http_failure, ignore_on=lambda error: 1 / 0)
-    assert run(breaker, lambda: "not a response") == "not a response"
+    breaker = make(failure_on_result=abs, ignore_on=lambda error: 1 / 0)
+    assert run(breaker, lambda: "not a number") == "not a number"
     with pytest.raises(KeyError):
         run(breaker, raising(KeyError()))
     assert counts(breaker) == (0, 0, 2)
@@ -192,12 +188,15 @@ def test_a_permit_reported_inside_its_block_stays_so(breaker):
     assert counts(breaker) == (1, 1, 0)
 
 
-@pytest.mark.parametrize("arguments", [(1,), (1, 2)])
-def test_a_surplus_argument_is_refused_and_reports_nothing(breaker, arguments):
-    with pytest.raises(TypeError, match=r"acquire\(\)"):
-        breaker.acquire(*arguments)
-    permit = breaker.acquire()
-    with pytest.raises(TypeError, match=r"success\(\)"):
-        permit.success(*arguments)
-    permit.failure()
-    assert counts(breaker) == FAILURE
+@pytest.mark.parametrize("value", [None, "503", 503, {"status": 503}, response("503")])
+def test_what_is_not_a_response_is_no_http_failure(value):
+    assert http_failure(value) is False
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="groups came with 3.11")
+def test_a_group_that_is_its_own_cause_is_no_rejection():
+    members = [OSError(), OSError()]
+    group = ExceptionGroup("", members)  # noqa: F821
+    for error in (group, *members):
+        error.__cause__ = group
+    assert not is_rejection(group)

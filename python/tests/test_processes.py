@@ -60,7 +60,7 @@ def test_a_child_forked_under_load_has_a_working_breaker(run_script):
             registry.get(str(key))
 
         @breaker.on_state_change
-        def leave_when_forced(event):
+        def exit_when_forced(event):
             if event.to_state == "forced_open":
                 os._exit(0)
 
@@ -84,7 +84,7 @@ def test_a_child_forked_under_load_has_a_working_breaker(run_script):
                 permits += [registry.get(str(key)).try_acquire() for key in range(9)]
                 assert all(permits)
                 breaker.force_open()
-                time.sleep(60)  # In a fleet, its own thread may be the one to tell the listener.
+                time.sleep(60)  # In a fleet, its own thread may be the one to call the listener.
                 os._exit(1)
             print(os.waitpid(child, 0)[1], end="", flush=True)
     """
@@ -186,7 +186,7 @@ def test_exit_while_daemon_threads_are_calling(run_script, attempt):
             time.sleep(0.0001)
 
         def with_permit():
-            with judged.acquire():
+            with filtered.acquire():
                 1 / 0
 
         class Slow(ZeroDivisionError):
@@ -205,13 +205,13 @@ def test_exit_while_daemon_threads_are_calling(run_script, attempt):
 
         plain, noisy = Breaker("plain", fleet=fleet), Breaker("noisy", fleet=fleet)
         (remote := Breaker("noisy", fleet=other)).on_state_change(nap)
-        judged = Breaker("judged", ignore_on=lambda _: nap() or True, failure_on_result=nap)
+        filtered = Breaker("filtered", ignore_on=lambda _: nap() or True, failure_on_result=nap)
         noisy.on_state_change(nap)
         for work in (
             plain(nap),
             lambda: plain.call(nap),
             Breaker("slow", consecutive_failures=10**9)(with_a_slow_error),
-            judged(int),
+            filtered(int),
             with_permit,
             noisy(lambda: 1 / 0, fallback=nap),
             lambda: (noisy.trip(), noisy.reset()),

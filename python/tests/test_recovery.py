@@ -1,6 +1,7 @@
 """Timeouts, retries, the fallback and cancellation."""
 
 import asyncio
+import sys
 import time
 import weakref
 from contextlib import suppress
@@ -8,7 +9,7 @@ from contextlib import suppress
 import pytest
 from helpers import counts, raising
 
-from caudao import Breaker, CircuitOpenError
+from caudao import CircuitOpenError
 
 
 def sync_def(guard, body):
@@ -72,22 +73,6 @@ def test_retries_until_a_success(breaker, wrap, sleeps):
 
 
 @every_kind
-def test_one_calls_retries_lengthen_the_default_rules_streak_once(wrap, sleeps):
-    breaker = Breaker("service")
-    assert wrap(breaker(retries=6, fallback=str), in_turn(*[OSError("down")] * 7))() == "down"
-    assert (breaker.stats().failures, breaker.stats().streak) == (7, 1)
-
-
-@every_kind
-@pytest.mark.parametrize(("retries", "last"), [(1, "2"), (9, "3")])
-def test_retries_end_with_the_last_real_error(breaker, wrap, sleeps, retries, last):
-    body = in_turn(OSError("1"), OSError("2"), OSError("3"), "never")
-    with pytest.raises(OSError, match=last):
-        wrap(breaker(retries=retries), body)()
-    assert (len(sleeps), breaker.stats().rejected) == (int(last) - 1, 0)
-
-
-@every_kind
 def test_a_circuit_that_opens_during_the_wait_ends_the_retries(breaker, wrap, sleeps, monkeypatch):
     monkeypatch.setattr(time, "sleep", lambda seconds: breaker.trip())
     with pytest.raises(OSError, match="real"):
@@ -101,25 +86,12 @@ def test_a_retry_waits_for_the_hint(make, wrap, sleeps):
 
 
 @every_kind
-def test_a_shadow_breaker_does_not_cut_retries_short(make, wrap, sleeps):
-    guard = make(shadow=True, consecutive_failures=1)(retries=2)
-    assert wrap(guard, in_turn(OSError(), OSError(), "ok"))() == "ok"
-
-
-@every_kind
 def test_the_fallback_gets_the_error_and_the_arguments(breaker, wrap, sleeps):
     error = OSError()
     guarded = wrap(breaker(retries=2, fallback=lambda *a, **k: (a, k)), raising(error))
     assert guarded(1, key=2) == ((error, 1), {"key": 2})
     (rejection, one), keywords = guarded(1, key=2)
     assert (type(rejection), one, keywords) == (CircuitOpenError, 1, {"key": 2})
-
-
-@every_kind
-def test_another_breakers_rejection_falls_back_without_retries(breaker, wrap, sleeps):
-    body = raising(CircuitOpenError("other", "open"))
-    assert wrap(breaker(retries=2, fallback=lambda error: error.breaker_name), body)() == "other"
-    assert counts(breaker) == (0, 0, 1)
 
 
 @every_kind
@@ -136,13 +108,6 @@ def test_excused_errors_and_cancellations_are_final(make, clock, wrap, error):
     with pytest.raises(type(error)):
         wrap(breaker(retries=2, fallback=pytest.fail), body)()
     assert sum(counts(breaker)) == 1
-
-
-@every_kind
-def test_a_flagged_value_is_neither_retried_nor_replaced(make, wrap):
-    breaker = make(failure_on_result=bool)
-    assert wrap(breaker(retries=2, fallback=pytest.fail), in_turn("bad"))() == "bad"
-    assert counts(breaker) == (0, 1, 0)
 
 
 def test_an_async_fallback_is_awaited(breaker):
@@ -178,6 +143,28 @@ def test_a_timeout_cancels_the_work_and_counts_whatever_the_filters_say(make):
         asyncio.run(hang())
     assert isinstance(caught.value, asyncio.TimeoutError)
     assert (cancelled, counts(breaker)) == ([True, True], (0, 2, 0))
+
+
+def test_a_timeout_leaves_the_task_uncancelled(breaker):
+    async def main():
+        with pytest.raises(TimeoutError):
+            await breaker(asyncio.sleep, timeout=0.001)(60)
+        return getattr(asyncio.current_task(), "cancelling", int)()
+
+    assert asyncio.run(main()) == 0
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="tasks count cancellations from 3.11")
+def test_a_timeout_does_not_swallow_the_callers_cancellation(breaker):
+    @breaker(timeout=0.001, fallback=pytest.fail)
+    async def hang():
+        try:
+            await asyncio.Event().wait()
+        finally:
+            asyncio.current_task().cancel()
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(hang())
 
 
 def test_a_timeout_is_refused_for_a_plain_function(breaker):

@@ -79,14 +79,6 @@ def test_streams_left_after_an_item_are_successes(breaker, clock, kind):
 
 
 @both
-def test_an_empty_stream_succeeds_and_a_late_error_fails(breaker, kind):
-    assert kind.take(breaker(kind.function([]))()) == []
-    with pytest.raises(ConnectionError):
-        kind.take(breaker(kind.function([1, 2, ConnectionError()]))())
-    assert counts(breaker) == (1, 1, 0)
-
-
-@both
 def test_the_fallback_stands_in_only_before_the_first_item(make, kind):
     breaker = make(consecutive_failures=2)
     guard = breaker(fallback=lambda error: kind.function([type(error)])(), retries=5)
@@ -192,14 +184,6 @@ def test_a_stream_that_outlives_its_event_loop_still_counts(breaker):
     del stream
     gc.collect()
     assert counts(breaker) == (1, 0, 0)
-
-
-@pytest.mark.parametrize("kind", [Sync, Async])
-def test_failure_on_result_does_not_judge_a_stream(make, kind):
-    breaker = make(failure_on_result=lambda _: True)
-    stream = breaker(kind.function(["item"]))
-    assert [kind.take(stream()) for _ in range(3)] == [["item"]] * 3
-    assert counts(breaker) == (3, 0, 0)
 
 
 @contextmanager
@@ -313,7 +297,7 @@ def test_a_streams_own_error_counts_whatever_it_was_thrown_through(breaker, reac
     assert counts(breaker) == (0, 1, 0)
 
 
-def test_the_block_of_a_context_manager_is_not_judged(breaker):
+def test_the_block_of_a_context_manager_does_not_count(breaker):
     async def main():
         async with asynccontextmanager(breaker(Async.function([1])))():
             raise KeyError

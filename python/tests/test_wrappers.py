@@ -213,7 +213,7 @@ def old_style():
         old_style,
     ],
 )
-def test_pending_work_is_judged_when_it_ends(breaker, function, how):
+def test_pending_work_counts_when_it_ends(breaker, function, how):
     start = {
         "decorated": breaker(function),
         "call": lambda: breaker.call(function),

@@ -66,12 +66,18 @@ def gunicorn(folder, *flags):
             server.wait(60)
 
 
+def is_stopped(pid):
+    return subprocess.check_output(["ps", "-o", "stat=", "-p", str(pid)]).strip().startswith(b"T")
+
+
 def call_each_worker(get, count):
     """While one worker is stopped, only the others can answer."""
     workers = []
     for _ in range(count):
         workers.append(int(get("success")))
         os.kill(workers[-1], signal.SIGSTOP)
+        # A signal takes effect later, and until then the worker could accept the next request.
+        eventually(lambda: is_stopped(workers[-1]))
     for worker in workers:
         os.kill(worker, signal.SIGCONT)
 

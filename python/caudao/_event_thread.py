@@ -1,4 +1,4 @@
-"""The thread that brings the fleets' news to listeners and the log, and its life in a process."""
+"""The thread that dispatches the fleets' events and log lines, and its life in a process."""
 
 from __future__ import annotations
 
@@ -17,15 +17,15 @@ from ._log import log, report_callback_error
 if TYPE_CHECKING:
     from ._breaker import Breaker
 
-_LAST_ROUND = 1.0
+_EXIT_WAIT = 1.0
 """The seconds that an exit waits for a listener that is still running."""
 
 
-class Courier:
+class EventThread:
     def __init__(self) -> None:
         self._breakers: dict[int, ref[Breaker]] = {}
         self._start()
-        atexit.register(self._retire)
+        atexit.register(self._stop)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(
                 before=_native.pause_fleets,
@@ -42,49 +42,49 @@ class Courier:
     def wait(self, ask: Callable[[int], None]) -> bool:
         """Block until the native side answers on the socket that `ask` is given."""
         with _connect(ask) as answers:
-            return _rang_true(answers)
+            return _receive(answers)
 
     def _start(self) -> None:
-        self._bell = _connect(_native.install_bell)
+        self._wakeups = _connect(_native.set_waker)
         self._thread = threading.Thread(
-            target=self._run, args=[self._bell], name="caudao-listeners", daemon=True
+            target=self._run, args=[self._wakeups], name="caudao-listeners", daemon=True
         )
         self._thread.start()
 
-    def _run(self, bell: socket.socket) -> None:
+    def _run(self, wakeups: socket.socket) -> None:
         try:
-            self._deliver()
-            while _rang_true(bell):
-                self._deliver()
+            self._dispatch()
+            while _receive(wakeups):
+                self._dispatch()
         except OSError:
             # Under gevent this is a greenlet, which outlives a fork and finds its socket closed.
             # `threading` has forgotten it by then, and would print an error if it ended.
             threading.Event().wait()
-        bell.close()
+        wakeups.close()
 
-    def _deliver(self) -> None:
-        ids, lines = _native.collect_mail()
+    def _dispatch(self) -> None:
+        ids, lines = _native.take_pending()
         for line in lines:
             log(*line)
         for reference in filter(None, map(self._breakers.get, ids)):
-            if (breaker := reference()) is None:
-                continue
-            try:
-                breaker._state()
-            except BaseException:
-                # There is no caller to pass it to, and other listeners still need this thread.
-                report_callback_error("a listener", breaker.name)
+            # With slow listeners, one dispatch may leave events waiting.
+            while (breaker := reference()) is not None and breaker._has_events():
+                try:
+                    breaker._state()
+                except BaseException:
+                    # There is no caller to pass it to, and other listeners still need this thread.
+                    report_callback_error("a listener", breaker.name)
 
     def _in_child(self) -> None:
-        self._bell.close()
+        self._wakeups.close()
         _native.restart_fleets()
         self._start()
 
-    def _retire(self) -> None:
+    def _stop(self) -> None:
         self.wait(_native.when_all_closed)
         # Python aborts if a daemon thread is stopped while it writes to stderr.
-        _native.remove_bell()
-        self._thread.join(_LAST_ROUND)
+        _native.remove_waker()
+        self._thread.join(_EXIT_WAIT)
 
 
 def _connect(give: Callable[[int], None]) -> socket.socket:
@@ -94,8 +94,8 @@ def _connect(give: Callable[[int], None]) -> socket.socket:
     return ours
 
 
-def _rang_true(bell: socket.socket) -> bool:
-    return bell.recv(1) == b"\1"
+def _receive(wakeups: socket.socket) -> bool:
+    return wakeups.recv(1) == b"\1"
 
 
-courier = Courier()
+event_thread = EventThread()

@@ -37,7 +37,7 @@ def _instrument(metric: Metric) -> Counter | Gauge:
     return Gauge(metric.name, metric.help, labels, registry=None, multiprocess_mode="livemax")
 
 
-class Mirror:
+class FileWriter:
     def __init__(self) -> None:
         self.sources = Sources()
         self._counters = _series("counter")
@@ -49,7 +49,7 @@ class Mirror:
         # or a helper process never uses its copy, which would stay half-open for ever.
         self._dormant: set[Breaker] = set()
         self._start()
-        atexit.register(self._retire)
+        atexit.register(self._stop)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(
                 before=self._before_fork,
@@ -60,12 +60,12 @@ class Mirror:
     def _start(self) -> None:
         # Reentrant, since reading a breaker may run a listener, which may fork.
         self._lock = threading.RLock()
-        self._retired = False
+        self._stopped = False
         threading.Thread(target=self._run, name="caudao-metrics", daemon=True).start()
 
     def _run(self) -> None:
         failing = False
-        while not self._retired:
+        while not self._stopped:
             time.sleep(_PERIOD)
             try:
                 self._write()
@@ -82,7 +82,7 @@ class Mirror:
             for breaker in breakers | self._counted.keys():
                 self._count(breaker)
             self._counted = {breaker: self._counted[breaker] for breaker in breakers}
-            self._dormant = breakers if withdraw or self._retired else self._dormant & breakers
+            self._dormant = breakers if withdraw or self._stopped else self._dormant & breakers
             self._show(read(breakers - self._dormant))
 
     def _counts(self, breaker: Breaker) -> list[float]:
@@ -110,8 +110,8 @@ class Mirror:
                 gauge.labels(name=name, **labels).set(values[position] if values else 0)
         self._shown = readings
 
-    def _retire(self) -> None:
-        self._retired = True
+    def _stop(self) -> None:
+        self._stopped = True
         self._write()
 
     def _before_fork(self) -> None:

@@ -1,0 +1,77 @@
+//! How a fleet's thread reaches Python.
+//!
+//! It may never take the interpreter, since a fork waits for it to rest. So it queues its work
+//! here and writes a byte to a socket. Python does all its waiting on sockets, where signals and
+//! gevent work as usual and no Rust frame is left on a daemon thread's stack.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::mem;
+use std::net::TcpStream;
+#[cfg(unix)]
+pub use std::os::fd::{FromRawFd, RawFd as Handle};
+#[cfg(windows)]
+pub use std::os::windows::io::{FromRawSocket, RawSocket as Handle};
+
+use caudao::host::LogLevel;
+use parking_lot::Mutex;
+use pyo3::prelude::*;
+
+/// One end of a `socket.socketpair`.
+pub struct Waker(TcpStream);
+
+impl Waker {
+    pub fn new(socket: Handle) -> Self {
+        // SAFETY: the package passes only what `socket.detach` gave, which nothing else owns.
+        #[cfg(unix)]
+        return Self(unsafe { TcpStream::from_raw_fd(socket) });
+        // SAFETY: as above.
+        #[cfg(windows)]
+        return Self(unsafe { TcpStream::from_raw_socket(socket) });
+    }
+
+    pub fn wake(&self, answer: bool) {
+        // It fails only if nobody is waiting any more.
+        let _ = (&self.0).write_all(&[answer.into()]);
+    }
+}
+
+/// The ids of engines that have events, and log lines with whether each is a warning.
+type Pending = (BTreeSet<u64>, Vec<(bool, String)>);
+
+static QUEUE: Mutex<(Pending, Option<Waker>)> = Mutex::new(((BTreeSet::new(), Vec::new()), None));
+
+fn push(add: impl FnOnce(&mut Pending)) {
+    let (pending, waker) = &mut *QUEUE.lock();
+    // One byte for each time that the queue is taken, so the socket never fills.
+    if let Some(waker) = waker.as_ref().filter(|_| pending.0.is_empty() && pending.1.is_empty()) {
+        waker.wake(true);
+    }
+    add(pending);
+}
+
+pub fn push_engine(id: u64) {
+    push(|(ids, _)| ids.extend([id]));
+}
+
+pub fn push_line(level: LogLevel, line: &str) {
+    push(|(_, lines)| lines.push((level == LogLevel::Warning, line.to_owned())));
+}
+
+#[pyfunction]
+pub fn take_pending() -> Pending {
+    mem::take(&mut QUEUE.lock().0)
+}
+
+/// The waker says true when there is work, and false when it is removed.
+#[pyfunction]
+pub fn set_waker(socket: Handle) {
+    QUEUE.lock().1 = Some(Waker::new(socket));
+}
+
+#[pyfunction]
+pub fn remove_waker() {
+    if let Some(waker) = QUEUE.lock().1.take() {
+        waker.wake(false);
+    }
+}
