@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ._classifier import Classifier, raised, returned, split
+from ._classifier import Classifier, raised, split
 from ._errors import new_rejection
 from ._fleet import Fleet, check_fleet
 from ._libraries import load_libraries
@@ -15,12 +15,11 @@ from ._log import log
 from ._native import Circuit, note_fork
 from ._pending import follow
 from ._records import Event, State, Stats
-from ._wrap import wrap
+from ._wrap import call_other, wrap
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._native import Callbacks, Change
     from ._options import Options, WrapperOptions
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -115,7 +114,7 @@ class Breaker(Circuit):
         self._check_results(classifier.failure_on_result is not None)
 
 
-def _on_event(breaker: Breaker, line: tuple[bool, str] | None, change: Change | None) -> None:
+def _on_event(breaker: Breaker, line: tuple[bool, str] | None, change: Any) -> None:
     if line is not None:
         log(*line)
     if change is not None:
@@ -126,24 +125,16 @@ def _on_event(breaker: Breaker, line: tuple[bool, str] | None, change: Change | 
             breaker._registry_listeners.notify(event)
 
 
-async def _call_coroutine(breaker: Breaker, function: Any, args: Any, kwargs: Any) -> Any:
-    with breaker.acquire() as permit:
-        value = await function(*args, **kwargs)
-        permit._returned(value)
-        return value
-
-
 async def _awaitable_of(value: object) -> object:
     return value
 
 
-_CALLBACKS: Callbacks = {
+# The native base class is handed these, and calls nothing else in the package.
+_CALLBACKS = {
     "new_rejection": new_rejection,
     "on_event": _on_event,
     "raised": raised,
-    "returned": returned,
     "follow": follow,
-    "call_coroutine": _call_coroutine,
-    "call_other": lambda breaker, function, args, kwargs: wrap(breaker, function)(*args, **kwargs),
+    "call_other": call_other,
     "awaitable_of": _awaitable_of,
 }

@@ -54,7 +54,7 @@ class _AsyncioScope:
 
         self.cancel_called = False
         self._task: Any = asyncio.current_task()
-        self._timer = self._task.get_loop().call_later(seconds, self._cancel)
+        self._timer = asyncio.get_running_loop().call_later(seconds, self._cancel)
 
     def _cancel(self) -> None:
         self.cancel_called = self._task.cancel()
@@ -76,7 +76,7 @@ class _AsyncioScope:
 def _timeout_error() -> type[TimeoutError]:
     import asyncio
 
-    if asyncio.TimeoutError is TimeoutError:
+    if issubclass(asyncio.TimeoutError, TimeoutError):
         return TimeoutError
     # They are two classes before 3.11, and people catch either.
     return type("TimeoutError", (TimeoutError, asyncio.TimeoutError), {})

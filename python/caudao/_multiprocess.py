@@ -17,7 +17,6 @@ from prometheus_client import Counter, Gauge
 from ._breaker import Breaker
 from ._log import logger
 from ._metrics import METRICS, Metric, Readings, Sources, read
-from ._native import reading
 
 _PERIOD = 1.0
 
@@ -86,7 +85,7 @@ class FileWriter:
             self._show(read(breakers - self._dormant))
 
     def _counts(self, breaker: Breaker) -> list[float]:
-        values = reading(breaker)
+        values = read([breaker])[breaker.name]
         return [values[position] for position, _, _ in self._counters]
 
     def _count(self, breaker: Breaker) -> None:

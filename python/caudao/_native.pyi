@@ -1,6 +1,6 @@
 from collections.abc import Callable, Mapping
 from types import TracebackType
-from typing import Any, ParamSpec, TypeAlias, TypedDict, TypeVar, final
+from typing import Any, ParamSpec, TypeAlias, TypeVar, final
 
 from typing_extensions import Self
 
@@ -12,18 +12,6 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 Policy: TypeAlias = tuple[float | None, int, float | None]
-Change: TypeAlias = tuple[str, str, str, BaseException | None]
-_Call: TypeAlias = Callable[[Breaker, Any, tuple[Any, ...], dict[str, Any]], object]
-
-class Callbacks(TypedDict):
-    new_rejection: Callable[[str, str, float | None, int], Exception]
-    on_event: Callable[[Breaker, tuple[bool, str] | None, Change | None], None]
-    raised: Callable[[Breaker, Permit, BaseException], object]
-    returned: Callable[[Breaker, Permit, object], None]
-    follow: Callable[[Breaker, Permit, object], object]
-    call_coroutine: _Call
-    call_other: _Call
-    awaitable_of: Callable[[object], object]
 
 VERSION: str
 
@@ -50,7 +38,7 @@ class Circuit:
     def restore_state(self, text: str) -> None:
         """Load exported state, less the wall time that has passed."""
     def _start(
-        self, name: str, options: Mapping[str, object], thread_future: type, callbacks: Callbacks
+        self, name: str, options: Mapping[str, object], thread_future: type, callbacks: object
     ) -> None: ...
     def _reconfigure(self, options: Mapping[str, object]) -> None: ...
     def _check_results(self, checks: bool) -> None: ...
@@ -100,7 +88,6 @@ class Permit:
         traceback: TracebackType | None,
         /,
     ) -> None: ...
-    def _returned(self, value: object) -> None: ...
     def _finish(
         self,
         flags: int,
@@ -140,7 +127,6 @@ def set_waker(socket: int) -> None: ...
 def remove_waker() -> None: ...
 def take_pending() -> tuple[set[int], list[tuple[bool, str]]]: ...
 def metrics() -> list[tuple[str, str, str, str | None, list[str]]]: ...
-def reading(circuit: Circuit) -> list[float]: ...
 def guard(
     circuit: Circuit, function: Callable[..., Any], recover: object
 ) -> Callable[..., Any]: ...

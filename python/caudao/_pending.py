@@ -7,7 +7,7 @@ from functools import partial
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any, TypeGuard
 
-from ._classifier import raised
+from ._classifier import raised, returned
 from ._constants import CANCELLED
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ def follow(breaker: Breaker, permit: Permit, value: object) -> object:
             value.add_done_callback(partial(_future_ended, breaker, permit))
         return value
     if is_awaitable(value):
-        return continue_with(value, partial(_await_with, permit))
-    permit._returned(value)
+        return continue_with(value, partial(_await_with, breaker, permit))
+    returned(breaker, permit, value)
     return value
 
 
@@ -78,10 +78,10 @@ async def _run_when_awaited(
     return await run(work)
 
 
-async def _await_with(permit: Permit, work: Awaitable[Any]) -> Any:
+async def _await_with(breaker: Breaker, permit: Permit, work: Awaitable[Any]) -> Any:
     with permit:
         value = await work
-        permit._returned(value)
+        returned(breaker, permit, value)
         return value
 
 
@@ -91,4 +91,4 @@ def _future_ended(breaker: Breaker, permit: Permit, future: Future[Any]) -> None
     elif (error := future.exception()) is not None:
         raised(breaker, permit, error)
     else:
-        permit._returned(future.result())
+        returned(breaker, permit, future.result())

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 from . import _event_loop
 from ._classifier import raised, returned
 from ._constants import DELIVER, FALL_BACK, KIND, RETRY, TIME_SHIFT, TIMED_OUT
-from ._errors import RejectedError
 from ._pending import continue_with, is_awaitable, is_future, resolve
 
 if TYPE_CHECKING:
@@ -35,28 +34,9 @@ class Recovery:
         self._breaker = breaker
         self._function = function
         self._policy = policy
-        self._timeout = policy[0]
+        self.timeout = policy[0]
         self._fallback = fallback
         self._gives_awaitables = False
-
-    def guard_async(self) -> Callable[..., Awaitable[Any]]:
-        acquire, function, resume = self._breaker.acquire, self._function, self._resume_async
-
-        async def guarded(*args: Any, **kwargs: Any) -> Any:
-            try:
-                permit = acquire()
-            except RejectedError as rejection:
-                return await resume(None, args, kwargs, error=rejection)
-            if self._timeout is not None:
-                return await resume(permit, args, kwargs)
-            try:
-                value = await (function(*args, **kwargs) if kwargs else function(*args))
-            except BaseException as error:
-                return await resume(permit, args, kwargs, error=error)
-            permit._returned(value)
-            return value
-
-        return guarded
 
     def resume(
         self, permit: Permit | None, value: object, error: Any, args: Any, kwargs: Any
@@ -89,7 +69,7 @@ class Recovery:
         """Classify what a plain function returned, which may be work that is still to be done."""
         self._gives_awaitables = is_pending = is_awaitable(value)
         if is_pending:
-            return continue_with(value, partial(self._resume_async, permit, args, kwargs, retried))
+            return continue_with(value, partial(self.resume_async, permit, args, kwargs, retried))
         if is_future(value):
             permit.ignore()
             raise TypeError(
@@ -99,7 +79,7 @@ class Recovery:
         returned(self._breaker, permit, value, retried)
         return value
 
-    async def _resume_async(
+    async def resume_async(
         self,
         permit: Permit | None,
         args: Any,
@@ -117,7 +97,7 @@ class Recovery:
                     try:
                         if work is None:
                             work = resolve(self._function(*args, **kwargs))
-                        value = await _event_loop.within(self._timeout, work)
+                        value = await _event_loop.within(self.timeout, work)
                     except _event_loop.Expired as expired:
                         error, flags = expired.error, TIMED_OUT
                     except BaseException as latest:

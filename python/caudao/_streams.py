@@ -23,85 +23,56 @@ if TYPE_CHECKING:
     from ._native import Permit
 
 
-def _falls_back(breaker: Breaker, permit: Permit | None, error: BaseException, left: bool) -> bool:
-    """Finish a stream that raised. `left` says that the error is the consumer's own."""
+def _falls_back(breaker: Breaker, permit: Permit | None, error: BaseException, thrown: Any) -> bool:
+    """Finish a stream that raised. `thrown` is what the consumer had just thrown in, or None."""
     if permit is None:
         return isinstance(error, RejectedError)
-    return (permit._finish(ABANDONED) if left else raised(breaker, permit, error)) != DELIVER
+    if find_cause(error, partial(is_, thrown)) is not None:
+        return permit._finish(ABANDONED) != DELIVER
+    return raised(breaker, permit, error) != DELIVER
 
 
 def guard_generator(
-    breaker: Breaker,
-    function: Callable[..., Generator[Any, Any, Any]],
-    fallback: Callable[..., Any] | None,
+    breaker: Breaker, function: Any, fallback: Callable[..., Any] | None
 ) -> Callable[..., Generator[Any, Any, Any]]:
-    acquire = breaker.acquire
-
     def guarded(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        permit = stream = None
+        permit = thrown = None
         try:
-            permit = acquire()
+            permit = breaker.acquire()
             stream = function(*args, **kwargs) if kwargs else function(*args)
             item = next(stream)
             permit.answered()
-            # `yield from` is much faster, but can take over only at a plain `next`.
+            # `yield from` would hide which errors the consumer throws in.
             while True:
                 try:
                     reply = yield item
-                except BaseException as thrown:
-                    item = stream.throw(thrown)
+                except BaseException as error:
+                    item = stream.throw(thrown := error)
+                    thrown = None
                 else:
-                    if reply is None:
-                        break
                     item = stream.send(reply)
-            value = yield from stream
         except StopIteration as end:
-            value = end.value
+            assert permit is not None
+            permit.success()
+            return end.value
         except BaseException as error:
-            left = find_cause(error, partial(_was_thrown_into, stream)) is not None
-            if not _falls_back(breaker, permit, error, left) or fallback is None:
+            if not _falls_back(breaker, permit, error, thrown) or fallback is None:
                 raise
             return (yield from fallback(error, *args, **kwargs))
-        assert permit is not None
-        permit.success()
-        return value
+        finally:
+            del thrown  # Its traceback holds this frame.
 
     return guarded
 
 
-def _was_thrown_into(stream: object, error: BaseException) -> bool:
-    """Whether the error arose at a `yield` of the stream's, or of one that it delegates to.
-
-    `yield from` hides a `throw` from the wrapper, so only the traceback shows it. A loop would
-    see it, but every healthy stream would then pay for a `StopIteration`.
-    """
-    import dis  # `inspect` has imported it. See `load_libraries`.
-    import inspect
-
-    entry, is_inside = error.__traceback__, False
-    while entry is not None:
-        code = entry.tb_frame.f_code
-        is_delegate = is_inside and bool(code.co_flags & inspect.CO_GENERATOR)
-        is_inside = is_delegate or code is getattr(stream, "gi_code", None)
-        # From Python 3.13, a generator waits at the instruction after its `yield`.
-        if is_inside and dis.opname[code.co_code[entry.tb_lasti]] in ("YIELD_VALUE", "RESUME"):
-            return True
-        entry = entry.tb_next
-    return False
-
-
 def guard_async_generator(
-    breaker: Breaker,
-    function: Callable[..., AsyncGenerator[Any, Any]],
-    fallback: Callable[..., Any] | None,
+    breaker: Breaker, function: Any, fallback: Callable[..., Any] | None
 ) -> Callable[..., AsyncGenerator[Any, Any]]:
-    acquire = breaker.acquire
-
     async def guarded(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         step: Any
         permit = thrown = None
         try:
-            permit = acquire()
+            permit = breaker.acquire()
             stream = function(*args, **kwargs) if kwargs else function(*args)
             item = await _first_step(stream)
             permit.answered()
@@ -116,8 +87,7 @@ def guard_async_generator(
             assert permit is not None
             permit.success()
         except BaseException as error:
-            left = find_cause(error, partial(is_, thrown)) is not None
-            if not _falls_back(breaker, permit, error, left) or fallback is None:
+            if not _falls_back(breaker, permit, error, thrown) or fallback is None:
                 raise
             items = await resolve(fallback(error, *args, **kwargs))
             if isinstance(items, AsyncIterable):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import update_wrapper
 from typing import TYPE_CHECKING, Any
 
 from . import _streams
 from ._callables import Kind, kind_of
-from ._classifier import raised
+from ._classifier import raised, returned
+from ._errors import RejectedError
 from ._native import check_policy, guard
 from ._recovery import Recovery
 
@@ -31,17 +32,17 @@ def wrap(
     if fallback is not None:
         _check_fallback(fallback, kind)
 
+    needs_recovery = fallback is not None or timeout is not None or retries
+    recovery = Recovery(breaker, function, policy, fallback) if needs_recovery else None
     wrapper: Callable[..., Any]
-    is_plain = kind == "plain"
     if kind == "generator":
         wrapper = _streams.guard_generator(breaker, function, fallback)
     elif kind == "async_generator":
         wrapper = _streams.guard_async_generator(breaker, function, fallback)
-    elif fallback is not None or timeout is not None or retries:
-        recovery = Recovery(breaker, function, policy, fallback)
-        wrapper = guard(breaker, function, recovery.resume) if is_plain else recovery.guard_async()
+    elif kind == "coroutine":
+        wrapper = _guard_async(breaker, function, recovery)
     else:
-        wrapper = guard(breaker, function, None) if is_plain else _guard_async(breaker, function)
+        wrapper = guard(breaker, function, recovery and recovery.resume)
     # A callable object's attributes are its own business, and a copy of them would go stale.
     is_function = hasattr(function, "__code__")
     update_wrapper(wrapper, function, updated=("__dict__",) if is_function else ())
@@ -51,21 +52,35 @@ def wrap(
     return wrapper
 
 
-def _guard_async(
-    breaker: Breaker, function: Callable[..., Awaitable[Any]]
-) -> Callable[..., Awaitable[Any]]:
-    admit, acquire, succeed = breaker._admit_quickly, breaker.acquire, breaker._succeed_quickly
+def call_other(breaker: Breaker, function: Any, is_async: bool, args: Any, kwargs: Any) -> Any:
+    """`Breaker.call`, for anything but a plain function or method."""
+    guarded = _guard_async(breaker, function, None) if is_async else wrap(breaker, function)
+    return guarded(*args, **(kwargs or {}))
+
+
+def _guard_async(breaker: Breaker, function: Any, recovery: Recovery | None) -> Callable[..., Any]:
+    admit, succeed = breaker._admit_quickly, breaker._succeed_quickly
 
     async def guarded(*args: Any, **kwargs: Any) -> Any:
-        admission = admit() or acquire()
+        try:
+            admission = admit() or breaker.acquire()
+        except RejectedError as rejection:
+            if recovery is None:
+                raise
+            return await recovery.resume_async(None, args, kwargs, error=rejection)
+        if recovery is not None and recovery.timeout is not None:
+            return await recovery.resume_async(breaker._permit(admission), args, kwargs)
         try:
             # Passing on an empty `kwargs` would still copy it.
             value = await (function(*args, **kwargs) if kwargs else function(*args))
         except BaseException as error:
-            raised(breaker, breaker._permit(admission), error)
+            permit = breaker._permit(admission)
+            if recovery is not None:
+                return await recovery.resume_async(permit, args, kwargs, error=error)
+            raised(breaker, permit, error)
             raise
         if not succeed(admission):
-            breaker._permit(admission)._returned(value)
+            returned(breaker, breaker._permit(admission), value)
         return value
 
     return guarded

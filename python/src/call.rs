@@ -2,97 +2,81 @@
 
 use std::sync::OnceLock;
 
-use caudao::host::{Rejection, Stamp, Ticket};
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyFunction, PyString, PyType};
-use pyo3::{IntoPyObjectExt, ffi};
 
 use crate::circuit::{Circuit, Parts};
 use crate::permit::Permit;
 use crate::upcall::{self, Arguments};
 
-/// How a call's first attempt went.
+/// A first attempt, with what is left to do about it.
 pub enum Attempt<'py> {
-    /// It is counted, and there is no more to do.
+    /// It is counted.
     Succeeded(Bound<'py, PyAny>),
-    Rejected(Rejection),
-    Returned(Permit, Bound<'py, PyAny>),
-    /// The error is still set in the interpreter.
-    Raised(Permit),
+    /// The fast path did not admit it, so it has not run.
+    NotAdmitted,
+    /// With no value, its error is still set in the interpreter.
+    Unfinished(Permit, Option<Bound<'py, PyAny>>),
 }
 
-impl<'py> Attempt<'py> {
-    /// Runs a call if the fast path admits it. This never panics or drops a `Py`.
-    #[inline]
-    pub fn run_quickly(
-        circuit: &Bound<'py, Circuit>,
-        function: &Bound<'py, PyAny>,
-        arguments: Arguments<'_, 'py>,
-    ) -> Option<Self> {
-        let parts = circuit.get().started()?;
-        Some(Self::run_admitted(circuit, parts, parts.admit_quickly()?, function, arguments))
-    }
+/// One call of a plain function under a breaker.
+#[derive(Clone, Copy)]
+pub struct Call<'a, 'py> {
+    pub circuit: &'a Bound<'py, Circuit>,
+    pub function: &'a Bound<'py, PyAny>,
+    pub arguments: Arguments<'a, 'py>,
+}
 
-    /// Runs a call unless it is rejected.
-    pub fn run(
-        circuit: &Bound<'py, Circuit>,
-        function: &Bound<'py, PyAny>,
-        arguments: Arguments<'_, 'py>,
-    ) -> PyResult<Self> {
-        let parts = circuit.get().parts()?;
-        Ok(Circuit::admit(circuit)?.map_or_else(Self::Rejected, |permit| {
-            Self::run_admitted(circuit, parts, permit.into_admission(), function, arguments)
-        }))
-    }
-
-    #[inline]
-    fn run_admitted(
-        circuit: &Bound<'py, Circuit>,
-        parts: &Parts,
-        (ticket, since): (Ticket, Stamp),
-        function: &Bound<'py, PyAny>,
-        arguments: Arguments<'_, 'py>,
-    ) -> Self {
-        match arguments.pass_to(function) {
+impl<'py> Call<'_, 'py> {
+    /// Does as much as the fast path can. This never panics or drops a `Py`.
+    #[inline(always)]
+    pub fn start(self) -> Attempt<'py> {
+        let Some(parts) = self.circuit.get().started() else { return Attempt::NotAdmitted };
+        let Some((ticket, since)) = parts.admit_quickly() else { return Attempt::NotAdmitted };
+        match self.arguments.pass_to(self.function) {
             Some(value) if is_plain(parts, &value) && parts.engine.succeed_quickly(ticket) => {
-                Self::Succeeded(value)
+                Attempt::Succeeded(value)
             }
-            Some(value) => Self::Returned(Permit::new(circuit, ticket, since), value),
-            None => Self::Raised(Permit::new(circuit, ticket, since)),
+            value => Attempt::Unfinished(Permit::new(self.circuit, ticket, since), value),
         }
     }
 
-    /// Ends the call. `recover` takes it over, if the wrapper has retries or a fallback.
+    /// Does the rest. `recover` takes the call over, if the wrapper has retries or a fallback.
     pub fn finish(
         self,
-        circuit: &Bound<'py, Circuit>,
+        attempt: Attempt<'py>,
         recover: Option<&Py<PyAny>>,
-        arguments: Arguments<'_, 'py>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        let Self { circuit, function, arguments } = self;
         let (py, parts) = (circuit.py(), circuit.get().parts()?);
-        let (permit, result) = match self {
-            Self::Succeeded(value) => return Ok(value),
-            Self::Returned(permit, value) if is_plain(parts, &value) => {
+        let ran = match attempt {
+            Attempt::Succeeded(value) => return Ok(value),
+            Attempt::NotAdmitted => {
+                Circuit::admit(circuit)?.map(|it| (it, arguments.pass_to(function)))
+            }
+            Attempt::Unfinished(permit, value) => Ok((permit, value)),
+        };
+        let (permit, result) = match ran {
+            Ok((permit, Some(value))) if is_plain(parts, &value) => {
                 return permit.success(py).map(|()| value);
             }
-            Self::Returned(permit, value) => (Some(permit), Ok(value)),
-            Self::Raised(permit) => (Some(permit), Err(PyErr::fetch(py).into_bound_py_any(py)?)),
-            Self::Rejected(rejection) => (None, Err(parts.error_for(py, rejection)?)),
+            Ok((permit, value)) => (Some(permit), value.ok_or_else(|| PyErr::fetch(py))),
+            Err(rejection) => (None, Err(parts.error_for(py, rejection))),
         };
-        let permit = permit.into_bound_py_any(py)?;
         if let Some(recover) = recover {
-            let ((args, kwargs), none) = (arguments.packed(py)?, py.None().into_bound(py));
-            let (value, error) = result.as_ref().map_or_else(|it| (&none, it), |it| (it, &none));
-            return upcall::call(recover, [&permit, value, error, &args, &kwargs]);
+            let (args, kwargs) = arguments.packed(py)?;
+            let (value, error) = (result.as_ref().ok(), result.as_ref().err());
+            return upcall::call(py, recover, (permit, value, error, args, kwargs));
         }
-        match result {
-            Ok(value) => upcall::call(&parts.callbacks.follow, [circuit, &permit, &value]),
-            Err(error) => {
-                if !permit.is_none() {
-                    upcall::call(&parts.callbacks.raised, [circuit, &permit, &error])?;
-                }
-                Err(PyErr::from_value(error))
+        match (permit, result) {
+            (Some(permit), Ok(value)) => {
+                upcall::call(py, &parts.callbacks.follow, (circuit, permit, value))
             }
+            (Some(permit), Err(error)) => {
+                upcall::call(py, &parts.callbacks.raised, (circuit, permit, &error)).and(Err(error))
+            }
+            (None, rejection) => rejection,
         }
     }
 }

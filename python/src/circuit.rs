@@ -10,7 +10,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 
-use crate::call::{Attempt, Reflection};
+use crate::call::{Call, Reflection};
 use crate::permit::Permit;
 use crate::shared_engine::SharedEngine;
 use crate::upcall::{self, Arguments};
@@ -30,16 +30,12 @@ pub struct Parts {
     pub callbacks: Callbacks,
 }
 
-/// All of the package that a breaker's native half calls. `_native.pyi` has their signatures.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
+/// All of the package that a breaker's native half calls.
 pub struct Callbacks {
     new_rejection: Py<PyAny>,
     on_event: Py<PyAny>,
     pub raised: Py<PyAny>,
-    pub returned: Py<PyAny>,
     pub follow: Py<PyAny>,
-    call_coroutine: Py<PyAny>,
     call_other: Py<PyAny>,
     pub awaitable_of: Py<PyAny>,
 }
@@ -57,10 +53,11 @@ impl Parts {
         Some((self.engine.admit_quickly_at(since)?, since))
     }
 
-    pub fn error_for<'py>(&self, py: Python<'py>, why: Rejection) -> PyResult<Bound<'py, PyAny>> {
+    pub fn error_for(&self, py: Python<'_>, why: Rejection) -> PyErr {
         let retry_after = why.retry_after().map(|wait| wait.as_secs_f64());
         let fields = (&self.name, why.reason.as_str(), retry_after, self.engine.id());
-        upcall::call_with(py, &self.callbacks.new_rejection, fields)
+        upcall::call(py, &self.callbacks.new_rejection, fields)
+            .map_or_else(|it| it, PyErr::from_value)
     }
 }
 
@@ -102,8 +99,7 @@ impl Circuit {
                 }
                 PendingEvent::GuardedTwice => None,
             };
-            let handled =
-                upcall::call_with(slf.py(), &parts.callbacks.on_event, (slf, line, change));
+            let handled = upcall::call(slf.py(), &parts.callbacks.on_event, (slf, line, change));
             interruption = interruption.take().or(handled.err());
         });
         interruption.map_or(Ok(()), Err)
@@ -138,16 +134,24 @@ impl Circuit {
         name: &str,
         options: &Bound<'_, PyDict>,
         thread_future: Py<PyType>,
-        callbacks: Callbacks,
+        callbacks: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
         let engine =
             Engine::new(name, &convert::options(options)?).map_err(convert::config_error)?;
+        let callback = |name| callbacks.get_item(name).map(Bound::unbind);
         let parts = Parts {
             engine: Arc::new(SharedEngine(engine)),
             checks_results: AtomicBool::new(false),
             thread_future,
             name: PyString::new(options.py(), name).unbind(),
-            callbacks,
+            callbacks: Callbacks {
+                new_rejection: callback("new_rejection")?,
+                on_event: callback("on_event")?,
+                raised: callback("raised")?,
+                follow: callback("follow")?,
+                call_other: callback("call_other")?,
+                awaitable_of: callback("awaitable_of")?,
+            },
         };
         self.0.set(parts).map_err(|_| PyRuntimeError::new_err("Breaker.__init__ was called twice"))
     }
@@ -219,22 +223,19 @@ impl Circuit {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (callbacks, arguments) =
-            (&slf.get().parts()?.callbacks, Arguments::Packed(args, kwargs));
-        let callback = match Reflection::get(slf.py())?.code_flags(function)? {
-            Some(0) => return Attempt::run(slf, function, arguments)?.finish(slf, None, arguments),
-            Some(ffi::CO_COROUTINE) => &callbacks.call_coroutine,
-            _ => &callbacks.call_other,
-        };
-        let (args, kwargs) = arguments.packed(slf.py())?;
-        upcall::call(callback, [slf, function, &args, &kwargs])
+        let py = slf.py();
+        let flags = Reflection::get(py)?.code_flags(function)?;
+        if flags == Some(0) {
+            let call = Call { circuit: slf, function, arguments: Arguments::Packed(args, kwargs) };
+            return call.finish(call.start(), None);
+        }
+        let given = (slf, function, flags == Some(ffi::CO_COROUTINE), args, kwargs);
+        upcall::call(py, &slf.get().parts()?.callbacks.call_other, given)
     }
 
     /// Take a permit for one call, or raise `RejectedError`.
     fn acquire(slf: &Bound<'_, Self>) -> PyResult<Permit> {
-        Self::admit(slf)?.or_else(|rejection| {
-            Err(PyErr::from_value(slf.get().parts()?.error_for(slf.py(), rejection)?))
-        })
+        Self::admit(slf)?.or_else(|why| Err(slf.get().parts()?.error_for(slf.py(), why)))
     }
 
     /// Take a permit for one call, or return None.

@@ -30,7 +30,7 @@ pub fn value(given: &Bound<'_, PyAny>) -> PyResult<Value> {
     } else {
         // The value may be huge, and is only there to be quoted in an error.
         let repr = given.py().import("reprlib")?.getattr("repr")?.unbind();
-        Value::Other(upcall::call(&repr, [given])?.to_string())
+        Value::Other(upcall::call(given.py(), &repr, (given,))?.to_string())
     })
 }
 

@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
-use crate::call::{Attempt, Reflection};
+use crate::call::{Attempt, Call, Reflection};
 use crate::circuit::Circuit;
 use crate::upcall::Arguments;
 
@@ -76,13 +76,10 @@ unsafe extern "C" fn vectorcall(
     };
     let this = callable.get();
     let (circuit, function) = (this.circuit.bind(py), this.function.bind(py));
-    let arguments = Arguments::Vector { values, count, names };
-    match Attempt::run_quickly(circuit, function, arguments) {
-        Some(Attempt::Succeeded(value)) => value.into_ptr(),
-        attempt => with_pyo3(py, move || {
-            let attempt = attempt.map_or_else(|| Attempt::run(circuit, function, arguments), Ok)?;
-            attempt.finish(circuit, this.recover.as_ref(), arguments)
-        }),
+    let call = Call { circuit, function, arguments: Arguments::Vector { values, count, names } };
+    match call.start() {
+        Attempt::Succeeded(value) => value.into_ptr(),
+        attempt => with_pyo3(py, move || call.finish(attempt, this.recover.as_ref())),
     }
 }
 
@@ -109,9 +106,9 @@ impl Guarded {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (circuit, arguments) = (self.circuit.bind(args.py()), Arguments::Packed(args, kwargs));
-        let attempt = Attempt::run(circuit, self.function.bind(args.py()), arguments)?;
-        attempt.finish(circuit, self.recover.as_ref(), arguments)
+        let (circuit, function) = (self.circuit.bind(args.py()), self.function.bind(args.py()));
+        let call = Call { circuit, function, arguments: Arguments::Packed(args, kwargs) };
+        call.finish(call.start(), self.recover.as_ref())
     }
 
     fn __get__<'py>(

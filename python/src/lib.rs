@@ -46,7 +46,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(fleet::when_all_closed, module),
         wrap_pyfunction!(guarded::guard, module),
         wrap_pyfunction!(metrics::metrics, module),
-        wrap_pyfunction!(metrics::reading, module),
         wrap_pyfunction!(check_duration, module),
         wrap_pyfunction!(check_policy, module),
         wrap_pyfunction!(is_http_failure, module),

@@ -1,6 +1,6 @@
 //! The core's metrics, for the exporters.
 
-use caudao::host::{self, Engine, METRICS, MetricKind, Reading};
+use caudao::host::{self, Engine, METRICS, MetricKind};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -20,12 +20,6 @@ pub fn metrics() -> Vec<Row> {
         };
         (metric.name, metric.help, kind, metric.label, metric.label_values.to_vec())
     }))
-}
-
-/// One breaker's value for each series.
-#[pyfunction]
-pub fn reading(circuit: &Bound<'_, Circuit>) -> PyResult<Reading> {
-    Ok(host::reading(&Circuit::operate(circuit, Engine::stats)?))
 }
 
 /// It takes one breaker at a time, so that other threads get the interpreter in between.

@@ -35,11 +35,6 @@ impl Permit {
         Ticket::from_bits(self.ticket.swap(0, Relaxed))
     }
 
-    /// Takes apart a permit that is new.
-    pub fn into_admission(self) -> (Ticket, Stamp) {
-        (self.take().expect("a new permit is unreported"), self.since)
-    }
-
     fn finish(
         &self,
         py: Python<'_>,
@@ -125,11 +120,11 @@ impl Permit {
             return permit.success(py);
         }
         let circuit = permit.circuit.bind(py);
-        upcall::call(&circuit.get().parts()?.callbacks.raised, [circuit, slf, error]).map(drop)
+        upcall::call(py, &circuit.get().parts()?.callbacks.raised, (circuit, slf, error)).map(drop)
     }
 
     fn __aenter__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        upcall::call(&slf.get().circuit.get().parts()?.callbacks.awaitable_of, [slf])
+        upcall::call(slf.py(), &slf.get().circuit.get().parts()?.callbacks.awaitable_of, (slf,))
     }
 
     fn __aexit__<'py>(
@@ -139,18 +134,11 @@ impl Permit {
         traceback: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
         Self::__exit__(slf, kind, error, traceback)?;
-        let none = slf.py().None().into_bound(slf.py());
-        upcall::call(&slf.get().circuit.get().parts()?.callbacks.awaitable_of, [&none])
-    }
-
-    /// Finishes a call that returned. Python sees the value only for `failure_on_result`.
-    fn _returned(slf: &Bound<'_, Self>, value: &Bound<'_, PyAny>) -> PyResult<()> {
-        let circuit = slf.get().circuit.bind(slf.py());
-        let parts = circuit.get().parts()?;
-        if !parts.checks_results() {
-            return slf.get().success(slf.py());
-        }
-        upcall::call(&parts.callbacks.returned, [circuit, slf, value]).map(drop)
+        upcall::call(
+            slf.py(),
+            &slf.get().circuit.get().parts()?.callbacks.awaitable_of,
+            (slf.py().None(),),
+        )
     }
 
     /// Finishes any call, and gives the next step with its time in nanoseconds.

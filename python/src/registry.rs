@@ -43,7 +43,7 @@ impl BaseRegistry {
         let Some(Parts { make, eviction }) = this.parts.get() else {
             return Err(PyRuntimeError::new_err("Registry.__init__ was not called"));
         };
-        let made = upcall::call(make, [slf, key])?.cast_into::<Circuit>()?;
+        let made = upcall::call(py, make, (slf, key))?.cast_into::<Circuit>()?;
         let breakers = this.breakers.bind(py);
         // The caller's own string, since a dict finds that again without reading it.
         let key = key.cast_exact().unwrap_or(made.get().name()?.bind(py));

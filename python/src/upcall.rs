@@ -3,11 +3,12 @@
 //! Before 3.14, a daemon thread that asks for the interpreter while the program exits is ended
 //! with `pthread_exit`, which unwinds its stack, and aborts the process if it meets a Rust frame.
 //! So the user's code is entered only through here, where such a thread is parked instead, as
-//! later versions of Python do themselves.
+//! later versions of Python do themselves. `black_box` keeps the optimiser from seeing which
+//! function a pointer is, and that pyo3 says it cannot unwind.
 
+use std::hint::black_box;
 use std::{mem, ptr};
 
-use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -78,11 +79,7 @@ impl<'py> Arguments<'_, 'py> {
         let kwargs = kwargs.map_or(ptr::null_mut(), Bound::as_ptr);
         // SAFETY: as in `pass_to`.
         unsafe {
-            let Some(entry) = (*ffi::Py_TYPE(callable)).tp_call else {
-                PyTypeError::new_err(format!("{function:?} is not callable")).restore(py);
-                return None;
-            };
-            let entry = mem::transmute::<ffi::ternaryfunc, Call>(entry);
+            let entry = black_box(mem::transmute::<ffi::ternaryfunc, Call>(ffi::PyObject_Call));
             let result = parking_on_exit(|| entry(callable, args.as_ptr(), kwargs));
             Bound::from_owned_ptr_or_opt(py, result)
         }
@@ -112,19 +109,8 @@ impl<'py> Arguments<'_, 'py> {
     }
 }
 
-/// Calls a function with one or more Python objects.
-#[inline]
-pub fn call<'py, const N: usize>(
-    function: &Py<PyAny>,
-    args: [&Bound<'py, PyAny>; N],
-) -> PyResult<Bound<'py, PyAny>> {
-    let (py, values) = (args[0].py(), args.map(Bound::as_ptr));
-    let arguments = Arguments::Vector { values: values.as_ptr(), count: N, names: ptr::null_mut() };
-    arguments.pass_to(function.bind(py)).ok_or_else(|| PyErr::fetch(py))
-}
-
-/// Calls a function with a tuple of Rust values.
-pub fn call_with<'py>(
+/// Calls a function that may run Python code.
+pub fn call<'py>(
     py: Python<'py>,
     function: &Py<PyAny>,
     args: impl IntoPyObject<'py, Output = Bound<'py, PyTuple>, Error = PyErr>,
@@ -138,9 +124,7 @@ pub fn release(object: Bound<'_, PyAny>) {
     type Release = unsafe extern "C-unwind" fn(*mut PyObject);
     // SAFETY: the thread is attached and the reference is ours. The pointer is as in `pass_to`.
     unsafe {
-        let entry = mem::transmute::<unsafe extern "C" fn(*mut PyObject), Release>(ffi::Py_DecRef);
-        // Or the optimiser would see which function it is, and that pyo3 says it cannot unwind.
-        let entry = std::hint::black_box(entry);
+        let entry = black_box(mem::transmute::<ffi::destructor, Release>(ffi::Py_DecRef));
         parking_on_exit(|| entry(object.into_ptr()));
     }
 }

@@ -8,6 +8,8 @@ import queue
 import signal
 import subprocess
 import sys
+import threading
+import time
 import weakref
 from pathlib import Path
 
@@ -59,7 +61,7 @@ def test_the_quorum_and_the_prefix_reach_the_core(join):
     assert apart.state == member(prefix="apart").state == "closed"
 
 
-def test_a_registrys_new_breaker_obeys_at_once_and_its_listener_hears(join):
+def test_a_registrys_new_breaker_follows_at_once_and_its_listener_hears(join):
     fleet = join()
     Breaker("pay", fleet=fleet).force_open()
     fleet.close()
@@ -82,6 +84,24 @@ def test_a_listener_may_exit_or_close_the_fleet(join, caplog):
     assert next_event().to_state == "closed"
 
 
+def test_events_that_wait_behind_a_slow_listener_still_come(join):
+    fleet, heard = join(), []
+    here, there = Breaker("pay", fleet=join()), Breaker("pay", fleet=fleet)
+
+    @there.on_state_change
+    def slow(event):
+        heard.append(event.to_state)
+        if event.to_state == "forced_open":
+            fleet.close()  # So that nothing wakes the event thread again.
+            other = threading.Thread(target=there.reset)
+            other.start()
+            other.join()
+            time.sleep(1.1)
+
+    here.force_open()
+    eventually(lambda: heard == ["forced_open", "closed"])
+
+
 def test_a_breaker_in_a_fleet_is_collected(join):
     breaker = Breaker("pay", fleet=join())
     breaker.on_state_change(lambda _, breaker=breaker: breaker.state)
@@ -97,15 +117,15 @@ def test_dropped_fleets_leave_no_thread_or_socket(redis, run_script):
         import os, time
         from caudao import Breaker, Fleet
 
-        def held():
+        def in_use():
             return len(os.listdir("/proc/self/fd")) + len(os.listdir("/proc/self/task"))
 
         kept = Fleet(os.environ["CAUDAO_REDIS_URL"])
         assert kept.ready(60)
-        before = held()
+        before = in_use()
         for _ in range(20):
             assert Breaker("pay", fleet=Fleet(os.environ["CAUDAO_REDIS_URL"]))._fleet.ready(60)
-        while held() > before:
+        while in_use() > before:
             time.sleep(0.01)
     """)
 
@@ -166,7 +186,7 @@ def test_mistakes_are_named_without_the_password(redis, mistake, error, mentions
     assert PASSWORD not in repr(caught.value)
 
 
-def test_an_order_just_before_exit_is_passed_on(redis, join, run_script):
+def test_a_command_just_before_exit_is_passed_on(redis, join, run_script):
     run_script("""
         import logging, os
         from caudao import Breaker, Fleet

@@ -215,22 +215,22 @@ def test_exactly_the_probes_run_when_a_crowd_of_tasks_arrives(make, clock):
 
 @pytest.mark.parametrize("options", [{}, {"retries": 1}, {"retries": 1, "fallback": lambda *_: 0}])
 @pytest.mark.parametrize("kind", ["def", "async def", "async def with timeout", "lambda"])
-@pytest.mark.parametrize("ending", ["rejected", "failed", "excused", "opened", "recovered"])
+@pytest.mark.parametrize("outcome", ["rejected", "failed", "excused", "opened", "recovered"])
 @pytest.mark.usefixtures("no_collector")
-def test_a_calls_arguments_are_freed_without_the_collector(make, ending, kind, options):
+def test_a_calls_arguments_are_freed_without_the_collector(make, outcome, kind, options):
     class Argument:
         attempts = 0
 
     def body(argument):
         argument.attempts += 1
-        if ending != "recovered" or argument.attempts == 1:
-            raise KeyError if ending == "excused" else ConnectionError
+        if outcome != "recovered" or argument.attempts == 1:
+            raise KeyError if outcome == "excused" else ConnectionError
 
     async def coroutine(argument):
         body(argument)
 
-    breaker = make(ignore_on=KeyError, consecutive_failures=1 if ending == "opened" else 9)
-    if ending == "rejected":
+    breaker = make(ignore_on=KeyError, consecutive_failures=1 if outcome == "opened" else 9)
+    if outcome == "rejected":
         breaker.trip()
     function = {"def": body, "lambda": lambda argument: coroutine(argument)}.get(kind, coroutine)
     timeout = 60 if "timeout" in kind else None

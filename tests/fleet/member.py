@@ -7,16 +7,16 @@ from caudao import Breaker, CircuitOpenError, Fleet
 
 fleet = Fleet(sys.argv[1], quorum=int(sys.argv[2]))
 breaker = Breaker("db", consecutive_failures=3, open_for=1, probe_timeout=600, fleet=fleet)
-held = []
+permits = []
 
 
-def hold(_):
-    held.extend(filter(None, (breaker.try_acquire() for _ in range(50))))
-    return len(held)
+def acquire(_):
+    permits.extend(filter(None, (breaker.try_acquire() for _ in range(50))))
+    return len(permits)
 
 
 def release(_):
-    return len([held.pop().success() for _ in range(len(held))])
+    return len([permits.pop().success() for _ in range(len(permits))])
 
 
 def traffic(service):
@@ -39,7 +39,7 @@ COMMANDS = {
     "export": lambda _: breaker.export_state(),
     "restore": lambda text: breaker.restore_state(text) is None,
     "order": lambda name: getattr(breaker, name)(),
-    "hold": hold,
+    "hold": acquire,
     "release": release,
     "traffic": traffic,
 }

@@ -285,7 +285,7 @@ def test_aiohttp_resending_on_a_dropped_connection_is_one_call(registry):
     assert (len(server.requests), counts(registry.get(server.origin))) == (2, (1, 0, 0))
 
 
-def test_aiohttp_judges_a_dropped_post_at_once(registry):
+def test_aiohttp_counts_a_dropped_post_at_once(registry):
     async def post(url):
         async with aiohttp_session(registry) as session:
             await session.post(url)

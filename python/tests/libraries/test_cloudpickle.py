@@ -9,7 +9,7 @@ import pytest
 
 from caudao import Breaker
 
-REFUSAL = r"cannot pickle the breaker 'shared'.*importable module"
+MESSAGE = r"cannot pickle the breaker 'shared'.*importable module"
 shared = Breaker("shared")
 
 
@@ -54,12 +54,12 @@ def test_a_guarded_function_is_not_copied(
         method = shared(classmethod(function), **options)
 
     for holder in (guarded, lambda: guarded(), Client, Client().method, Factory.method):
-        with pytest.raises(TypeError, match=REFUSAL):
+        with pytest.raises(TypeError, match=MESSAGE):
             cloudpickle.dumps(holder)
 
 
 def test_a_guarded_object_is_not_copied() -> None:
-    with pytest.raises(TypeError, match=REFUSAL):
+    with pytest.raises(TypeError, match=MESSAGE):
         cloudpickle.dumps(shared(functools.partial(plain)))
 
 

@@ -1,5 +1,7 @@
 """trio, anyio and gevent give the same outcomes as asyncio and threads."""
 
+from contextlib import suppress
+
 import anyio
 import gevent
 import pytest
@@ -23,6 +25,18 @@ def test_a_cancel_scope_counts_only_after_a_long_wait(breaker, clock, backend):
 
     anyio.run(main, backend=backend)
     assert (breaker.state, counts(breaker)) == ("open", (0, 3, 2))
+
+
+@backends
+def test_work_that_catches_its_timeout_has_timed_out(breaker, backend):
+    @breaker(timeout=0.001)
+    async def stubborn():
+        with suppress(anyio.get_cancelled_exc_class()):
+            await anyio.sleep_forever()
+
+    with pytest.raises(TimeoutError):
+        anyio.run(stubborn, backend=backend)
+    assert counts(breaker) == (0, 1, 0)
 
 
 @backends

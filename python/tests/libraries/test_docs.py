@@ -40,7 +40,7 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target.read_text("utf-8"))
 
 
-def test_the_demo_tells_its_story(run_script):
+def test_the_demo_runs(run_script):
     printed = run_script((ROOT / "examples" / "demo.py").read_text("utf-8"))
     story = re.findall(r"timed out|rejected|circuit is \w+|Waiting time saved", printed)
     assert re.fullmatch(

@@ -86,7 +86,7 @@ def test_the_default_is_refused_and_the_setting_that_it_names_works(apache: str)
         with urllib.request.urlopen(f"{apache}/{path}", timeout=30) as response:
             return str(response.read().decode())
 
-    # The second refusal comes after the main interpreter has loaded the library.
+    # The second error comes after the main interpreter has loaded the library.
     for _ in range(2):
         assert "WSGIApplicationGroup %{GLOBAL}" in get("default")
         assert get("global") == "1 2 ValueError CircuitOpenError"
