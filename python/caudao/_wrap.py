@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import update_wrapper
 from typing import TYPE_CHECKING, Any
 
 from . import _streams
 from ._callables import Kind, kind_of
-from ._native import Plan, guard
+from ._classifier import raised, returned
+from ._errors import RejectedError
+from ._native import check_policy, guard
 from ._recovery import Recovery
 
 if TYPE_CHECKING:
@@ -26,21 +28,21 @@ def wrap(
     if isinstance(function, staticmethod | classmethod):
         return type(function)(wrap(breaker, function.__func__, fallback, **options))
     kind = kind_of(function)
-    plan = Plan(kind, options)
+    policy = timeout, retries, _ = check_policy(kind, options)
     if fallback is not None:
         _check_fallback(fallback, kind)
 
+    needs_recovery = fallback is not None or timeout is not None or retries
+    recovery = Recovery(breaker, function, policy, fallback) if needs_recovery else None
     wrapper: Callable[..., Any]
     if kind == "generator":
         wrapper = _streams.guard_generator(breaker, function, fallback)
     elif kind == "async_generator":
         wrapper = _streams.guard_async_generator(breaker, function, fallback)
-    elif fallback is None and plan.timeout is None and not plan.retries:
-        is_plain = kind == "plain"
-        wrapper = guard(breaker, function, None) if is_plain else _guard_async(breaker, function)
+    elif kind == "coroutine":
+        wrapper = _guard_async(breaker, function, recovery)
     else:
-        recovery = Recovery(breaker, function, plan, fallback)
-        wrapper = guard(breaker, function, recovery) if kind == "plain" else recovery.coroutine()
+        wrapper = guard(breaker, function, recovery and recovery.resume)
     # A callable object's attributes are its own business, and a copy of them would go stale.
     is_function = hasattr(function, "__code__")
     update_wrapper(wrapper, function, updated=("__dict__",) if is_function else ())
@@ -50,20 +52,35 @@ def wrap(
     return wrapper
 
 
-def _guard_async(
-    breaker: Breaker, function: Callable[..., Awaitable[Any]]
-) -> Callable[..., Awaitable[Any]]:
-    admit, returned, permit_of = breaker._admit, breaker._returned, breaker._permit
+def call_other(breaker: Breaker, function: Any, is_async: bool, args: Any, kwargs: Any) -> Any:
+    """`Breaker.call`, for anything but a plain function or method."""
+    guarded = _guard_async(breaker, function, None) if is_async else wrap(breaker, function)
+    return guarded(*args, **(kwargs or {}))
+
+
+def _guard_async(breaker: Breaker, function: Any, recovery: Recovery | None) -> Callable[..., Any]:
+    admit, succeed = breaker._admit_quickly, breaker._succeed_quickly
 
     async def guarded(*args: Any, **kwargs: Any) -> Any:
-        admission = admit()
+        try:
+            admission = admit() or breaker.acquire()
+        except RejectedError as rejection:
+            if recovery is None:
+                raise
+            return await recovery.resume_async(None, args, kwargs, error=rejection)
+        if recovery is not None and recovery.timeout is not None:
+            return await recovery.resume_async(breaker._permit(admission), args, kwargs)
         try:
             # Passing on an empty `kwargs` would still copy it.
             value = await (function(*args, **kwargs) if kwargs else function(*args))
         except BaseException as error:
-            breaker._raised(permit_of(admission), error)
+            permit = breaker._permit(admission)
+            if recovery is not None:
+                return await recovery.resume_async(permit, args, kwargs, error=error)
+            raised(breaker, permit, error)
             raise
-        returned(admission, value)
+        if not succeed(admission):
+            returned(breaker, breaker._permit(admission), value)
         return value
 
     return guarded

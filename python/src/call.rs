@@ -1,75 +1,131 @@
-//! `Breaker.call`, which takes any kind of function and passes its arguments on as they came.
+//! Calling a plain function. A healthy call ends here, and anything else is handed to Python.
 
-use pyo3::exceptions::PyTypeError;
-use pyo3::ffi::{self, PyObject};
+use std::sync::OnceLock;
+
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyCFunction, PyDict, PyFunction};
+use pyo3::types::{PyCFunction, PyFunction, PyString, PyType};
 
-use crate::circuit::Circuit;
-use crate::lazy::intern;
+use crate::circuit::{Circuit, Parts};
+use crate::permit::Permit;
 use crate::upcall::{self, Arguments};
-use crate::{edge, run};
 
-pub fn add_call(py: Python<'_>) -> PyResult<()> {
-    let doc = c"call($self, function, /, *args, **kwargs)\n--\n\n\
-        Call `function` under the breaker, with every other argument.\n\n\
-        The result is awaitable, or a generator, if the function's is.";
-    let function = ffi::PyMethodDefPointer { PyCFunctionFastWithKeywords: call };
-    let flags = ffi::METH_FASTCALL | ffi::METH_KEYWORDS;
-    // SAFETY: `call` takes a circuit, a vector of arguments and their names.
-    unsafe { edge::add_method(&py.get_type::<Circuit>(), (c"call", doc), function, flags) }
+/// A first attempt, with what is left to do about it.
+pub enum Attempt<'py> {
+    /// It is counted.
+    Succeeded(Bound<'py, PyAny>),
+    /// The fast path did not admit it, so it has not run.
+    NotAdmitted,
+    /// With no value, its error is still set in the interpreter.
+    Unfinished(Permit, Option<Bound<'py, PyAny>>),
 }
 
-unsafe extern "C" fn call(
-    circuit: *mut PyObject,
-    values: *const *mut PyObject,
-    count: ffi::Py_ssize_t,
-    names: *mut PyObject,
-) -> *mut PyObject {
-    // SAFETY: the interpreter calls this while attached, and has checked the receiver's type.
-    let (py, circuit) = unsafe {
-        let py = Python::assume_attached();
-        (py, Borrowed::from_ptr(py, circuit).cast_unchecked::<Circuit>())
-    };
-    edge::enter(py, || {
-        let missing = || PyTypeError::new_err("call() needs a function as its first argument");
-        let count = (count as usize).checked_sub(1).ok_or_else(missing)?;
-        // SAFETY: there is a first value, and the rest follow it.
-        let (function, values) = unsafe { (Borrowed::from_ptr(py, *values), values.add(1)) };
-        any_callable(&circuit, &function, Arguments::Vector { values, count, names })
-    })
+/// One call of a plain function under a breaker.
+#[derive(Clone, Copy)]
+pub struct Call<'a, 'py> {
+    pub circuit: &'a Bound<'py, Circuit>,
+    pub function: &'a Bound<'py, PyAny>,
+    pub arguments: Arguments<'a, 'py>,
 }
 
-fn any_callable<'py>(
-    circuit: &Bound<'py, Circuit>,
-    function: &Bound<'py, PyAny>,
-    arguments: Arguments<'_, 'py>,
-) -> PyResult<Bound<'py, PyAny>> {
-    let py = circuit.py();
-    let hook = match code_flags(function)? {
-        Some(0) => {
-            return run::attempt(circuit, function, arguments)?
-                .or_else(|attempt| attempt.conclude(circuit, None));
+impl<'py> Call<'_, 'py> {
+    /// Does as much as the fast path can. This never panics or drops a `Py`.
+    #[inline(always)]
+    pub fn start(self) -> Attempt<'py> {
+        let Some(parts) = self.circuit.get().started() else { return Attempt::NotAdmitted };
+        let Some((ticket, since)) = parts.admit_quickly() else { return Attempt::NotAdmitted };
+        match self.arguments.pass_to(self.function) {
+            Some(value) if is_plain(parts, &value) && parts.engine.succeed_quickly(ticket) => {
+                Attempt::Succeeded(value)
+            }
+            value => Attempt::Unfinished(Permit::new(self.circuit, ticket, since), value),
         }
-        Some(ffi::CO_COROUTINE) => intern!(py, "_call_async"),
-        _ => intern!(py, "_call_wrapped"),
-    };
-    let (args, kwargs) = arguments.packed(py)?;
-    let kwargs = kwargs.unwrap_or_else(|| PyDict::new(py));
-    upcall::method(circuit, hook, [function, args.as_any(), kwargs.as_any()])
+    }
+
+    /// Does the rest. `recover` takes the call over, if the wrapper has retries or a fallback.
+    pub fn finish(
+        self,
+        attempt: Attempt<'py>,
+        recover: Option<&Py<PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let Self { circuit, function, arguments } = self;
+        let (py, parts) = (circuit.py(), circuit.get().parts()?);
+        let ran = match attempt {
+            Attempt::Succeeded(value) => return Ok(value),
+            Attempt::NotAdmitted => {
+                Circuit::admit(circuit)?.map(|it| (it, arguments.pass_to(function)))
+            }
+            Attempt::Unfinished(permit, value) => Ok((permit, value)),
+        };
+        let (permit, result) = match ran {
+            Ok((permit, Some(value))) if is_plain(parts, &value) => {
+                return permit.success(py).map(|()| value);
+            }
+            Ok((permit, value)) => (Some(permit), value.ok_or_else(|| PyErr::fetch(py))),
+            Err(rejection) => (None, Err(parts.error_for(py, rejection))),
+        };
+        if let Some(recover) = recover {
+            let (args, kwargs) = arguments.packed(py)?;
+            let (value, error) = (result.as_ref().ok(), result.as_ref().err());
+            return upcall::call(py, recover, (permit, value, error, args, kwargs));
+        }
+        match (permit, result) {
+            (Some(permit), Ok(value)) => {
+                upcall::call(py, &parts.callbacks.follow, (circuit, permit, value))
+            }
+            (Some(permit), Err(error)) => {
+                upcall::call(py, &parts.callbacks.raised, (circuit, permit, &error)).and(Err(error))
+            }
+            (None, rejection) => rejection,
+        }
+    }
 }
 
-/// The flags that make a function or method other than plain. None for any other callable.
-fn code_flags(function: &Bound<'_, PyAny>) -> PyResult<Option<i32>> {
-    let py = function.py();
-    if function.is_exact_instance(run::method_type(py)?) {
-        return code_flags(&function.getattr(intern!(py, "__func__"))?);
+/// Whether a returned value is a success with no more to be said.
+#[inline]
+fn is_plain(parts: &Parts, value: &Bound<'_, PyAny>) -> bool {
+    // SAFETY: these only read the type of a live object.
+    let is_pending = unsafe {
+        let class = ffi::Py_TYPE(value.as_ptr());
+        (*class).tp_as_async.as_ref().is_some_and(|slots| slots.am_await.is_some())
+            // A generator may be an old-style coroutine.
+            || ffi::PyGen_CheckExact(value.as_ptr()) != 0
+            || (ffi::PyType_HasFeature(class, ffi::Py_TPFLAGS_HEAPTYPE) != 0
+                && ffi::PyType_IsSubtype(class, parts.thread_future.as_ptr().cast()) != 0)
+    };
+    !is_pending && !parts.checks_results()
+}
+
+/// What it takes to look into a function. It is made at import, since a cell that is filled on
+/// first use hangs a child that is forked at that moment.
+pub struct Reflection {
+    pub method_type: Py<PyType>,
+    names: [Py<PyString>; 2],
+}
+
+impl Reflection {
+    pub fn get(py: Python<'_>) -> PyResult<&'static Self> {
+        static REFLECTION: OnceLock<Reflection> = OnceLock::new();
+        if let Some(reflection) = REFLECTION.get() {
+            return Ok(reflection);
+        }
+        let method_type = py.import("types")?.getattr("MethodType")?.extract()?;
+        let names = ["__func__", "co_flags"].map(|name| PyString::intern(py, name).unbind());
+        Ok(REFLECTION.get_or_init(|| Self { method_type, names }))
     }
-    if !function.is_exact_instance_of::<PyFunction>() {
-        return Ok(function.is_instance_of::<PyCFunction>().then_some(0));
+
+    /// The flags that make a function or method other than plain. None for any other callable.
+    pub fn code_flags(&self, function: &Bound<'_, PyAny>) -> PyResult<Option<i32>> {
+        let (py, [func, co_flags]) = (function.py(), &self.names);
+        if function.is_exact_instance(self.method_type.bind(py)) {
+            return self.code_flags(&function.getattr(func)?);
+        }
+        if !function.is_exact_instance_of::<PyFunction>() {
+            return Ok(function.is_instance_of::<PyCFunction>().then_some(0));
+        }
+        // SAFETY: it is a function, which keeps its code alive.
+        let code = unsafe { Borrowed::from_ptr(py, ffi::PyFunction_GetCode(function.as_ptr())) };
+        let flags: i32 = code.getattr(co_flags)?.extract()?;
+        Ok(Some(flags & (ffi::CO_COROUTINE | ffi::CO_GENERATOR | ffi::CO_ASYNC_GENERATOR)))
     }
-    // SAFETY: it is a function, which keeps its code alive.
-    let code = unsafe { Borrowed::from_ptr(py, ffi::PyFunction_GetCode(function.as_ptr())) };
-    let flags: i32 = code.getattr(intern!(py, "co_flags"))?.extract()?;
-    Ok(Some(flags & (ffi::CO_COROUTINE | ffi::CO_GENERATOR | ffi::CO_ASYNC_GENERATOR)))
 }

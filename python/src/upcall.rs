@@ -3,14 +3,15 @@
 //! Before 3.14, a daemon thread that asks for the interpreter while the program exits is ended
 //! with `pthread_exit`, which unwinds its stack, and aborts the process if it meets a Rust frame.
 //! So the user's code is entered only through here, where such a thread is parked instead, as
-//! later versions of Python do themselves.
+//! later versions of Python do themselves. `black_box` keeps the optimiser from seeing which
+//! function a pointer is, and that pyo3 says it cannot unwind.
 
+use std::hint::black_box;
 use std::{mem, ptr};
 
-use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyTuple};
 
 type Vectorcall = unsafe extern "C-unwind" fn(
     *mut PyObject,
@@ -71,27 +72,25 @@ impl<'py> Arguments<'_, 'py> {
     #[inline(never)]
     fn pass_packed(self, function: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
         let (py, callable) = (function.py(), function.as_ptr());
-        let (args, kwargs) = self.packed(py).map_err(|error| error.restore(py)).ok()?;
-        let kwargs_ptr = kwargs.as_ref().map_or(ptr::null_mut(), Bound::as_ptr);
+        let Self::Packed(args, kwargs) = self else {
+            let (args, kwargs) = self.packed(py).map_err(|error| error.restore(py)).ok()?;
+            return Arguments::Packed(&args, Some(&kwargs)).pass_packed(function);
+        };
+        let kwargs = kwargs.map_or(ptr::null_mut(), Bound::as_ptr);
         // SAFETY: as in `pass_to`.
         unsafe {
-            let Some(entry) = (*ffi::Py_TYPE(callable)).tp_call else {
-                PyTypeError::new_err(format!("{function:?} is not callable")).restore(py);
-                return None;
-            };
-            let entry = mem::transmute::<ffi::ternaryfunc, Call>(entry);
-            let result = parking_on_exit(|| entry(callable, args.as_ptr(), kwargs_ptr));
+            let entry = black_box(mem::transmute::<ffi::ternaryfunc, Call>(ffi::PyObject_Call));
+            let result = parking_on_exit(|| entry(callable, args.as_ptr(), kwargs));
             Bound::from_owned_ptr_or_opt(py, result)
         }
     }
 
     /// The arguments as `*args` and `**kwargs`.
-    pub fn packed(
-        self,
-        py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyTuple>, Option<Bound<'py, PyDict>>)> {
+    pub fn packed(self, py: Python<'py>) -> PyResult<(Bound<'py, PyTuple>, Bound<'py, PyDict>)> {
         let (values, count, names) = match self {
-            Self::Packed(args, kwargs) => return Ok((args.clone(), kwargs.cloned())),
+            Self::Packed(args, kwargs) => {
+                return Ok((args.clone(), kwargs.map_or_else(|| PyDict::new(py), Bound::clone)));
+            }
             Self::Vector { values, count, names } => (values, count, names),
         };
         // SAFETY: `values` holds the positional arguments and then one for each of `names`,
@@ -99,35 +98,25 @@ impl<'py> Arguments<'_, 'py> {
         unsafe {
             let count = ffi::PyVectorcall_NARGS(count) as usize;
             let value = |index: usize| Borrowed::from_ptr(py, *values.add(index));
-            let args = PyTuple::new(py, (0..count).map(value))?;
-            let Some(names) = Borrowed::from_ptr_or_opt(py, names) else { return Ok((args, None)) };
             let kwargs = PyDict::new(py);
-            for (index, name) in names.cast_unchecked::<PyTuple>().iter().enumerate() {
-                kwargs.set_item(name, value(count + index))?;
+            if let Some(names) = Borrowed::from_ptr_or_opt(py, names) {
+                for (index, name) in names.cast_unchecked::<PyTuple>().iter().enumerate() {
+                    kwargs.set_item(name, value(count + index))?;
+                }
             }
-            Ok((args, Some(kwargs)))
+            Ok((PyTuple::new(py, (0..count).map(value))?, kwargs))
         }
     }
 }
 
-/// Calls a method that is written in Python.
-pub fn method<'py, const N: usize>(
-    object: &Bound<'py, PyAny>,
-    name: &Bound<'py, PyString>,
-    args: [&Bound<'py, PyAny>; N],
-) -> PyResult<Bound<'py, PyAny>> {
-    function(&object.getattr(name)?, args)
-}
-
 /// Calls a function that may run Python code.
-#[inline]
-pub fn function<'py, const N: usize>(
-    function: &Bound<'py, PyAny>,
-    args: [&Bound<'py, PyAny>; N],
+pub fn call<'py>(
+    py: Python<'py>,
+    function: &Py<PyAny>,
+    args: impl IntoPyObject<'py, Output = Bound<'py, PyTuple>, Error = PyErr>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let values = args.map(Bound::as_ptr);
-    let arguments = Arguments::Vector { values: values.as_ptr(), count: N, names: ptr::null_mut() };
-    arguments.pass_to(function).ok_or_else(|| PyErr::fetch(function.py()))
+    let args = args.into_pyobject(py)?;
+    Arguments::Packed(&args, None).pass_to(function.bind(py)).ok_or_else(|| PyErr::fetch(py))
 }
 
 /// Drops what may be the last reference to an object, which runs finalizers and weak callbacks.
@@ -135,9 +124,7 @@ pub fn release(object: Bound<'_, PyAny>) {
     type Release = unsafe extern "C-unwind" fn(*mut PyObject);
     // SAFETY: the thread is attached and the reference is ours. The pointer is as in `pass_to`.
     unsafe {
-        let entry = mem::transmute::<unsafe extern "C" fn(*mut PyObject), Release>(ffi::Py_DecRef);
-        // Or the optimiser would see which function it is, and that pyo3 says it cannot unwind.
-        let entry = std::hint::black_box(entry);
+        let entry = black_box(mem::transmute::<ffi::destructor, Release>(ffi::Py_DecRef));
         parking_on_exit(|| entry(object.into_ptr()));
     }
 }
