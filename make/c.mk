@@ -4,7 +4,7 @@ c_MISSING := $(or $(c_MISSING),$(shell pkg-config --exists jansson || echo janss
 
 PREFIX ?= /usr/local
 C_BUILD := $(CURDIR)/target/c
-C_SOURCES := $(wildcard ffi/c/tests/*.[ch] ffi/c/examples/*.c ffi/c/bench/*.c)
+C_SOURCES := $(wildcard ffi/c/tests/*.[ch] ffi/c/examples/*.c bench/c/*.c)
 RUST_HOST = $(shell rustc --print host-tuple)
 # Prints the overhead of a healthy Rust call.
 RUST_BASELINE := target/release/examples/baseline
@@ -81,7 +81,7 @@ test-install-c: dist-c
 
 lint-c:
 	cargo clippy --locked -p caudao-c --all-targets -- -D warnings
-	clang-format --dry-run -Werror $(C_SOURCES)
+	clang-format --style=file:ffi/c/.clang-format --dry-run -Werror $(C_SOURCES)
 	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability \
 		--library=posix -Iffi/c/include $(filter %.c,$(C_SOURCES))
 
@@ -91,7 +91,7 @@ rust-baseline:
 build-bench-c: rust-baseline
 	ffi/c/install.sh $(C_BUILD)/bench
 	cd $(C_BUILD)/bench && for library in libcaudao.a libcaudao.so; do \
-		cc -O2 -Iinclude $(CURDIR)/ffi/c/bench/overhead.c lib/$$library -Wl,-rpath,$$PWD/lib \
+		cc -O2 -Iinclude $(CURDIR)/bench/c/overhead.c lib/$$library -Wl,-rpath,$$PWD/lib \
 			-pthread -ldl -lm -o with-$$library || exit; \
 	done
 

@@ -6,14 +6,14 @@ SWIFT_GENERATED := ffi/swift/Sources/CaudaoUniffi/CaudaoUniffi.swift \
 	ffi/swift/Sources/CaudaoNative/include/CaudaoNative.h \
 	ffi/swift/Sources/CaudaoNative/include/caudao_direct.h
 SWIFT_SOURCES := Package.swift $(addprefix ffi/swift/,Sources/Caudao Sources/CaudaoURLSession \
-	Tests Example LoopbackService Benchmark/Package.swift Benchmark/Sources)
+	Tests Example LoopbackService) bench/swift/Package.swift bench/swift/Sources
 SWIFT_DEBUG := --scratch-path $(SWIFT_BUILD)/package -Xlinker -L$(SWIFT_BUILD)/debug \
 	-Xswiftc -warnings-as-errors
 # The allocator's caches are off, since it counts what is in them as used.
 SWIFT_TEST := GLIBC_TUNABLES=glibc.malloc.tcache_count=0 \
 	swift test --skip-build --no-parallel $(SWIFT_DEBUG)
 SWIFT_FORMAT := --recursive --configuration ffi/swift/.swift-format $(SWIFT_SOURCES)
-SWIFT_BENCHMARK := --package-path ffi/swift/Benchmark --scratch-path $(SWIFT_BUILD)/benchmark \
+SWIFT_BENCHMARK := --package-path bench/swift --scratch-path $(SWIFT_BUILD)/benchmark \
 	-Xlinker -L$(CURDIR)/dist/swift
 
 .PHONY: generate-swift bindings-swift library-swift xcframework format-swift
@@ -54,7 +54,7 @@ test-swift: build-tests-swift
 	grep -q '^inventory is closed (probes_passed)' $(SWIFT_BUILD)/example.txt
 
 replay-swift: build-tests-swift
-	$(SWIFT_TEST) --filter ConformanceTests
+	$(SWIFT_TEST) --filter 'ConformanceTests|CallCaseTests'
 
 stress-swift: build-tests-swift
 	CAUDAO_STRESS=1 $(SWIFT_TEST) --filter 'FlappingTests|MemoryTests'

@@ -17,14 +17,14 @@ impl Circuit {
     #[inline]
     pub fn operate<T>(&self, operation: impl FnOnce(&Engine<CString>) -> T) -> T {
         let result = operation(&self.engine);
-        if self.engine.has_notices() {
-            self.deliver();
+        if self.engine.has_events() {
+            self.dispatch();
         }
         result
     }
 
     #[cold]
-    fn deliver(&self) {
-        self.engine.deliver(|notice| self.listeners.tell(&self.name, notice));
+    fn dispatch(&self) {
+        self.engine.dispatch(|event| self.listeners.notify(&self.name, event));
     }
 }

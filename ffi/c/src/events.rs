@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use caudao::host::{Engine, Notice};
+use caudao::host::{Engine, PendingEvent};
 use parking_lot::Mutex;
 
 use crate::breaker::Breaker;
@@ -81,8 +81,8 @@ impl Listeners {
         self.list.lock().iter().any(|listener| Arc::ptr_eq(listener, wanted))
     }
 
-    pub fn tell(&self, name: &CStr, notice: Notice<CString>) {
-        let Notice::Changed { transition, cause } = notice else { return };
+    pub fn notify(&self, name: &CStr, event: PendingEvent<CString>) {
+        let PendingEvent::Changed { transition, cause } = event else { return };
         let reason = c_string(transition.reason.as_str());
         let event = Event {
             name: name.as_ptr(),

@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
-use caudao::Outcome;
-use caudao::host::{Dialect, Ending, Engine, Stamp, Ticket, Value};
+use caudao::host::facts::{ABANDONED, CANCELLED, REPORTED_FAILURE, REPORTED_IGNORED};
+use caudao::host::{Dialect, Engine, Facts, Policy, Ticket, Value};
 
 use crate::breaker::Breaker;
 use crate::circuit::Circuit;
@@ -120,10 +120,11 @@ pub unsafe extern "C" fn caudao_success(permit: *mut Permit) -> Status {
 
 /// # Safety
 /// As for [`Permit::take`].
-unsafe fn finish(permit: *mut Permit, ending: Ending, error: Option<&str>) -> Result<(), Status> {
+unsafe fn finish(permit: *mut Permit, facts: Facts, error: Option<&str>) -> Result<(), Status> {
     // SAFETY: by the caller's word.
     if let Some((hold, ticket)) = unsafe { Permit::take(permit) }? {
-        hold.circuit().operate(|engine| engine.finish(ticket, ending, || error.map(c_string)));
+        let cause = || error.map(c_string);
+        hold.circuit().operate(|engine| engine.finish(ticket, facts, Policy::default(), cause));
     }
     Ok(())
 }
@@ -132,7 +133,7 @@ unsafe fn finish(permit: *mut Permit, ending: Ending, error: Option<&str>) -> Re
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_failure(permit: *mut Permit) -> Status {
     // SAFETY: the header's rule for pointers.
-    guard(|| unsafe { finish(permit, Ending::Reported(Outcome::Failure), None) })
+    guard(|| unsafe { finish(permit, REPORTED_FAILURE.into(), None) })
 }
 
 /// `caudao_failure` with details, which matter if this failure opens the circuit.
@@ -150,9 +151,9 @@ pub unsafe extern "C" fn caudao_failure_with(
         // SAFETY: the header's rule for pointers.
         let text = (!error.is_null()).then(|| unsafe { edge::text(error, "error") }).transpose();
         let hint = Dialect::C.duration("retry_after", &Value::Float(retry_after));
-        let ending = Ending::Reported(Outcome::failure(hint.as_ref().ok().copied()));
+        let facts = Facts { hint: hint.clone().unwrap_or_default(), ..REPORTED_FAILURE.into() };
         // SAFETY: the same.
-        unsafe { finish(permit, ending, text.unwrap_or(None)) }?;
+        unsafe { finish(permit, facts, text.unwrap_or(None)) }?;
         text?;
         hint?;
         Ok(())
@@ -163,26 +164,19 @@ pub unsafe extern "C" fn caudao_failure_with(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_ignore(permit: *mut Permit) -> Status {
     // SAFETY: the header's rule for pointers.
-    guard(|| unsafe { finish(permit, Ending::Reported(Outcome::Ignore), None) })
+    guard(|| unsafe { finish(permit, REPORTED_IGNORED.into(), None) })
 }
 
 /// Reports that the caller gave up after `waited`, and nothing says why: a failure if that is at
 /// least `cancel_counts_after`, and otherwise ignored. If `waited` is invalid, the call is
-/// ignored and the status says why. A manual clock must have been moved at least that far.
+/// ignored and the status says why.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_cancelled(permit: *mut Permit, waited: Millis) -> Status {
     guard(|| {
         let waited = Dialect::C.duration("waited", &Value::Float(waited));
+        let cancelled = |&waited| Facts { waited, ..CANCELLED.into() };
         // SAFETY: the header's rule for pointers.
-        if let Some((hold, ticket)) = unsafe { Permit::take(permit) }? {
-            hold.circuit().operate(|engine| {
-                let ending = waited.as_ref().map_or(Ending::Withdrawn, |waited| {
-                    let since = engine.stamp().0.saturating_sub(waited.as_nanos() as u64);
-                    Ending::Cancelled { since: Stamp(since) }
-                });
-                engine.finish(ticket, ending, || None)
-            });
-        }
+        unsafe { finish(permit, waited.as_ref().map_or(REPORTED_IGNORED.into(), cancelled), None) }?;
         waited?;
         Ok(())
     })
@@ -193,7 +187,7 @@ pub unsafe extern "C" fn caudao_cancelled(permit: *mut Permit, waited: Millis) -
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_abandon(permit: *mut Permit) -> Status {
     // SAFETY: the header's rule for pointers.
-    guard(|| unsafe { finish(permit, Ending::Abandoned, None) })
+    guard(|| unsafe { finish(permit, ABANDONED.into(), None) })
 }
 
 /// Notes that the service has begun to answer. This stops the `slow_call` clock, and passes a

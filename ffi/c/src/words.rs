@@ -53,13 +53,15 @@ pub enum RejectReason {
 
 impl From<caudao::RejectReason> for RejectReason {
     fn from(reason: caudao::RejectReason) -> Self {
-        match reason {
-            caudao::RejectReason::Open => Self::CAUDAO_REJECTED_OPEN,
-            caudao::RejectReason::HalfOpen => Self::CAUDAO_REJECTED_HALF_OPEN,
-            caudao::RejectReason::ForcedOpen => Self::CAUDAO_REJECTED_FORCED_OPEN,
-            caudao::RejectReason::RampUp => Self::CAUDAO_REJECTED_RAMP_UP,
-            caudao::RejectReason::Full => Self::CAUDAO_REJECTED_FULL,
-        }
+        // In the core's order. The length keeps a new reason from compiling until C has its number.
+        let reasons: [Self; caudao::RejectReason::ALL.len()] = [
+            Self::CAUDAO_REJECTED_OPEN,
+            Self::CAUDAO_REJECTED_HALF_OPEN,
+            Self::CAUDAO_REJECTED_FORCED_OPEN,
+            Self::CAUDAO_REJECTED_RAMP_UP,
+            Self::CAUDAO_REJECTED_FULL,
+        ];
+        reasons[reason as usize]
     }
 }
 

@@ -765,7 +765,7 @@ public func FfiConverterTypeNativeClock_lift(_ handle: UInt64) throws -> NativeC
 
 /**
  * A breaker without listeners. Any method that reads or changes the state, even one that fails,
- * may leave notices waiting: follow it with `take_turn`.
+ * may leave events waiting: follow it with `begin_dispatch`.
  */
 public protocol NativeEngineProtocol: AnyObject, Sendable {
     
@@ -774,7 +774,15 @@ public protocol NativeEngineProtocol: AnyObject, Sendable {
      */
     func address()  -> Int64
     
+    /**
+     * After `true`, the caller must call `next_event` until that gives none, or else
+     * `end_dispatch`.
+     */
+    func beginDispatch()  -> Bool
+    
     func command(command: NativeCommand) 
+    
+    func endDispatch() 
     
     func exportState()  -> String
     
@@ -783,12 +791,12 @@ public protocol NativeEngineProtocol: AnyObject, Sendable {
      */
     func id()  -> UInt64
     
+    func nextEvent()  -> NativeEvent?
+    
     /**
      * How long a state stream may sleep; none if only an operation can change the state.
      */
-    func nextLookNanos()  -> Int64?
-    
-    func nextNotice()  -> NativeNotice?
+    func nextStateCheckNanos()  -> Int64?
     
     func reconfigure(options: [NativeOption], clock: NativeClockChoice) throws 
     
@@ -796,15 +804,10 @@ public protocol NativeEngineProtocol: AnyObject, Sendable {
     
     func stats()  -> NativeStats
     
-    /**
-     * After `true`, the caller must call `next_notice` until that gives none.
-     */
-    func takeTurn()  -> Bool
-    
 }
 /**
  * A breaker without listeners. Any method that reads or changes the state, even one that fails,
- * may leave notices waiting: follow it with `take_turn`.
+ * may leave events waiting: follow it with `begin_dispatch`.
  */
 open class NativeEngine: NativeEngineProtocol, @unchecked Sendable {
     fileprivate let handle: UInt64
@@ -882,11 +885,32 @@ open func address() -> Int64  {
 })
 }
     
+    /**
+     * After `true`, the caller must call `next_event` until that gives none, or else
+     * `end_dispatch`.
+     */
+open func beginDispatch() -> Bool  {
+    return try!  FfiConverterBool.lift(try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_method_nativeengine_begin_dispatch(
+            self.uniffiCloneHandle(),uniffiCallStatus
+    )
+})
+}
+    
 open func command(command: NativeCommand)  {try! rustCall() {
         uniffiCallStatus in
     uniffi_caudao_ffi_fn_method_nativeengine_command(
             self.uniffiCloneHandle(),
         FfiConverterTypeNativeCommand_lower(command),uniffiCallStatus
+    )
+}
+}
+    
+open func endDispatch()  {try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_method_nativeengine_end_dispatch(
+            self.uniffiCloneHandle(),uniffiCallStatus
     )
 }
 }
@@ -912,22 +936,22 @@ open func id() -> UInt64  {
 })
 }
     
-    /**
-     * How long a state stream may sleep; none if only an operation can change the state.
-     */
-open func nextLookNanos() -> Int64?  {
-    return try!  FfiConverterOptionInt64.lift(try! rustCall() {
+open func nextEvent() -> NativeEvent?  {
+    return try!  FfiConverterOptionTypeNativeEvent.lift(try! rustCall() {
         uniffiCallStatus in
-    uniffi_caudao_ffi_fn_method_nativeengine_next_look_nanos(
+    uniffi_caudao_ffi_fn_method_nativeengine_next_event(
             self.uniffiCloneHandle(),uniffiCallStatus
     )
 })
 }
     
-open func nextNotice() -> NativeNotice?  {
-    return try!  FfiConverterOptionTypeNativeNotice.lift(try! rustCall() {
+    /**
+     * How long a state stream may sleep; none if only an operation can change the state.
+     */
+open func nextStateCheckNanos() -> Int64?  {
+    return try!  FfiConverterOptionInt64.lift(try! rustCall() {
         uniffiCallStatus in
-    uniffi_caudao_ffi_fn_method_nativeengine_next_notice(
+    uniffi_caudao_ffi_fn_method_nativeengine_next_state_check_nanos(
             self.uniffiCloneHandle(),uniffiCallStatus
     )
 })
@@ -956,18 +980,6 @@ open func stats() -> NativeStats  {
     return try!  FfiConverterTypeNativeStats_lift(try! rustCall() {
         uniffiCallStatus in
     uniffi_caudao_ffi_fn_method_nativeengine_stats(
-            self.uniffiCloneHandle(),uniffiCallStatus
-    )
-})
-}
-    
-    /**
-     * After `true`, the caller must call `next_notice` until that gives none.
-     */
-open func takeTurn() -> Bool  {
-    return try!  FfiConverterBool.lift(try! rustCall() {
-        uniffiCallStatus in
-    uniffi_caudao_ffi_fn_method_nativeengine_take_turn(
             self.uniffiCloneHandle(),uniffiCallStatus
     )
 })
@@ -1024,160 +1036,21 @@ public func FfiConverterTypeNativeEngine_lift(_ handle: UInt64) throws -> Native
 
 
 /**
- * The checked `timeout`, `retries` and `retryDelay` of a wrapper.
- */
-public protocol NativePlanProtocol: AnyObject, Sendable {
-    
-    /**
-     * For the direct `finish`. It is good for as long as this object lives.
-     */
-    func address()  -> Int64
-    
-}
-/**
- * The checked `timeout`, `retries` and `retryDelay` of a wrapper.
- */
-open class NativePlan: NativePlanProtocol, @unchecked Sendable {
-    fileprivate let handle: UInt64
-
-    /// Used to instantiate a [FFIObject] without an actual handle, for fakes in tests, mostly.
-#if swift(>=5.8)
-    @_documentation(visibility: private)
-#endif
-    public struct NoHandle {
-        public init() {}
-    }
-
-    // TODO: We'd like this to be `private` but for Swifty reasons,
-    // we can't implement `FfiConverter` without making this `required` and we can't
-    // make it `required` without making it `public`.
-#if swift(>=5.8)
-    @_documentation(visibility: private)
-#endif
-    required public init(unsafeFromHandle handle: UInt64) {
-        self.handle = handle
-    }
-
-    // This constructor can be used to instantiate a fake object.
-    // - Parameter noHandle: Placeholder value so we can have a constructor separate from the default empty one that may be implemented for classes extending [FFIObject].
-    //
-    // - Warning:
-    //     Any object instantiated with this constructor cannot be passed to an actual Rust-backed object. Since there isn't a backing handle the FFI lower functions will crash.
-#if swift(>=5.8)
-    @_documentation(visibility: private)
-#endif
-    public init(noHandle: NoHandle) {
-        self.handle = 0
-    }
-
-#if swift(>=5.8)
-    @_documentation(visibility: private)
-#endif
-    public func uniffiCloneHandle() -> UInt64 {
-        return try! rustCall { uniffi_caudao_ffi_fn_clone_nativeplan(self.handle, $0) }
-    }
-public convenience init(options: [NativeOption], shape: NativeShape)throws  {
-    let handle =
-        try rustCallWithError(FfiConverterTypeNativeError_lift) {
-        uniffiCallStatus in
-    uniffi_caudao_ffi_fn_constructor_nativeplan_new(
-        FfiConverterSequenceTypeNativeOption.lower(options),
-        FfiConverterTypeNativeShape_lower(shape),uniffiCallStatus
-    )
-}
-    self.init(unsafeFromHandle: handle)
-}
-
-    deinit {
-        if handle == 0 {
-            // Mock objects have handle=0 don't try to free them
-            return
-        }
-
-        try! rustCall { uniffi_caudao_ffi_fn_free_nativeplan(handle, $0) }
-    }
-
-    
-
-    
-    /**
-     * For the direct `finish`. It is good for as long as this object lives.
-     */
-open func address() -> Int64  {
-    return try!  FfiConverterInt64.lift(try! rustCall() {
-        uniffiCallStatus in
-    uniffi_caudao_ffi_fn_method_nativeplan_address(
-            self.uniffiCloneHandle(),uniffiCallStatus
-    )
-})
-}
-    
-
-    
-}
-
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-public struct FfiConverterTypeNativePlan: FfiConverter {
-    typealias FfiType = UInt64
-    typealias SwiftType = NativePlan
-
-    public static func lift(_ handle: UInt64) throws -> NativePlan {
-        return NativePlan(unsafeFromHandle: handle)
-    }
-
-    public static func lower(_ value: NativePlan) -> UInt64 {
-        return value.uniffiCloneHandle()
-    }
-
-    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativePlan {
-        let handle: UInt64 = try readInt(&buf)
-        return try lift(handle)
-    }
-
-    public static func write(_ value: NativePlan, into buf: inout [UInt8]) {
-        writeInt(&buf, lower(value))
-    }
-}
-
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-public func FfiConverterTypeNativePlan_lift(_ handle: UInt64) throws -> NativePlan {
-    return try FfiConverterTypeNativePlan.lift(handle)
-}
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-@Sendable public func FfiConverterTypeNativePlan_lower(_ value: NativePlan) -> UInt64 {
-    return FfiConverterTypeNativePlan.lower(value)
-}
-
-
-
-
-
-
-/**
  * Makes a registry's engines, and decides which of them go when it is full.
  */
-public protocol NativeRosterProtocol: AnyObject, Sendable {
+public protocol NativeEvictionProtocol: AnyObject, Sendable {
     
     /**
      * For a key that is not in the host's map. The host holds one lock from finding that until
-     * it has changed the map. A refused key evicts nothing, and no notices come of this.
+     * it has changed the map. A refused key evicts nothing, and no events come of this.
      */
-    func enrol(key: String) throws  -> NativeEnrolment
+    func add(key: String) throws  -> NativeAddition
     
 }
 /**
  * Makes a registry's engines, and decides which of them go when it is full.
  */
-open class NativeRoster: NativeRosterProtocol, @unchecked Sendable {
+open class NativeEviction: NativeEvictionProtocol, @unchecked Sendable {
     fileprivate let handle: UInt64
 
     /// Used to instantiate a [FFIObject] without an actual handle, for fakes in tests, mostly.
@@ -1214,13 +1087,13 @@ open class NativeRoster: NativeRosterProtocol, @unchecked Sendable {
     @_documentation(visibility: private)
 #endif
     public func uniffiCloneHandle() -> UInt64 {
-        return try! rustCall { uniffi_caudao_ffi_fn_clone_nativeroster(self.handle, $0) }
+        return try! rustCall { uniffi_caudao_ffi_fn_clone_nativeeviction(self.handle, $0) }
     }
 public convenience init(maxSize: NativeValue, options: [NativeOption], clock: NativeClockChoice)throws  {
     let handle =
         try rustCallWithError(FfiConverterTypeNativeError_lift) {
         uniffiCallStatus in
-    uniffi_caudao_ffi_fn_constructor_nativeroster_new(
+    uniffi_caudao_ffi_fn_constructor_nativeeviction_new(
         FfiConverterTypeNativeValue_lower(maxSize),
         FfiConverterSequenceTypeNativeOption.lower(options),
         FfiConverterTypeNativeClockChoice_lower(clock),uniffiCallStatus
@@ -1235,7 +1108,7 @@ public convenience init(maxSize: NativeValue, options: [NativeOption], clock: Na
             return
         }
 
-        try! rustCall { uniffi_caudao_ffi_fn_free_nativeroster(handle, $0) }
+        try! rustCall { uniffi_caudao_ffi_fn_free_nativeeviction(handle, $0) }
     }
 
     
@@ -1243,12 +1116,12 @@ public convenience init(maxSize: NativeValue, options: [NativeOption], clock: Na
     
     /**
      * For a key that is not in the host's map. The host holds one lock from finding that until
-     * it has changed the map. A refused key evicts nothing, and no notices come of this.
+     * it has changed the map. A refused key evicts nothing, and no events come of this.
      */
-open func enrol(key: String)throws  -> NativeEnrolment  {
-    return try  FfiConverterTypeNativeEnrolment_lift(try rustCallWithError(FfiConverterTypeNativeError_lift) {
+open func add(key: String)throws  -> NativeAddition  {
+    return try  FfiConverterTypeNativeAddition_lift(try rustCallWithError(FfiConverterTypeNativeError_lift) {
         uniffiCallStatus in
-    uniffi_caudao_ffi_fn_method_nativeroster_enrol(
+    uniffi_caudao_ffi_fn_method_nativeeviction_add(
             self.uniffiCloneHandle(),
         FfiConverterString.lower(key),uniffiCallStatus
     )
@@ -1263,24 +1136,24 @@ open func enrol(key: String)throws  -> NativeEnrolment  {
 #if swift(>=5.8)
 @_documentation(visibility: private)
 #endif
-public struct FfiConverterTypeNativeRoster: FfiConverter {
+public struct FfiConverterTypeNativeEviction: FfiConverter {
     typealias FfiType = UInt64
-    typealias SwiftType = NativeRoster
+    typealias SwiftType = NativeEviction
 
-    public static func lift(_ handle: UInt64) throws -> NativeRoster {
-        return NativeRoster(unsafeFromHandle: handle)
+    public static func lift(_ handle: UInt64) throws -> NativeEviction {
+        return NativeEviction(unsafeFromHandle: handle)
     }
 
-    public static func lower(_ value: NativeRoster) -> UInt64 {
+    public static func lower(_ value: NativeEviction) -> UInt64 {
         return value.uniffiCloneHandle()
     }
 
-    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeRoster {
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeEviction {
         let handle: UInt64 = try readInt(&buf)
         return try lift(handle)
     }
 
-    public static func write(_ value: NativeRoster, into buf: inout [UInt8]) {
+    public static func write(_ value: NativeEviction, into buf: inout [UInt8]) {
         writeInt(&buf, lower(value))
     }
 }
@@ -1289,18 +1162,75 @@ public struct FfiConverterTypeNativeRoster: FfiConverter {
 #if swift(>=5.8)
 @_documentation(visibility: private)
 #endif
-public func FfiConverterTypeNativeRoster_lift(_ handle: UInt64) throws -> NativeRoster {
-    return try FfiConverterTypeNativeRoster.lift(handle)
+public func FfiConverterTypeNativeEviction_lift(_ handle: UInt64) throws -> NativeEviction {
+    return try FfiConverterTypeNativeEviction.lift(handle)
 }
 
 #if swift(>=5.8)
 @_documentation(visibility: private)
 #endif
-@Sendable public func FfiConverterTypeNativeRoster_lower(_ value: NativeRoster) -> UInt64 {
-    return FfiConverterTypeNativeRoster.lower(value)
+@Sendable public func FfiConverterTypeNativeEviction_lower(_ value: NativeEviction) -> UInt64 {
+    return FfiConverterTypeNativeEviction.lower(value)
 }
 
 
+
+
+/**
+ * A new breaker's engine, and the keys that the host must now remove from its map.
+ */
+public struct NativeAddition {
+    public let engine: NativeEngine
+    public let evicted: [String]
+
+    // Default memberwise initializers are never public by default, so we
+    // declare one manually.
+    public init(engine: NativeEngine, evicted: [String]) {
+        self.engine = engine
+        self.evicted = evicted
+    }
+
+    
+
+    
+}
+
+#if compiler(>=6)
+extension NativeAddition: Sendable {}
+#endif
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public struct FfiConverterTypeNativeAddition: FfiConverterRustBuffer {
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeAddition {
+        return
+            try NativeAddition(
+                engine: FfiConverterTypeNativeEngine.read(from: &buf), 
+                evicted: FfiConverterSequenceString.read(from: &buf)
+        )
+    }
+
+    public static func write(_ value: NativeAddition, into buf: inout [UInt8]) {
+        FfiConverterTypeNativeEngine.write(value.engine, into: &buf)
+        FfiConverterSequenceString.write(value.evicted, into: &buf)
+    }
+}
+
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public func FfiConverterTypeNativeAddition_lift(_ buf: RustBuffer) throws -> NativeAddition {
+    return try FfiConverterTypeNativeAddition.lift(buf)
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+@Sendable public func FfiConverterTypeNativeAddition_lower(_ value: NativeAddition) -> RustBuffer {
+    return FfiConverterTypeNativeAddition.lower(value)
+}
 
 
 public struct NativeChange: Equatable, Hashable {
@@ -1372,17 +1302,17 @@ public func FfiConverterTypeNativeChange_lift(_ buf: RustBuffer) throws -> Nativ
 
 
 /**
- * A new breaker's engine, and the keys that the host must now remove from its map.
+ * Something to log, to tell the listeners, or both.
  */
-public struct NativeEnrolment {
-    public let engine: NativeEngine
-    public let evicted: [String]
+public struct NativeEvent: Equatable, Hashable {
+    public let logLine: NativeLogLine?
+    public let change: NativeChange?
 
     // Default memberwise initializers are never public by default, so we
     // declare one manually.
-    public init(engine: NativeEngine, evicted: [String]) {
-        self.engine = engine
-        self.evicted = evicted
+    public init(logLine: NativeLogLine?, change: NativeChange?) {
+        self.logLine = logLine
+        self.change = change
     }
 
     
@@ -1391,24 +1321,24 @@ public struct NativeEnrolment {
 }
 
 #if compiler(>=6)
-extension NativeEnrolment: Sendable {}
+extension NativeEvent: Sendable {}
 #endif
 
 #if swift(>=5.8)
 @_documentation(visibility: private)
 #endif
-public struct FfiConverterTypeNativeEnrolment: FfiConverterRustBuffer {
-    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeEnrolment {
+public struct FfiConverterTypeNativeEvent: FfiConverterRustBuffer {
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeEvent {
         return
-            try NativeEnrolment(
-                engine: FfiConverterTypeNativeEngine.read(from: &buf), 
-                evicted: FfiConverterSequenceString.read(from: &buf)
+            try NativeEvent(
+                logLine: FfiConverterOptionTypeNativeLogLine.read(from: &buf), 
+                change: FfiConverterOptionTypeNativeChange.read(from: &buf)
         )
     }
 
-    public static func write(_ value: NativeEnrolment, into buf: inout [UInt8]) {
-        FfiConverterTypeNativeEngine.write(value.engine, into: &buf)
-        FfiConverterSequenceString.write(value.evicted, into: &buf)
+    public static func write(_ value: NativeEvent, into buf: inout [UInt8]) {
+        FfiConverterOptionTypeNativeLogLine.write(value.logLine, into: &buf)
+        FfiConverterOptionTypeNativeChange.write(value.change, into: &buf)
     }
 }
 
@@ -1416,15 +1346,15 @@ public struct FfiConverterTypeNativeEnrolment: FfiConverterRustBuffer {
 #if swift(>=5.8)
 @_documentation(visibility: private)
 #endif
-public func FfiConverterTypeNativeEnrolment_lift(_ buf: RustBuffer) throws -> NativeEnrolment {
-    return try FfiConverterTypeNativeEnrolment.lift(buf)
+public func FfiConverterTypeNativeEvent_lift(_ buf: RustBuffer) throws -> NativeEvent {
+    return try FfiConverterTypeNativeEvent.lift(buf)
 }
 
 #if swift(>=5.8)
 @_documentation(visibility: private)
 #endif
-@Sendable public func FfiConverterTypeNativeEnrolment_lower(_ value: NativeEnrolment) -> RustBuffer {
-    return FfiConverterTypeNativeEnrolment.lower(value)
+@Sendable public func FfiConverterTypeNativeEvent_lower(_ value: NativeEvent) -> RustBuffer {
+    return FfiConverterTypeNativeEvent.lower(value)
 }
 
 
@@ -1479,63 +1409,6 @@ public func FfiConverterTypeNativeLogLine_lift(_ buf: RustBuffer) throws -> Nati
 #endif
 @Sendable public func FfiConverterTypeNativeLogLine_lower(_ value: NativeLogLine) -> RustBuffer {
     return FfiConverterTypeNativeLogLine.lower(value)
-}
-
-
-/**
- * Something to log, to tell the listeners, or both.
- */
-public struct NativeNotice: Equatable, Hashable {
-    public let logLine: NativeLogLine?
-    public let change: NativeChange?
-
-    // Default memberwise initializers are never public by default, so we
-    // declare one manually.
-    public init(logLine: NativeLogLine?, change: NativeChange?) {
-        self.logLine = logLine
-        self.change = change
-    }
-
-    
-
-    
-}
-
-#if compiler(>=6)
-extension NativeNotice: Sendable {}
-#endif
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-public struct FfiConverterTypeNativeNotice: FfiConverterRustBuffer {
-    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeNotice {
-        return
-            try NativeNotice(
-                logLine: FfiConverterOptionTypeNativeLogLine.read(from: &buf), 
-                change: FfiConverterOptionTypeNativeChange.read(from: &buf)
-        )
-    }
-
-    public static func write(_ value: NativeNotice, into buf: inout [UInt8]) {
-        FfiConverterOptionTypeNativeLogLine.write(value.logLine, into: &buf)
-        FfiConverterOptionTypeNativeChange.write(value.change, into: &buf)
-    }
-}
-
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-public func FfiConverterTypeNativeNotice_lift(_ buf: RustBuffer) throws -> NativeNotice {
-    return try FfiConverterTypeNativeNotice.lift(buf)
-}
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-@Sendable public func FfiConverterTypeNativeNotice_lower(_ value: NativeNotice) -> RustBuffer {
-    return FfiConverterTypeNativeNotice.lower(value)
 }
 
 
@@ -1947,202 +1820,6 @@ public func FfiConverterTypeNativeCommand_lift(_ buf: RustBuffer) throws -> Nati
 
 
 /**
- * The `ending` of the direct `finish`. Where its `detail` is a hint, that is in
- * nanoseconds, and negative for none.
- */
-
-public enum NativeEnding: Int32, Equatable, Hashable {
-    
-    /**
-     * A permit was reported as a failure, or `failureOnResult` matched. The detail is a hint.
-     */
-    case failure = 0
-    /**
-     * A permit was reported as ignored.
-     */
-    case ignore = 1
-    /**
-     * It threw, no filter matched, and `failureOn` is not given. The detail is a hint.
-     */
-    case raised = 2
-    /**
-     * It threw, no filter matched, and `failureOn` is given.
-     */
-    case raisedOutsideFailureOn = 3
-    /**
-     * It threw, and `ignoreOn` matched.
-     */
-    case matchedIgnoreOn = 4
-    /**
-     * It threw, and `successOn` matched.
-     */
-    case matchedSuccessOn = 5
-    /**
-     * It threw, and `failureOn` matched. The detail is a hint.
-     */
-    case matchedFailureOn = 6
-    /**
-     * It threw a rejection, or an error caused by one. The detail is the rejecting breaker's id.
-     */
-    case rejected = 7
-    /**
-     * The wrapper's own timeout expired.
-     */
-    case timedOut = 8
-    /**
-     * It was cancelled by a deadline of the caller's.
-     */
-    case deadlinePassed = 9
-    /**
-     * It was cancelled on purpose.
-     */
-    case withdrawn = 10
-    /**
-     * It was cancelled, and nothing says why. The detail is the stamp from when it began.
-     */
-    case cancelled = 11
-    /**
-     * A predicate threw while judging it.
-     */
-    case predicateRaised = 12
-    /**
-     * Its stream was closed early, or its permit was collected unreported.
-     */
-    case abandoned = 13
-
-
-
-
-
-}
-
-#if compiler(>=6)
-extension NativeEnding: Sendable {}
-#endif
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-public struct FfiConverterTypeNativeEnding: FfiConverterRustBuffer {
-    typealias SwiftType = NativeEnding
-
-    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeEnding {
-        let variant: Int32 = try readInt(&buf)
-        switch variant {
-        
-        case 1: return .failure
-        
-        case 2: return .ignore
-        
-        case 3: return .raised
-        
-        case 4: return .raisedOutsideFailureOn
-        
-        case 5: return .matchedIgnoreOn
-        
-        case 6: return .matchedSuccessOn
-        
-        case 7: return .matchedFailureOn
-        
-        case 8: return .rejected
-        
-        case 9: return .timedOut
-        
-        case 10: return .deadlinePassed
-        
-        case 11: return .withdrawn
-        
-        case 12: return .cancelled
-        
-        case 13: return .predicateRaised
-        
-        case 14: return .abandoned
-        
-        default: throw UniffiInternalError.unexpectedEnumCase
-        }
-    }
-
-    public static func write(_ value: NativeEnding, into buf: inout [UInt8]) {
-        switch value {
-        
-        
-        case .failure:
-            writeInt(&buf, Int32(1))
-        
-        
-        case .ignore:
-            writeInt(&buf, Int32(2))
-        
-        
-        case .raised:
-            writeInt(&buf, Int32(3))
-        
-        
-        case .raisedOutsideFailureOn:
-            writeInt(&buf, Int32(4))
-        
-        
-        case .matchedIgnoreOn:
-            writeInt(&buf, Int32(5))
-        
-        
-        case .matchedSuccessOn:
-            writeInt(&buf, Int32(6))
-        
-        
-        case .matchedFailureOn:
-            writeInt(&buf, Int32(7))
-        
-        
-        case .rejected:
-            writeInt(&buf, Int32(8))
-        
-        
-        case .timedOut:
-            writeInt(&buf, Int32(9))
-        
-        
-        case .deadlinePassed:
-            writeInt(&buf, Int32(10))
-        
-        
-        case .withdrawn:
-            writeInt(&buf, Int32(11))
-        
-        
-        case .cancelled:
-            writeInt(&buf, Int32(12))
-        
-        
-        case .predicateRaised:
-            writeInt(&buf, Int32(13))
-        
-        
-        case .abandoned:
-            writeInt(&buf, Int32(14))
-        
-        }
-    }
-}
-
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-public func FfiConverterTypeNativeEnding_lift(_ buf: RustBuffer) throws -> NativeEnding {
-    return try FfiConverterTypeNativeEnding.lift(buf)
-}
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-@Sendable public func FfiConverterTypeNativeEnding_lower(_ value: NativeEnding) -> RustBuffer {
-    return FfiConverterTypeNativeEnding.lower(value)
-}
-
-
-
-/**
  * Input that the core refused, in its own words.
  */
 public 
@@ -2289,82 +1966,6 @@ public func FfiConverterTypeNativeMetricKind_lift(_ buf: RustBuffer) throws -> N
 #endif
 @Sendable public func FfiConverterTypeNativeMetricKind_lower(_ value: NativeMetricKind) -> RustBuffer {
     return FfiConverterTypeNativeMetricKind.lower(value)
-}
-
-
-
-/**
- * The kind of work that a wrapper runs.
- */
-
-public enum NativeShape: Equatable, Hashable {
-    
-    case blocking
-    case cancellable
-    case stream
-
-
-
-
-
-}
-
-#if compiler(>=6)
-extension NativeShape: Sendable {}
-#endif
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-public struct FfiConverterTypeNativeShape: FfiConverterRustBuffer {
-    typealias SwiftType = NativeShape
-
-    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeShape {
-        let variant: Int32 = try readInt(&buf)
-        switch variant {
-        
-        case 1: return .blocking
-        
-        case 2: return .cancellable
-        
-        case 3: return .stream
-        
-        default: throw UniffiInternalError.unexpectedEnumCase
-        }
-    }
-
-    public static func write(_ value: NativeShape, into buf: inout [UInt8]) {
-        switch value {
-        
-        
-        case .blocking:
-            writeInt(&buf, Int32(1))
-        
-        
-        case .cancellable:
-            writeInt(&buf, Int32(2))
-        
-        
-        case .stream:
-            writeInt(&buf, Int32(3))
-        
-        }
-    }
-}
-
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-public func FfiConverterTypeNativeShape_lift(_ buf: RustBuffer) throws -> NativeShape {
-    return try FfiConverterTypeNativeShape.lift(buf)
-}
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-@Sendable public func FfiConverterTypeNativeShape_lower(_ value: NativeShape) -> RustBuffer {
-    return FfiConverterTypeNativeShape.lower(value)
 }
 
 
@@ -2575,6 +2176,30 @@ fileprivate struct FfiConverterOptionTypeNativeChange: FfiConverterRustBuffer {
 #if swift(>=5.8)
 @_documentation(visibility: private)
 #endif
+fileprivate struct FfiConverterOptionTypeNativeEvent: FfiConverterRustBuffer {
+    typealias SwiftType = NativeEvent?
+
+    public static func write(_ value: SwiftType, into buf: inout [UInt8]) {
+        guard let value = value else {
+            writeInt(&buf, Int8(0))
+            return
+        }
+        writeInt(&buf, Int8(1))
+        FfiConverterTypeNativeEvent.write(value, into: &buf)
+    }
+
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> SwiftType {
+        switch try readInt(&buf) as Int8 {
+        case 0: return nil
+        case 1: return try FfiConverterTypeNativeEvent.read(from: &buf)
+        default: throw UniffiInternalError.unexpectedOptionalTag
+        }
+    }
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
 fileprivate struct FfiConverterOptionTypeNativeLogLine: FfiConverterRustBuffer {
     typealias SwiftType = NativeLogLine?
 
@@ -2591,30 +2216,6 @@ fileprivate struct FfiConverterOptionTypeNativeLogLine: FfiConverterRustBuffer {
         switch try readInt(&buf) as Int8 {
         case 0: return nil
         case 1: return try FfiConverterTypeNativeLogLine.read(from: &buf)
-        default: throw UniffiInternalError.unexpectedOptionalTag
-        }
-    }
-}
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-fileprivate struct FfiConverterOptionTypeNativeNotice: FfiConverterRustBuffer {
-    typealias SwiftType = NativeNotice?
-
-    public static func write(_ value: SwiftType, into buf: inout [UInt8]) {
-        guard let value = value else {
-            writeInt(&buf, Int8(0))
-            return
-        }
-        writeInt(&buf, Int8(1))
-        FfiConverterTypeNativeNotice.write(value, into: &buf)
-    }
-
-    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> SwiftType {
-        switch try readInt(&buf) as Int8 {
-        case 0: return nil
-        case 1: return try FfiConverterTypeNativeNotice.read(from: &buf)
         default: throw UniffiInternalError.unexpectedOptionalTag
         }
     }
@@ -2744,46 +2345,11 @@ fileprivate struct FfiConverterSequenceTypeNativeSeries: FfiConverterRustBuffer 
         return seq
     }
 }
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
-fileprivate struct FfiConverterSequenceTypeNativeEnding: FfiConverterRustBuffer {
-    typealias SwiftType = [NativeEnding]
-
-    public static func write(_ value: [NativeEnding], into buf: inout [UInt8]) {
-        let len = Int32(value.count)
-        writeInt(&buf, len)
-        for item in value {
-            FfiConverterTypeNativeEnding.write(item, into: &buf)
-        }
-    }
-
-    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> [NativeEnding] {
-        let len: Int32 = try readInt(&buf)
-        var seq = [NativeEnding]()
-        seq.reserveCapacity(Int(len))
-        for _ in 0 ..< len {
-            seq.append(try FfiConverterTypeNativeEnding.read(from: &buf))
-        }
-        return seq
-    }
-}
-/**
- * The error filters in the order to try them, each as the ending that a match gives.
- */
-public func filterOrder() -> [NativeEnding]  {
-    return try!  FfiConverterSequenceTypeNativeEnding.lift(try! rustCall() {
-        uniffiCallStatus in
-    uniffi_caudao_ffi_fn_func_filter_order(uniffiCallStatus
-    )
-})
-}
 /**
  * The error message for a rejection that the direct `admit` answered with.
  */
-public func rejectionMessage(breakerName: String, answer: Int64) -> String  {
-    return try!  FfiConverterString.lift(try! rustCall() {
+public func rejectionMessage(breakerName: String, answer: Int64) -> String?  {
+    return try!  FfiConverterOptionString.lift(try! rustCall() {
         uniffiCallStatus in
     uniffi_caudao_ffi_fn_func_rejection_message(
         FfiConverterString.lower(breakerName),
@@ -2836,6 +2402,16 @@ public func metricSeries() -> [NativeSeries]  {
 })
 }
 /**
+ * Says what is wrong with a call's `timeout`, `retries` or `retryDelay`.
+ */
+public func checkPolicy(options: [NativeOption])throws   {try rustCallWithError(FfiConverterTypeNativeError_lift) {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_func_check_policy(
+        FfiConverterSequenceTypeNativeOption.lower(options),uniffiCallStatus
+    )
+}
+}
+/**
  * Checks a duration that is not an option, such as a Retry-After hint, and gives nanoseconds.
  */
 public func checkedNanos(name: String, value: NativeValue)throws  -> Int64  {
@@ -2863,10 +2439,7 @@ private let initializationResult: InitializationResult = {
     if bindings_contract_version != scaffolding_contract_version {
         return InitializationResult.contractVersionMismatch
     }
-    if (uniffi_caudao_ffi_checksum_func_filter_order() != 49173) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_caudao_ffi_checksum_func_rejection_message() != 18166) {
+    if (uniffi_caudao_ffi_checksum_func_rejection_message() != 59703) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_func_http_failure_statuses() != 50795) {
@@ -2881,13 +2454,22 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_func_metric_series() != 48575) {
         return InitializationResult.apiChecksumMismatch
     }
+    if (uniffi_caudao_ffi_checksum_func_check_policy() != 19794) {
+        return InitializationResult.apiChecksumMismatch
+    }
     if (uniffi_caudao_ffi_checksum_func_checked_nanos() != 35822) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_method_nativeengine_address() != 41917) {
         return InitializationResult.apiChecksumMismatch
     }
+    if (uniffi_caudao_ffi_checksum_method_nativeengine_begin_dispatch() != 8877) {
+        return InitializationResult.apiChecksumMismatch
+    }
     if (uniffi_caudao_ffi_checksum_method_nativeengine_command() != 41965) {
+        return InitializationResult.apiChecksumMismatch
+    }
+    if (uniffi_caudao_ffi_checksum_method_nativeengine_end_dispatch() != 13410) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_method_nativeengine_export_state() != 54792) {
@@ -2896,10 +2478,10 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_method_nativeengine_id() != 42453) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_caudao_ffi_checksum_method_nativeengine_next_look_nanos() != 61445) {
+    if (uniffi_caudao_ffi_checksum_method_nativeengine_next_event() != 29748) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_caudao_ffi_checksum_method_nativeengine_next_notice() != 4421) {
+    if (uniffi_caudao_ffi_checksum_method_nativeengine_next_state_check_nanos() != 33631) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_method_nativeengine_reconfigure() != 52659) {
@@ -2911,7 +2493,7 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_method_nativeengine_stats() != 12235) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_caudao_ffi_checksum_method_nativeengine_take_turn() != 14888) {
+    if (uniffi_caudao_ffi_checksum_method_nativeeviction_add() != 24976) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_method_nativeclock_advance() != 10203) {
@@ -2920,22 +2502,13 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_method_nativeclock_now_nanos() != 36864) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_caudao_ffi_checksum_method_nativeplan_address() != 41010) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_caudao_ffi_checksum_method_nativeroster_enrol() != 58121) {
-        return InitializationResult.apiChecksumMismatch
-    }
     if (uniffi_caudao_ffi_checksum_constructor_nativeengine_new() != 56570) {
         return InitializationResult.apiChecksumMismatch
     }
+    if (uniffi_caudao_ffi_checksum_constructor_nativeeviction_new() != 56185) {
+        return InitializationResult.apiChecksumMismatch
+    }
     if (uniffi_caudao_ffi_checksum_constructor_nativeclock_new() != 41273) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_caudao_ffi_checksum_constructor_nativeplan_new() != 18552) {
-        return InitializationResult.apiChecksumMismatch
-    }
-    if (uniffi_caudao_ffi_checksum_constructor_nativeroster_new() != 23970) {
         return InitializationResult.apiChecksumMismatch
     }
 

@@ -263,9 +263,19 @@ uint64_t uniffi_caudao_ffi_fn_constructor_nativeengine_new(RustBuffer name, Rust
 int64_t uniffi_caudao_ffi_fn_method_nativeengine_address(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_BEGIN_DISPATCH
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_BEGIN_DISPATCH
+int8_t uniffi_caudao_ffi_fn_method_nativeengine_begin_dispatch(uint64_t ptr, RustCallStatus *_Nonnull out_status
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_COMMAND
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_COMMAND
 void uniffi_caudao_ffi_fn_method_nativeengine_command(uint64_t ptr, RustBuffer command, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_END_DISPATCH
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_END_DISPATCH
+void uniffi_caudao_ffi_fn_method_nativeengine_end_dispatch(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_EXPORT_STATE
@@ -278,14 +288,14 @@ RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_export_state(uint64_t ptr, R
 uint64_t uniffi_caudao_ffi_fn_method_nativeengine_id(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_LOOK_NANOS
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_LOOK_NANOS
-RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_next_look_nanos(uint64_t ptr, RustCallStatus *_Nonnull out_status
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_EVENT
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_EVENT
+RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_next_event(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_NOTICE
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_NOTICE
-RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_next_notice(uint64_t ptr, RustCallStatus *_Nonnull out_status
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_STATE_CHECK_NANOS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_STATE_CHECK_NANOS
+RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_next_state_check_nanos(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_RECONFIGURE
@@ -303,9 +313,24 @@ void uniffi_caudao_ffi_fn_method_nativeengine_restore_state(uint64_t ptr, RustBu
 RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_stats(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_TAKE_TURN
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_TAKE_TURN
-int8_t uniffi_caudao_ffi_fn_method_nativeengine_take_turn(uint64_t ptr, RustCallStatus *_Nonnull out_status
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CLONE_NATIVEEVICTION
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CLONE_NATIVEEVICTION
+uint64_t uniffi_caudao_ffi_fn_clone_nativeeviction(uint64_t handle, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FREE_NATIVEEVICTION
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FREE_NATIVEEVICTION
+void uniffi_caudao_ffi_fn_free_nativeeviction(uint64_t handle, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CONSTRUCTOR_NATIVEEVICTION_NEW
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CONSTRUCTOR_NATIVEEVICTION_NEW
+uint64_t uniffi_caudao_ffi_fn_constructor_nativeeviction_new(RustBuffer max_size, RustBuffer options, RustBuffer clock, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEEVICTION_ADD
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEEVICTION_ADD
+RustBuffer uniffi_caudao_ffi_fn_method_nativeeviction_add(uint64_t ptr, RustBuffer key, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CLONE_NATIVECLOCK
@@ -334,52 +359,6 @@ void uniffi_caudao_ffi_fn_method_nativeclock_advance(uint64_t ptr, RustBuffer by
 int64_t uniffi_caudao_ffi_fn_method_nativeclock_now_nanos(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CLONE_NATIVEPLAN
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CLONE_NATIVEPLAN
-uint64_t uniffi_caudao_ffi_fn_clone_nativeplan(uint64_t handle, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FREE_NATIVEPLAN
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FREE_NATIVEPLAN
-void uniffi_caudao_ffi_fn_free_nativeplan(uint64_t handle, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CONSTRUCTOR_NATIVEPLAN_NEW
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CONSTRUCTOR_NATIVEPLAN_NEW
-uint64_t uniffi_caudao_ffi_fn_constructor_nativeplan_new(RustBuffer options, RustBuffer shape, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEPLAN_ADDRESS
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEPLAN_ADDRESS
-int64_t uniffi_caudao_ffi_fn_method_nativeplan_address(uint64_t ptr, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CLONE_NATIVEROSTER
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CLONE_NATIVEROSTER
-uint64_t uniffi_caudao_ffi_fn_clone_nativeroster(uint64_t handle, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FREE_NATIVEROSTER
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FREE_NATIVEROSTER
-void uniffi_caudao_ffi_fn_free_nativeroster(uint64_t handle, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CONSTRUCTOR_NATIVEROSTER_NEW
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CONSTRUCTOR_NATIVEROSTER_NEW
-uint64_t uniffi_caudao_ffi_fn_constructor_nativeroster_new(RustBuffer max_size, RustBuffer options, RustBuffer clock, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEROSTER_ENROL
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEROSTER_ENROL
-RustBuffer uniffi_caudao_ffi_fn_method_nativeroster_enrol(uint64_t ptr, RustBuffer key, RustCallStatus *_Nonnull out_status
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_FILTER_ORDER
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_FILTER_ORDER
-RustBuffer uniffi_caudao_ffi_fn_func_filter_order(RustCallStatus *_Nonnull out_status
-    
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_REJECTION_MESSAGE
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_REJECTION_MESSAGE
 RustBuffer uniffi_caudao_ffi_fn_func_rejection_message(RustBuffer breaker_name, int64_t answer, RustCallStatus *_Nonnull out_status
@@ -405,6 +384,11 @@ RustBuffer uniffi_caudao_ffi_fn_func_http_retry_after_nanos(RustBuffer header, R
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_METRIC_SERIES
 RustBuffer uniffi_caudao_ffi_fn_func_metric_series(RustCallStatus *_Nonnull out_status
     
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_CHECK_POLICY
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_CHECK_POLICY
+void uniffi_caudao_ffi_fn_func_check_policy(RustBuffer options, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_CHECKED_NANOS
@@ -672,12 +656,6 @@ void ffi_caudao_ffi_rust_future_free_void(uint64_t handle
 void ffi_caudao_ffi_rust_future_complete_void(uint64_t handle, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_FILTER_ORDER
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_FILTER_ORDER
-uint16_t uniffi_caudao_ffi_checksum_func_filter_order(void
-    
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_REJECTION_MESSAGE
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_REJECTION_MESSAGE
 uint16_t uniffi_caudao_ffi_checksum_func_rejection_message(void
@@ -708,6 +686,12 @@ uint16_t uniffi_caudao_ffi_checksum_func_metric_series(void
     
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_CHECK_POLICY
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_CHECK_POLICY
+uint16_t uniffi_caudao_ffi_checksum_func_check_policy(void
+    
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_CHECKED_NANOS
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_CHECKED_NANOS
 uint16_t uniffi_caudao_ffi_checksum_func_checked_nanos(void
@@ -720,9 +704,21 @@ uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_address(void
     
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_BEGIN_DISPATCH
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_BEGIN_DISPATCH
+uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_begin_dispatch(void
+    
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_COMMAND
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_COMMAND
 uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_command(void
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_END_DISPATCH
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_END_DISPATCH
+uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_end_dispatch(void
     
 );
 #endif
@@ -738,15 +734,15 @@ uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_id(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_LOOK_NANOS
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_LOOK_NANOS
-uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_next_look_nanos(void
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_EVENT
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_EVENT
+uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_next_event(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_NOTICE
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_NOTICE
-uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_next_notice(void
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_STATE_CHECK_NANOS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_STATE_CHECK_NANOS
+uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_next_state_check_nanos(void
     
 );
 #endif
@@ -768,9 +764,9 @@ uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_stats(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_TAKE_TURN
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_TAKE_TURN
-uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_take_turn(void
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEEVICTION_ADD
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEEVICTION_ADD
+uint16_t uniffi_caudao_ffi_checksum_method_nativeeviction_add(void
     
 );
 #endif
@@ -786,39 +782,21 @@ uint16_t uniffi_caudao_ffi_checksum_method_nativeclock_now_nanos(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEPLAN_ADDRESS
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEPLAN_ADDRESS
-uint16_t uniffi_caudao_ffi_checksum_method_nativeplan_address(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEROSTER_ENROL
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEROSTER_ENROL
-uint16_t uniffi_caudao_ffi_checksum_method_nativeroster_enrol(void
-    
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_CONSTRUCTOR_NATIVEENGINE_NEW
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_CONSTRUCTOR_NATIVEENGINE_NEW
 uint16_t uniffi_caudao_ffi_checksum_constructor_nativeengine_new(void
     
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_CONSTRUCTOR_NATIVEEVICTION_NEW
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_CONSTRUCTOR_NATIVEEVICTION_NEW
+uint16_t uniffi_caudao_ffi_checksum_constructor_nativeeviction_new(void
+    
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_CONSTRUCTOR_NATIVECLOCK_NEW
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_CONSTRUCTOR_NATIVECLOCK_NEW
 uint16_t uniffi_caudao_ffi_checksum_constructor_nativeclock_new(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_CONSTRUCTOR_NATIVEPLAN_NEW
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_CONSTRUCTOR_NATIVEPLAN_NEW
-uint16_t uniffi_caudao_ffi_checksum_constructor_nativeplan_new(void
-    
-);
-#endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_CONSTRUCTOR_NATIVEROSTER_NEW
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_CONSTRUCTOR_NATIVEROSTER_NEW
-uint16_t uniffi_caudao_ffi_checksum_constructor_nativeroster_new(void
     
 );
 #endif

@@ -6,7 +6,7 @@ import PackageDescription
 let package = Package(
     name: "Benchmark",
     platforms: [.macOS(.v13)],
-    dependencies: [.package(name: "caudao", path: "../../..")],
+    dependencies: [.package(name: "caudao", path: "../..")],
     targets: [
         .executableTarget(
             name: "Benchmark",
