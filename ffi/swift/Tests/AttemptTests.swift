@@ -2,31 +2,6 @@ import Caudao
 import Testing
 
 @Suite(.timeLimit(.minutes(2))) struct AttemptTests {
-    /// The three ways to call that have retries and a fallback.
-    enum Style: CaseIterable {
-        case blocking, suspending, timed
-
-        func call(
-            _ breaker: Breaker, retries: Int, _ work: @escaping @Sendable () throws -> Int,
-            fallback: (@Sendable (any Error) throws -> Int)? = nil
-        ) async throws -> Int {
-            let later: @Sendable () async throws -> Int = work
-            func block() throws -> Int {
-                try breaker.call(retries: retries, retryDelay: .zero, work, fallback: fallback)
-            }
-            return switch self {
-            case .blocking: try block()
-            case .suspending:
-                try await breaker.call(
-                    retries: retries, retryDelay: .zero, later, fallback: fallback)
-            case .timed:
-                try await breaker.call(
-                    timeout: .seconds(3600), retries: retries, retryDelay: .zero, later,
-                    fallback: fallback)
-            }
-        }
-    }
-
     /// Fails so many times, and then returns the number of its attempt.
     func flaky(failures: Int) -> @Sendable () throws -> Int {
         let attempts = Record<Void>()
@@ -37,47 +12,14 @@ import Testing
         }
     }
 
-    @Test(arguments: Style.allCases) func failuresAreRetried(style: Style) async throws {
+    @Test(arguments: CallStyle.allCases) func badRetriesRunNothing(style: CallStyle) async throws {
         let breaker = try makeBreaker()
-        #expect(try await style.call(breaker, retries: 2, flaky(failures: 2)) == 3)
-        await #expect(throws: Down(attempt: 2)) {
-            try await style.call(breaker, retries: 1, flaky(failures: 2))
-        }
-        #expect(breaker.counts == [1, 4, 0])
-    }
-
-    @Test(arguments: Style.allCases) func retriesLengthenTheStreakOnce(style: Style) async throws {
-        let breaker = try Breaker("service")
-        #expect(try await style.call(breaker, retries: 6, flaky(failures: 9)) { _ in -1 } == -1)
-        #expect(breaker.stats().failures == 7 && breaker.stats().streak == 1)
-    }
-
-    @Test(arguments: Style.allCases) func retryingStopsWhenItOpens(style: Style) async throws {
-        let breaker = try makeBreaker()
-        let seen = Record<any Error>()
-        for _ in 0..<2 {
-            let value = try await style.call(breaker, retries: 9, flaky(failures: 9)) {
-                seen.add($0)
-                return -1
+        for retries in [-1, .min, .max] {
+            await #expect {
+                try await style.call(breaker, retries: retries, { 1 }, fallback: { _ in -1 })
+            } throws: {
+                $0 is InvalidArgumentError && "\($0)".contains("retries")
             }
-            #expect(value == -1)
-        }
-        #expect(seen.all.map { $0 as? Down } == [Down(attempt: 3), nil])
-        #expect(seen.all.last is CircuitOpenError)
-        #expect(breaker.stats().rejected == 1)
-    }
-
-    @Test(arguments: Style.allCases) func anExcusedErrorIsJustThrown(style: Style) async throws {
-        let breaker = try makeBreaker(.successOn(Down.self))
-        await #expect(throws: Down(attempt: 1)) {
-            try await style.call(breaker, retries: 2, flaky(failures: 1)) { _ in -1 }
-        }
-    }
-
-    @Test(arguments: Style.allCases) func badTermsAreRefusedUnrun(style: Style) async throws {
-        let breaker = try makeBreaker()
-        await #expect(throws: InvalidArgumentError.self) {
-            try await style.call(breaker, retries: -1, { 1 }, fallback: { _ in -1 })
         }
         #expect(breaker.counts == [0, 0, 0])
     }
@@ -105,18 +47,22 @@ import Testing
         #expect(took >= .milliseconds(25))
     }
 
-    @Test func aTimeoutCancelsEachAttemptAndFailsWhateverTheFilters() async throws {
-        let breaker = try makeBreaker(.ignoreOn { _ in true })
+    @Test func aTimeoutSaysHowLongItWasAndMustBePositive() async throws {
+        let breaker = try makeBreaker()
         await #expect {
-            try await breaker.call(
-                timeout: .milliseconds(5), retries: 5, retryDelay: .zero, waitForEver)
+            try await breaker.call(timeout: .milliseconds(5), waitForEver)
         } throws: {
             ($0 as? TimeoutError)?.after == .milliseconds(5)
         }
-        #expect(breaker.counts == [0, 3, 0])
-        await #expect(throws: InvalidArgumentError.self) {
-            try await breaker.call(timeout: .zero, waitForEver)
+        for timeout in [Duration.zero, .seconds(Int64.min), .seconds(Int64.max)] {
+            await #expect(throws: InvalidArgumentError.self) {
+                try await breaker.call(timeout: timeout, waitForEver)
+            }
         }
+    }
+
+    @Test func workWithATimeoutMayReturnNil() async throws {
+        #expect(try await makeBreaker().call(timeout: .seconds(3600)) { Int?.none } == nil)
     }
 
     @Test func ofOverlappingAttemptsOnlyThoseThatHangTimeOut() async throws {
@@ -139,7 +85,7 @@ import Testing
 
     @Test func aTimeoutCountsOnTimeThoughTheWorkIgnoresIt() async throws {
         let breaker = try makeBreaker(.consecutiveFailures(1))
-        let opened = Gate()
+        let opened = Latch()
         breaker.onStateChange { _ in opened.open() }
         await #expect(throws: TimeoutError.self) {
             try await breaker.call(timeout: .milliseconds(5)) { await opened.wait() }

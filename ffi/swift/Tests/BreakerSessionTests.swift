@@ -13,7 +13,7 @@ private func response(_ head: String) throws -> LoopbackService {
     return try LoopbackService(send: text, then: .close)
 }
 
-private final class Gatekeeper: NSObject, URLSessionTaskDelegate {
+private final class Authenticator: NSObject, URLSessionTaskDelegate {
     let challenges = Record<String?>()
 
     func urlSession(
@@ -67,15 +67,15 @@ private final class Gatekeeper: NSObject, URLSessionTaskDelegate {
     }
 
     @Test func theSessionsDelegateStillDecides() async throws {
-        let gatekeeper = Gatekeeper()
+        let authenticator = Authenticator()
         let http = BreakerSession(
-            URLSession(configuration: .ephemeral, delegate: gatekeeper, delegateQueue: nil))
+            URLSession(configuration: .ephemeral, delegate: authenticator, delegateQueue: nil))
         let moved = try response("302 Found\r\nLocation: \(LoopbackService(status: 200).url)")
         #expect(try await (http.data(from: moved.url).1 as? HTTPURLResponse)?.statusCode == 302)
 
         let locked = try response("401 No\r\nWWW-Authenticate: Basic realm=\"shop\"")
         _ = try? await http.data(from: locked.url)
-        #expect(gatekeeper.challenges.all == ["shop"])
+        #expect(authenticator.challenges.all == ["shop"])
         #expect(http.registry.allSatisfy { $0.stats().failures == 0 })
     }
 
@@ -97,7 +97,7 @@ private final class Gatekeeper: NSObject, URLSessionTaskDelegate {
         #expect(http.registry.map { $0.stats().failures } == [0])
     }
 
-    @Test func httpFailureJudgesResponsesInAPlainCall() async throws {
+    @Test func httpFailureClassifiesResponsesInAPlainCall() async throws {
         let service = try LoopbackService(status: 503)
         let breaker = try makeBreaker(.failureOnResult(httpFailure))
         _ = try await breaker.call { try await URLSession.shared.data(from: service.url) }
@@ -123,7 +123,7 @@ private final class Gatekeeper: NSObject, URLSessionTaskDelegate {
         }
     }
 
-    @Test func uploadsAndDownloadsAreJudged() async throws {
+    @Test func uploadsAndDownloadsAreGuarded() async throws {
         let service = try LoopbackService(status: 503)
         let http = BreakerSession()
         var request = URLRequest(url: service.url)

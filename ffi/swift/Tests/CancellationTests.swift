@@ -49,30 +49,12 @@ import Testing
         #expect(breaker.state == .open)
     }
 
-    @Test func aCancellationIsNeverRetriedAndNeverFallsBack() async throws {
-        let clock = ManualClock()
-        let breaker = try makeBreaker(clock: clock)
-        let running = Gate()
-        let task = Task {
-            try await breaker.call(timeout: .seconds(3600), retries: 3) {
-                running.open()
-                try await waitForEver()
-            } fallback: { _ in
-            }
-        }
-        await running.wait()
-        try clock.advance(by: .seconds(5))
-        task.cancel()
-        await #expect(throws: CancellationError.self) { try await task.value }
-        #expect(breaker.counts == [0, 1, 0])
-    }
-
     @Test func cancellingEndsTheWaitForARetry() async throws {
-        let judged = Gate()
+        let classified = Latch()
         let breaker = try makeBreaker(
             .maxRetryAfter(.seconds(3600)),
             .retryAfter { _ in
-                judged.open()
+                classified.open()
                 return .seconds(3600)
             })
         let task = Task {
@@ -81,7 +63,7 @@ import Testing
                 throw Down()
             }
         }
-        await judged.wait()
+        await classified.wait()
         task.cancel()
         await #expect(throws: CancellationError.self) { try await task.value }
         #expect(breaker.counts == [0, 1, 0])

@@ -5,13 +5,8 @@ import Testing
 /// Replays `tests/scenarios`, or the folder in `CAUDAO_SCENARIOS`, through the public API.
 @Suite struct ConformanceTests {
     @Test func everyScenarioHolds() async throws {
-        let folder =
-            ProcessInfo.processInfo.environment["CAUDAO_SCENARIOS"].map(URL.init(fileURLWithPath:))
-            ?? repository.appendingPathComponent("tests/scenarios")
-        let files = try FileManager.default.contentsOfDirectory(
-            at: folder, includingPropertiesForKeys: nil)
         var replayed = 0
-        for file in files where file.pathExtension == "json" {
+        for file in try JSON.files(in: "tests/scenarios", unless: "CAUDAO_SCENARIOS") {
             for scenario in try JSON(contentsOf: file).items where scenario.isForSwift {
                 await replay(scenario)
                 replayed += 1
@@ -96,7 +91,7 @@ private final class Run {
                 [name, $0["from"].text, $0["to"].text, $0["reason"].text]
             }
             try #require(seen == expected)
-        case "expect": try expect(step)
+        case "expect": try breaker.expect(step)
         default: throw Unknown(name: "\(step["do"])")
         }
     }
@@ -119,9 +114,11 @@ private final class Run {
                 && (error is BulkheadFullError) == (error.reason == .full)
         }
     }
+}
 
-    private func expect(_ step: JSON) throws {
-        let stats = breaker.stats()
+extension Breaker {
+    func expect(_ step: JSON) throws {
+        let stats = stats()
         let counts = [
             "successes": stats.successes, "failures": stats.failures, "ignored": stats.ignored,
             "rejected": stats.rejected, "slow": stats.slow, "opened": stats.opened,
@@ -131,7 +128,7 @@ private final class Run {
         for (key, expected) in step.fields where key != "do" {
             switch key {
             case "state":
-                try #require(stats.state.rawValue == expected.text && breaker.state == stats.state)
+                try #require(stats.state.rawValue == expected.text && state == stats.state)
             case "retry_after": try #require(stats.retryAfter == expected.duration)
             case "unhealthy_for": try #require(stats.unhealthyFor == expected.duration)
             case "rejected_by_reason":
@@ -145,7 +142,7 @@ private final class Run {
     }
 }
 
-private struct Unknown: Error {
+struct Unknown: Error {
     let name: String
 }
 

@@ -51,7 +51,7 @@ private struct Tally {
         var wasRejected = false
         for number in 0..<400 {
             try clock.advance(by: .milliseconds(1))
-            // Reading takes the lock, so healthy callers leave it out and keep to the fast lane.
+            // Reading takes the lock, so healthy callers leave it out and keep to the fast path.
             let before = wasRejected ? breaker.stats() : nil
             wasRejected = false
             do {

@@ -52,7 +52,7 @@ private struct Case {
         let url = (client["url"].text ?? "http://{address}/")
             .replacing("{address}", with: server.address)
         var request = URLRequest(url: try #require(URL(string: url)))
-        // On Linux, `URLSession` heeds only a timeout that was assigned, and in whole seconds.
+        // On Linux, `URLSession` follows only a timeout that was assigned, and in whole seconds.
         request.timeoutInterval = client["timeout"].number?.rounded(.up) ?? 60
         self.request = request
     }

@@ -6,7 +6,7 @@ import Testing
         let breaker = try makeBreaker()
         breaker.trip()
         let exported = breaker.exportState()
-        var endings: Set<Breaker.State> = []
+        var states: Set<Breaker.State> = []
         for index in exported.indices {
             for scrap in ["", "-", "1e999", "99999999999999999999", "\"", "\0", "é", "["] {
                 var text = exported
@@ -17,10 +17,10 @@ import Testing
                 } catch is InvalidArgumentError {
                     #expect(breaker.state == .forcedClosed)
                 }
-                endings.insert(breaker.state)
+                states.insert(breaker.state)
             }
         }
-        #expect(endings.isSuperset(of: [.forcedClosed, .open]))
+        #expect(states.isSuperset(of: [.forcedClosed, .open]))
     }
 
     @Test func oversizedTextIsRefusedAndNotRepeated() throws {

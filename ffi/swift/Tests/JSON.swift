@@ -19,6 +19,14 @@ struct JSON: @unchecked Sendable {
 }
 
 extension JSON {
+    /// The tables in a folder of the repository, unless `variable` names another.
+    static func files(in folder: String, unless variable: String) throws -> [URL] {
+        let other = ProcessInfo.processInfo.environment[variable].map(URL.init(fileURLWithPath:))
+        return try FileManager.default.contentsOfDirectory(
+            at: other ?? repository.appendingPathComponent(folder), includingPropertiesForKeys: nil
+        ).filter { $0.pathExtension == "json" }
+    }
+
     init(contentsOf file: URL) throws {
         self.init(value: try JSONSerialization.jsonObject(with: Data(contentsOf: file)))
     }

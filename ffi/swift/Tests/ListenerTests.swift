@@ -1,4 +1,5 @@
 import Caudao
+import Foundation
 import Testing
 
 @Suite(.timeLimit(.minutes(2))) struct ListenerTests {
@@ -34,12 +35,25 @@ import Testing
         #expect(watched == nil && breaker.state == .open)
     }
 
-    @Test func aListenerThatThrowsAffectsNobody() throws {
-        let breaker = try makeBreaker(.consecutiveFailures(1))
-        breaker.onStateChange { _ in throw Declined() }
-        let events = breaker.events()
-        #expect(throws: Down()) { try breaker.call { throw Down() } }
-        #expect(events.all.map(\.reason) == [.consecutiveFailures])
+    @Test func theErrorInAnEventThatWasLeftWaitingIsFreed() throws {
+        var breaker: Breaker? = try makeBreaker(.consecutiveFailures(1))
+        let (failed, errors) = (DispatchSemaphore(value: 0), Record<Marker>())
+        errors.add(Marker())
+        weak var watched = errors.all.first
+        try #require(breaker).onStateChange(for: #require(breaker)) { breaker, _ in
+            Thread.detachNewThread { [weak breaker] in
+                breaker?.reset()
+                breaker?.tryAcquire()?.failure(errors.take().first)
+                failed.signal()
+            }
+            failed.wait()
+            // After a second, a dispatch leaves other threads' events waiting.
+            Thread.sleep(forTimeInterval: 1.1)
+        }
+        breaker?.forceOpen()
+        #expect(watched != nil)
+        breaker = nil
+        #expect(watched == nil)
     }
 
     @Test func aListenerMayUseTheBreaker() throws {
@@ -88,7 +102,7 @@ import Testing
     {
         var breaker: Breaker? = try makeBreaker()
         let states = try #require(breaker?.states)
-        let reading = Gate()
+        let reading = Latch()
         let task = Task {
             await states.reduce(into: [Breaker.State]()) {
                 $0.append($1)

@@ -4,7 +4,7 @@ import Testing
 
 private func charge(cents: Int) async throws -> String { "receipt for \(cents)" }
 private func price(of item: String) async throws -> Int { throw Down() }
-private func ticks() -> AsyncThrowingStream<Int, any Error> { StreamTests.source([1, 2]) }
+private func ticks() -> AsyncThrowingStream<Int, any Error> { source([1, 2]) }
 
 private final class Checkout: Sendable {
     let payments: Breaker

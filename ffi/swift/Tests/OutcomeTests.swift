@@ -6,6 +6,8 @@ struct OutcomeTests {
     enum Wrapper: Error {
         case bare(any Error)
         case labelled(code: Int, error: (any Error)?)
+        case pair(any Error, any Error)
+        case list([any Error])
     }
 
     final class Ring: Error, @unchecked Sendable {
@@ -29,7 +31,7 @@ struct OutcomeTests {
         #expect(breaker.tryAcquire() == nil)
     }
 
-    @Test func theFirstFilterToMatchDecides() throws {
+    @Test func filtersMayBeTypesOfError() throws {
         let breaker = try makeBreaker(
             .failureOn(Down.self, Declined.self), .successOn(Declined.self),
             .ignoreOn { ($0 as? Down)?.attempt == 1 })
@@ -71,19 +73,6 @@ struct OutcomeTests {
         #expect(breaker.counts == [1, 2, 1])
     }
 
-    @Test func aPredicateThatThrowsLeavesTheCallerItsOwnResult() throws {
-        let breaker = try makeBreaker(
-            .failureOn { _ in throw Declined() }, .failureOnResult { _ in throw Declined() })
-        #expect(throws: Down()) {
-            try breaker.call {
-                throw Down()
-            } fallback: { _ in
-            }
-        }
-        #expect(try breaker.call { 7 } == 7)
-        #expect(breaker.counts == [0, 0, 2])
-    }
-
     @Test func aHintLengthensTheOpenPeriod() throws {
         let breaker = try makeBreaker(.retryAfter { ($0 as? Down).map { .seconds($0.attempt) } })
         for (hint, period) in [(25, 25), (-25, 10), (Int.max, 60)] {
@@ -93,22 +82,8 @@ struct OutcomeTests {
         }
     }
 
-    @Test func ifRetryAfterThrowsTheFailureCountsWithoutAHint() throws {
-        let breaker = try makeBreaker(.retryAfter { _ in throw Declined() })
-        let answer = try breaker.call(retries: 9, retryDelay: .zero) {
-            throw Down()
-        } fallback: { _ in
-            "spare"
-        }
-        #expect(answer == "spare")
-        #expect(breaker.counts == [0, 3, 0])
-        #expect(breaker.stats().retryAfter == .seconds(10))
-    }
-
     @Test func anotherBreakersRejectionIsIgnoredHoweverItIsWrapped() throws {
-        let (outer, inner) = (try makeBreaker(.failureOn { _ in true }), try makeBreaker())
-        inner.forceOpen()
-        guard case .failure(let rejection) = Result(catching: inner.acquire) else { throw Down() }
+        let (outer, rejection) = (try makeBreaker(.failureOn { _ in true }), try rejection())
         let bridged = NSError(domain: "app", code: 1, userInfo: [NSUnderlyingErrorKey: rejection])
         let errors = [
             rejection, Wrapper.bare(rejection), Wrapper.labelled(code: 1, error: rejection),
@@ -122,17 +97,28 @@ struct OutcomeTests {
         #expect(outer.counts == [0, 0, errors.count])
     }
 
+    @Test func aGroupIsARejectionOnlyIfAllOfItsMembersAre() throws {
+        let rejection = try rejection()
+        #expect(isRejection(Wrapper.pair(rejection, Wrapper.bare(rejection))))
+        #expect(isRejection(Wrapper.list([rejection, rejection])))
+        #expect(!isRejection(Wrapper.pair(rejection, Down())))
+        #expect(!isRejection(Wrapper.list([rejection, Down()])))
+        #expect(!isRejection(Wrapper.list([])))
+    }
+
+    @Test func aCancellationCountsInAPayloadButNotInAnArray() throws {
+        let breaker = try makeBreaker()
+        breaker.fail(with: Wrapper.pair(Down(), CancellationError()))
+        #expect(breaker.counts == [0, 0, 1])
+        breaker.fail(with: Wrapper.list([Down(), CancellationError()]))
+        #expect(breaker.counts == [0, 1, 1])
+    }
+
     @Test func anErrorThatIsItsOwnCauseIsNoRejection() {
         let ring = Ring()
         ring.cause = ring
         #expect(!isRejection(ring))
         ring.cause = nil
-    }
-
-    @Test func aProbeThatIsGuardedTwicePasses() throws {
-        let breaker = try makeHalfOpen()
-        #expect(throws: CircuitOpenError.self) { try breaker.call { try breaker.call {} } }
-        #expect(breaker.state == .closed)
     }
 
     @Test func aProbeThatThrowsAnIgnoredErrorReturnsItsSlot() throws {

@@ -47,6 +47,49 @@ func makeHalfOpen(_ options: Breaker.Option...) throws -> Breaker {
     return breaker
 }
 
+/// Another breaker's rejection.
+func rejection() throws -> any Error {
+    let other = try Breaker("other")
+    other.forceOpen()
+    guard case .failure(let error) = Result(catching: other.acquire) else { throw Down() }
+    return error
+}
+
+func source<Item: Sendable>(_ items: [Item], then error: (any Error)? = nil)
+    -> AsyncThrowingStream<Item, any Error>
+{
+    AsyncThrowingStream { stream in
+        for item in items { stream.yield(item) }
+        stream.finish(throwing: error)
+    }
+}
+
+/// The three ways to call that have retries and a fallback.
+enum CallStyle: CaseIterable {
+    case blocking, async, timed
+
+    func call<T: Sendable>(
+        _ breaker: Breaker, retries: Int?, _ work: @escaping @Sendable () throws -> T,
+        orAsync asyncWork: (@Sendable () async throws -> T)? = nil,
+        fallback: (@Sendable (any Error) throws -> T)? = nil
+    ) async throws -> T {
+        // With none of the three given, a call takes its plain path.
+        let (later, delay) = (asyncWork ?? work, retries.map { _ in Duration.zero })
+        func block() throws -> T {
+            try breaker.call(retries: retries, retryDelay: delay, work, fallback: fallback)
+        }
+        return switch self {
+        case .blocking: try block()
+        case .async:
+            try await breaker.call(retries: retries, retryDelay: delay, later, fallback: fallback)
+        case .timed:
+            try await breaker.call(
+                timeout: .seconds(3600), retries: retries, retryDelay: delay, later,
+                fallback: fallback)
+        }
+    }
+}
+
 func waitForEver() async throws {
     try await Task.sleep(nanoseconds: 3_600_000_000_000)
 }
@@ -74,7 +117,7 @@ extension Breaker {
     func start(
         _ work: @escaping @Sendable () async throws -> Void = waitForEver
     ) async -> Task<Void, any Error> {
-        let admitted = Gate()
+        let admitted = Latch()
         let task = Task {
             defer { admitted.open() }
             try await call {
@@ -114,7 +157,7 @@ final class Record<Item: Sendable>: @unchecked Sendable {
 }
 
 /// Tasks wait at it until it is opened, even if they are cancelled.
-final class Gate: Sendable {
+final class Latch: Sendable {
     private let opening: AsyncStream<Void>.Continuation
     private let opened: Task<Void, Never>
 

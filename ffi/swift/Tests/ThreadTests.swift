@@ -12,7 +12,7 @@ import Testing
 
     @Test(arguments: 1...3) func twoOfAHundredTasksProbe(round: Int) async throws {
         let breaker = try makeHalfOpen(.probes(2))
-        let rejected = Gate()
+        let rejected = Latch()
         await withTaskGroup(of: Void.self) { group in
             for _ in 0..<100 {
                 group.addTask { try? await breaker.call { await rejected.wait() } }
@@ -66,7 +66,7 @@ import Testing
         var breaker: Breaker? = try makeBreaker(.consecutiveFailures(1))
         weak var watched = breaker
         let events = try #require(breaker?.events())
-        let released = Gate()
+        let released = Latch()
         let call = await breaker?.start {
             await released.wait()
             throw Down()

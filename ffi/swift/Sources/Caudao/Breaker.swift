@@ -12,12 +12,11 @@ public final class Breaker: Sendable {
 
     let engine: NativeEngine
     let address: Int64
-    let id: Int64
-    let judge: Locked<Judge>
-    /// A copy of whether the judge has `failureOnResult`, so that a healthy call takes no lock.
-    let judgesResults: Flag
+    let id: UInt64
+    let classifier: Locked<Classifier>
+    /// Whether there is a `failureOnResult`, so that a healthy call takes no lock: FIGURE_FLAG
+    let classifiesResults: Flag
     let listeners: Listeners
-    let plans = Locked<[Plan]>([])
 
     /// Makes a closed breaker. The name is 1 to 1,024 bytes long.
     ///
@@ -32,36 +31,42 @@ public final class Breaker: Sendable {
         let engine = try checked {
             try NativeEngine(name: name, options: settings.engine, clock: settings.clock)
         }
-        self.init(name, engine, settings.applied(to: Judge()), Listeners())
+        self.init(name, engine, settings.classifier, Listeners())
     }
 
-    init(_ name: String, _ engine: NativeEngine, _ judge: Judge, _ listeners: Listeners) {
+    init(_ name: String, _ engine: NativeEngine, _ classifier: Classifier, _ listeners: Listeners) {
         self.listeners = listeners
         self.name = name
         self.engine = engine
         self.address = engine.address()
-        self.id = Int64(bitPattern: engine.id())
-        self.judge = Locked(judge)
-        self.judgesResults = Flag(judge.failureOnResult != nil)
+        self.id = engine.id()
+        self.classifier = Locked(classifier)
+        self.classifiesResults = Flag(classifier.failureOnResult != nil)
+    }
+
+    deinit {
+        // Slow listeners can leave events waiting, and those keep their errors.
+        guard engine.beginDispatch() else { return }
+        while let pending = engine.nextEvent() { _ = KeptError.take(pending.change?.cause ?? 0) }
     }
 
     /// The state, now.
-    public var state: State { enter(caudao_direct_state).state }
+    public var state: State { State.all[Int(direct(caudao_direct_state).kind)] }
 
     /// The counters, now.
     public func stats() -> Stats { Stats(operate { $0.stats() }) }
 
     /// Opens the circuit afresh for `openFor`.
-    public func trip() { command(.trip) }
+    public func trip() { operate { $0.command(command: .trip) } }
 
     /// Rejects every call until further notice.
-    public func forceOpen() { command(.forceOpen) }
+    public func forceOpen() { operate { $0.command(command: .forceOpen) } }
 
-    /// Admits every call and judges none, until further notice.
-    public func forceClosed() { command(.forceClosed) }
+    /// Admits every call and never opens, until further notice.
+    public func forceClosed() { operate { $0.command(command: .forceClosed) } }
 
     /// Closes the circuit, with no history and no ramp. The lifetime counters stay.
-    public func reset() { command(.reset) }
+    public func reset() { operate { $0.command(command: .reset) } }
 
     /// Changes the given options, and keeps the state, the counters and the listeners.
     /// A new clock resets the breaker.
@@ -73,21 +78,16 @@ public final class Breaker: Sendable {
 
     /// Changes the options in an array.
     public func reconfigure(options: [Option]) throws {
-        let settings = Settings(options)
-        try operate { engine in
-            let replaced = try judge.with { judge in
-                try checked {
-                    try engine.reconfigure(options: settings.engine, clock: settings.clock)
-                }
-                defer {
-                    judge = settings.applied(to: judge)
-                    judgesResults.set(judge.failureOnResult != nil)
-                }
-                return judge
-            }
-            // Releasing a predicate can run the user's `deinit`, so it waits until after the lock.
-            withExtendedLifetime(replaced) {}
+        defer { dispatch() }
+        let replaced = try classifier.with { classifier in
+            let settings = Settings(options, changing: classifier)
+            try checked { try engine.reconfigure(options: settings.engine, clock: settings.clock) }
+            classifiesResults.set(settings.classifier.failureOnResult != nil)
+            defer { classifier = settings.classifier }
+            return classifier
         }
+        // Releasing a predicate can run the user's `deinit`, so it waits until after the lock.
+        withExtendedLifetime(replaced) {}
     }
 
     /// The state as JSON text that a breaker in any language can restore.
@@ -100,13 +100,9 @@ public final class Breaker: Sendable {
         try operate { engine in try checked { try engine.restoreState(text: text) } }
     }
 
-    private func command(_ command: NativeCommand) {
-        operate { $0.command(command: command) }
-    }
-
-    /// Runs an operation, and then tells the listeners what came of it.
+    /// Runs an operation, and then dispatches the events that came of it.
     func operate<T>(_ operation: (NativeEngine) throws -> T) rethrows -> T {
-        defer { deliverNotices() }
+        defer { dispatch() }
         return try operation(engine)
     }
 }

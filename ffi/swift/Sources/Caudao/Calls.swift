@@ -71,9 +71,9 @@ extension Breaker {
         _ work: @escaping @Sendable () async throws -> T,
         fallback: ((any Error) async throws -> T)? = nil
     ) async throws -> T {
-        let plan = try plan(.init(timeout: timeout, retries: retries, retryDelay: retryDelay))
-        return try await repeating(plan, isolation, fallback) { attempt in
-            await attempt.run(work, within: plan.deadlines)
+        let policy = try Policy(timeout: timeout, retries: retries, retryDelay: retryDelay)
+        return try await repeating(policy, isolation, fallback) { attempt, since in
+            await attempt.run(work, timeout: timeout, since: since)
         }
     }
 }

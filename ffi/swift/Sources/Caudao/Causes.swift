@@ -2,69 +2,65 @@ import Foundation
 
 /// What an error, and the errors that it wraps, say before any filter is asked.
 struct Causes {
-    /// Errors that are classes can form a ring, so the search has an end.
-    private static let mostErrors = 32
+    private static let offlineCodes = [
+        NSURLErrorNotConnectedToInternet, NSURLErrorDataNotAllowed,
+        NSURLErrorInternationalRoamingOff, NSURLErrorCallIsActive,
+    ]
 
+    /// The first rejection, if every chain of causes ends in one.
     private(set) var rejection: Rejection?
     private(set) var isCancellation = false
     private(set) var isOffline = false
 
     init(of error: any Error) {
-        var errors = [error]
-        var next = 0
-        while rejection == nil, next < min(errors.count, Self.mostErrors) {
-            errors += examine(errors[next])
+        // An array lists other calls' errors, so a cancellation in it is not this call's.
+        var errors = [(error: error, isListed: false)]
+        var (next, isOnlyRejections) = (0, true)
+        while next < min(errors.count, Int(MOST_CAUSES)) {
+            let (error, isListed) = errors[next]
             next += 1
+            if let found = Self.rejection(error) {
+                rejection = rejection ?? found
+                continue
+            }
+            let bridged = Self.bridged(error)
+            if !isListed { note(error, bridged) }
+            let underlying = bridged?.userInfo[NSUnderlyingErrorKey] as? any Error
+            let inside = underlying.map { [($0, isListed)] } ?? Self.errors(in: error, isListed)
+            if inside.isEmpty { isOnlyRejections = false }
+            errors += inside
+        }
+        if !isOnlyRejections || next < errors.count { rejection = nil }
+    }
+
+    private mutating func note(_ error: any Error, _ bridged: NSError?) {
+        if type(of: error) == CancellationError.self { isCancellation = true }
+        guard let bridged else { return }
+        switch (bridged.domain, bridged.code) {
+        case (NSURLErrorDomain, NSURLErrorCancelled), (NSCocoaErrorDomain, NSUserCancelledError):
+            isCancellation = true
+        case (NSURLErrorDomain, let code) where Self.offlineCodes.contains(code): isOffline = true
+        default: break
         }
     }
 
-    /// Returns the errors inside.
-    private mutating func examine(_ error: any Error) -> [any Error] {
-        // Comparing types is several times faster than a cast that fails.
+    private static func rejection(_ error: any Error) -> Rejection? {
+        (error as? CircuitOpenError)?.rejection ?? (error as? BulkheadFullError)?.rejection
+    }
+
+    /// None for an error that has no domain and code of its own.
+    private static func bridged(_ error: any Error) -> NSError? {
         let kind = type(of: error)
-        if kind == CircuitOpenError.self || kind == BulkheadFullError.self {
-            rejection = Rejection(error)
-            return []
-        }
-        if kind == CancellationError.self {
-            isCancellation = true
-            return []
-        }
-        guard kind is NSError.Type || kind is any CustomNSError.Type else {
-            return Self.errors(inside: error)
-        }
-        // On Apple's systems, a rejection that has been through Objective-C is an `NSError`.
-        rejection = Rejection(error)
-        let bridged = error as NSError
-        if bridged.domain == NSURLErrorDomain {
-            note(urlErrorCode: bridged.code)
-        } else if bridged.domain == NSCocoaErrorDomain, bridged.code == NSUserCancelledError {
-            isCancellation = true
-        }
-        let underlying = bridged.userInfo[NSUnderlyingErrorKey] as? any Error
-        return underlying.map { [$0] } ?? Self.errors(inside: error)
-    }
-
-    private mutating func note(urlErrorCode code: Int) {
-        switch code {
-        case NSURLErrorCancelled:
-            isCancellation = true
-        case NSURLErrorNotConnectedToInternet, NSURLErrorDataNotAllowed,
-            NSURLErrorInternationalRoamingOff, NSURLErrorCallIsActive:
-            isOffline = true
-        default:
-            break
-        }
+        return kind is NSError.Type || kind is any CustomNSError.Type ? error as NSError : nil
     }
 
     /// Swift has no protocol for a cause: an error keeps one in a property or an enum's payload.
-    private static func errors(inside value: Any) -> [any Error] {
-        Mirror(reflecting: value).children.flatMap { child -> [any Error] in
-            if let error = child.value as? any Error {
-                return [error]
-            }
+    private static func errors(in value: Any, _ isListed: Bool) -> [(any Error, Bool)] {
+        Mirror(reflecting: value).children.flatMap { child -> [(any Error, Bool)] in
+            if let error = child.value as? any Error { return [(error, isListed)] }
+            if let list = child.value as? [any Error] { return list.map { ($0, true) } }
             let isPayload = Mirror(reflecting: child.value).displayStyle == .tuple
-            return isPayload ? errors(inside: child.value) : []
+            return isPayload ? errors(in: child.value, isListed) : []
         }
     }
 }

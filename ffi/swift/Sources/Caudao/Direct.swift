@@ -1,65 +1,36 @@
 internal import CaudaoNative
-internal import CaudaoUniffi
 
-/// What a direct entry point returns. `ffi/src/direct.rs` lays out the bits.
+/// What a direct call returns: a ticket, a rejection, a step or a state.
 struct Answer {
-    static let notices: Int64 = 1 << 62
-    private static let states = Breaker.State.allCases
-    private static let rejectReasons = Breaker.RejectReason.allCases
-
     let bits: Int64
 
-    var isRejection: Bool { bits < 0 }
-    var kind: Int { Int(bits & 7) }
-    var nanoseconds: Int64 { (bits & (Self.notices - 1)) >> 3 }
-    var state: Breaker.State { Self.states[kind] }
-    var rejectReason: Breaker.RejectReason { Self.rejectReasons[kind] }
-
-    var step: Step {
-        switch kind {
-        case 0: .deliver
-        case 1: .fallBack
-        default: .retry(nanoseconds: nanoseconds)
-        }
-    }
+    var isRejection: Bool { bits & REJECTED != 0 }
+    var kind: Int64 { bits & KIND }
+    var time: Duration { .nanoseconds(bits >> TIME_SHIFT) }
 }
 
-/// What to do after an attempt that threw.
-enum Step {
-    case deliver
-    case fallBack
-    case retry(nanoseconds: Int64)
-}
-
-// What every call does. These skip uniffi and its reference counts, so each keeps the engine alive.
+// What every call does. These go straight to C, and not through uniffi: FIGURE_DIRECT
+// They count no references, so each keeps the engine alive itself.
 extension Breaker {
-    @inline(__always)
-    func enter(_ entry: (Int64) -> Int64) -> Answer {
-        let bits = entry(address)
-        withExtendedLifetime(self) {}
-        return Answer(bits: bits & Answer.notices == 0 ? bits : attend(to: bits))
-    }
-
-    @inline(never)
-    private func attend(to bits: Int64) -> Int64 {
-        precondition(bits != -1, "caudao's native library panicked")
-        deliverNotices()
-        return bits & ~Answer.notices
+    /// Makes a direct call, and dispatches the events that came of it.
+    @inline(__always) @discardableResult
+    func direct(_ function: (_ address: Int64) -> Int64) -> Answer {
+        let bits = withExtendedLifetime(self) { function(address) }
+        if bits & HAS_EVENTS != 0 {
+            precondition(bits != -1, "caudao's native library panicked")
+            dispatch()
+        }
+        return Answer(bits: bits)
     }
 
     /// Gives a ticket.
     @usableFromInline
     func admit() throws -> Int64 {
-        let answer = enter(caudao_direct_admit)
+        let answer = direct(caudao_direct_admit)
         if answer.isRejection {
             throw Rejection(breakerName: name, breakerID: id, answer: answer).error
         }
         return answer.bits
-    }
-
-    func tryAdmit() -> Int64? {
-        let answer = enter(caudao_direct_admit)
-        return answer.isRejection ? nil : answer.bits
     }
 
     /// The moment that an async call begins to wait.
@@ -68,61 +39,46 @@ extension Breaker {
         withExtendedLifetime(self) { caudao_direct_stamp(address) }
     }
 
-    func succeed(_ ticket: Int64) {
-        _ = enter { caudao_direct_succeed($0, ticket) }
+    @inlinable
+    func returned<T>(_ ticket: Int64, _ value: T) {
+        // Only a value that must be classified is boxed.
+        if !succeedUnlessClassified(ticket) { classify(ticket, result: value) }
     }
 
-    /// Reports a call that returned, unless its value is to be judged.
     @usableFromInline
-    func succeedUnjudged(_ ticket: Int64) -> Bool {
-        if judgesResults.isSet { return false }
-        succeed(ticket)
+    func succeedUnlessClassified(_ ticket: Int64) -> Bool {
+        if classifiesResults.isSet { return false }
+        direct { caudao_direct_succeed($0, ticket) }
         return true
     }
 
     @usableFromInline
-    func judge(_ ticket: Int64, result: Any) {
-        guard let ending = ending(forResult: result) else { return succeed(ticket) }
-        finish(ticket, ending)
-    }
-
-    @inlinable
-    func returned<T>(_ ticket: Int64, _ value: T) {
-        if !succeedUnjudged(ticket) {
-            judge(ticket, result: value)
-        }
+    func classify(_ ticket: Int64, result: Any) {
+        direct { _ in record(ticket, facts(ofResult: result)) }
     }
 
     @usableFromInline
     func threw(_ ticket: Int64, _ error: any Error, waitingSince: Int64?) {
-        finish(ticket, ending(for: error, waitingSince: waitingSince), error: error)
+        direct { _ in record(ticket, facts(of: error, waitingSince: waitingSince)) }
     }
 
-    @discardableResult
-    func finish(
-        _ ticket: Int64, _ ending: Ending, error: (any Error)? = nil, plan: Plan? = nil,
-        retried: UInt32 = 0
-    ) -> Step {
-        enter { _ in count(ticket, ending, error: error, plan: plan, retried: retried) }.step
-    }
-
-    /// The part of `finish` that runs none of the user's code. Its bits must go through `enter`.
-    func count(
-        _ ticket: Int64, _ ending: Ending, error: (any Error)?, plan: Plan? = nil,
-        retried: UInt32 = 0
-    ) -> Int64 {
-        var error = error
-        defer { withExtendedLifetime(plan) {} }
+    /// Finishes a call, and runs none of the user's code. Its answer must go through `direct`.
+    func record(_ ticket: Int64, _ facts: Facts, _ policy: Policy = Policy(), retried: UInt32 = 0)
+        -> Int64
+    {
+        if facts.flags == 0 { return caudao_direct_succeed(address, ticket) }
+        let waited = facts.waitingSince.map { caudao_direct_since(address, $0) }
+        var error = facts.error
         return withUnsafeMutablePointer(to: &error) { error in
             caudao_direct_finish(
-                address, ticket, ending.kind.rawValue, ending.detail, plan?.address ?? 0,
-                Int32(bitPattern: retried), { Cause.keep($0) }, error)
+                address, ticket, facts.flags, 0, facts.hint?.nanoseconds ?? 0, waited ?? 0, retried,
+                policy.retries, policy.retryDelay, { KeptError.keep($0) }, error)
         }
     }
 }
 
-/// The error that opened a circuit, while the engine holds its event.
-final class Cause {
+/// The error that opened a circuit, while the engine has its event.
+final class KeptError {
     private let error: any Error
 
     private init(_ error: any Error) {
@@ -132,13 +88,13 @@ final class Cause {
     /// `context` points to an optional error. Gives zero for none.
     static func keep(_ context: UnsafeMutableRawPointer?) -> Int64 {
         guard let error = context?.load(as: (any Error)?.self) else { return 0 }
-        return Int64(Int(bitPattern: Unmanaged.passRetained(Cause(error)).toOpaque()))
+        return Int64(Int(bitPattern: Unmanaged.passRetained(KeptError(error)).toOpaque()))
     }
 
     /// Once for each `keep`.
     static func take(_ kept: Int64) -> (any Error)? {
         UnsafeRawPointer(bitPattern: Int(kept)).map {
-            Unmanaged<Cause>.fromOpaque($0).takeRetainedValue().error
+            Unmanaged<KeptError>.fromOpaque($0).takeRetainedValue().error
         }
     }
 }

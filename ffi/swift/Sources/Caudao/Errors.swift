@@ -20,7 +20,7 @@ public struct CircuitOpenError: RejectedError {
     let rejection: Rejection
 
     public var breakerName: String { rejection.breakerName }
-    public var reason: Breaker.RejectReason { rejection.answer.rejectReason }
+    public var reason: Breaker.RejectReason { rejection.reason }
     public var retryAfter: Duration? { rejection.retryAfter }
     public var description: String { rejection.message }
 }
@@ -35,7 +35,7 @@ public struct BulkheadFullError: RejectedError {
     public var description: String { rejection.message }
 }
 
-/// Whether an error is a breaker's rejection, or was caused by one.
+/// Whether an error is a breaker's rejection, was caused by one, or is a group of only those.
 public func isRejection(_ error: any Error) -> Bool {
     Causes(of: error).rejection != nil
 }
@@ -57,7 +57,7 @@ public struct InvalidArgumentError: LocalizedError, CustomStringConvertible, Equ
     public var errorDescription: String? { description }
 }
 
-/// Gives the engine's refusal a public type.
+/// Gives the engine's configuration error a public type.
 func checked<T>(_ work: () throws -> T) throws -> T {
     do {
         return try work()
@@ -68,24 +68,17 @@ func checked<T>(_ work: () throws -> T) throws -> T {
 
 /// Rejections come in floods, so one is put into words only if someone asks.
 struct Rejection {
+    private static let reasons = Breaker.RejectReason.allCases
+
     let breakerName: String
-    let breakerID: Int64
+    let breakerID: UInt64
     let answer: Answer
 
-    var retryAfter: Duration? { answer.nanoseconds > 0 ? .nanoseconds(answer.nanoseconds) : nil }
-    var message: String { rejectionMessage(breakerName: breakerName, answer: answer.bits) }
+    var reason: Breaker.RejectReason { Self.reasons[Int(answer.kind)] }
+    var retryAfter: Duration? { answer.time > .zero ? answer.time : nil }
+    var message: String { rejectionMessage(breakerName: breakerName, answer: answer.bits) ?? "" }
 
     var error: any Error {
-        answer.rejectReason == .full
-            ? BulkheadFullError(rejection: self) : CircuitOpenError(rejection: self)
-    }
-}
-
-extension Rejection {
-    init?(_ error: any Error) {
-        let found =
-            (error as? CircuitOpenError)?.rejection ?? (error as? BulkheadFullError)?.rejection
-        guard let found else { return nil }
-        self = found
+        reason == .full ? BulkheadFullError(rejection: self) : CircuitOpenError(rejection: self)
     }
 }

@@ -20,7 +20,7 @@ extension Breaker {
         weak var listeners: Listeners?
         weak var listener: Listener?
 
-        /// Removes the listener. An event that is being delivered may still reach it.
+        /// Removes the listener. An event that another thread is dispatching may still reach it.
         public func cancel() {
             guard let listener else { return }
             listeners?.remove { $0 === listener }
@@ -53,21 +53,18 @@ extension Breaker {
         return listeners.add(listener)
     }
 
-    func deliverNotices() {
-        guard engine.takeTurn() else { return }
-        while let notice = engine.nextNotice() {
-            if let line = notice.logLine {
-                notice.change == nil
+    @inline(never)
+    func dispatch() {
+        guard engine.beginDispatch() else { return }
+        while let pending = engine.nextEvent() {
+            if let line = pending.logLine {
+                pending.change == nil
                     ? Log.mistake(line.text) : Log.change(line.text, isWarning: line.isWarning)
             }
-            notice.change.map(tell)
+            guard let change = pending.change else { continue }
+            let (from, to) = (State(spelled: change.fromState), State(spelled: change.toState))
+            let (reason, error) = (Reason(rawValue: change.reason), KeptError.take(change.cause))
+            listeners.notify(Event(name: name, from: from, to: to, reason: reason, error: error))
         }
-    }
-
-    private func tell(_ change: NativeChange) {
-        let event = Event(
-            name: name, from: State(spelled: change.fromState), to: State(spelled: change.toState),
-            reason: Reason(rawValue: change.reason), error: Cause.take(change.cause))
-        listeners.tell(event)
     }
 }

@@ -11,10 +11,8 @@ package protocol HTTPResponse {
 package struct HTTPCall: Sendable {
     private static let failureStatuses = Set(httpFailureStatuses().map(Int.init))
 
-    private let breaker: Breaker
     private let permit: Breaker.Permit
     private let url: URL?
-    private let since: Int64
 
     /// `scheme://host:port`; none if no request could be sent there.
     package static func origin(of url: URL?) -> String? {
@@ -37,10 +35,8 @@ package struct HTTPCall: Sendable {
     }
 
     package init(to url: URL?, through breaker: Breaker) throws {
-        self.breaker = breaker
         self.url = url
         permit = try breaker.acquire()
-        since = breaker.stamp()
     }
 
     /// A service that sends the caller to another has answered, whatever the other does.
@@ -60,8 +56,8 @@ package struct HTTPCall: Sendable {
         permit.success()
     }
 
-    package func threw(_ error: any Error, isExcused: Bool) {
-        if isExcused { return permit.ignore() }
-        permit.finish(breaker.ending(for: error, waitingSince: since), error: error)
+    package func threw(_ error: any Error, isCallersMistake: Bool, isOffline: Bool) {
+        let known = (isCallersMistake ? CALLERS_MISTAKE : 0) | (isOffline ? INTERRUPTED : 0)
+        permit.threw(error, known: known)
     }
 }

@@ -1,19 +1,17 @@
 final class Listener: Sendable {
     let isWanted: @Sendable () -> Bool
-    let hear: @Sendable (Breaker.Event) throws -> Void
+    let call: @Sendable (Breaker.Event) throws -> Void
 
-    init(_ hear: @escaping @Sendable (Breaker.Event) throws -> Void) {
+    init(_ call: @escaping @Sendable (Breaker.Event) throws -> Void) {
         self.isWanted = { true }
-        self.hear = hear
+        self.call = call
     }
 
     init<Owner: AnyObject & Sendable>(
-        for owner: Owner, _ hear: @escaping @Sendable (Owner, Breaker.Event) throws -> Void
+        for owner: Owner, _ call: @escaping @Sendable (Owner, Breaker.Event) throws -> Void
     ) {
         self.isWanted = { [weak owner] in owner != nil }
-        self.hear = { [weak owner] event in
-            if let owner { try hear(owner, event) }
-        }
+        self.call = { [weak owner] event in try owner.map { try call($0, event) } }
     }
 }
 
@@ -40,14 +38,14 @@ final class Listeners: Sendable {
         withExtendedLifetime(unwanted) {}
     }
 
-    func tell(_ event: Breaker.Event) {
-        for listener in list.with({ $0 }) {
-            do {
-                try listener.hear(event)
-            } catch {
-                Log.mistake("a listener of circuit \(event.name.debugDescription) threw", error)
-            }
+    /// Calls those that were listening when the event came, unless they have since been removed.
+    func notify(_ event: Breaker.Event) {
+        for (list, listener) in snapshot() where list.with({ $0.contains { $0 === listener } }) {
+            Log.ifThrown("a listener", of: event.name) { try listener.call(event) }
         }
-        next?.tell(event)
+    }
+
+    private func snapshot() -> [(Locked<[Listener]>, Listener)] {
+        list.with { $0.map { (list, $0) } } + (next?.snapshot() ?? [])
     }
 }

@@ -17,6 +17,17 @@ enum Log {
         #endif
     }
 
+    /// Runs the user's code. If that throws, this logs the error and gives none.
+    @discardableResult
+    static func ifThrown<T>(_ what: String, of name: String, _ work: () throws -> T?) -> T? {
+        do {
+            return try work()
+        } catch {
+            mistake("\(what) of circuit \(name.debugDescription) threw", error)
+            return nil
+        }
+    }
+
     static func mistake(_ line: String, _ error: (any Error)? = nil) {
         let detail = error.map { ": \($0)" } ?? ""
         #if canImport(os)

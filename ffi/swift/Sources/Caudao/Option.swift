@@ -3,24 +3,10 @@ internal import CaudaoUniffi
 extension Breaker {
     /// One setting of a breaker. `nil` switches it off or, if it cannot be off, means its default.
     public struct Option: Sendable {
-        enum Setting {
-            case engine(NativeOption)
-            case clock(ManualClock?)
-            case judge(@Sendable (inout Judge) -> Void)
-        }
-
-        let setting: Setting
+        let apply: @Sendable (inout Settings) -> Void
 
         private static func engine(_ name: String, _ value: NativeValue?) -> Self {
-            Self(setting: .engine(NativeOption(name: name, value: value ?? .off)))
-        }
-
-        private static func count(_ name: String, _ count: Int?) -> Self {
-            engine(name, count.map { .count(value: Int64($0)) })
-        }
-
-        private static func judge(_ change: @escaping @Sendable (inout Judge) -> Void) -> Self {
-            Self(setting: .judge(change))
+            Self { $0.engine.append(NativeOption(name: name, value: value ?? .off)) }
         }
     }
 }
@@ -28,7 +14,7 @@ extension Breaker {
 extension Breaker.Option {
     /// Open on this many failures in a row, in place of the default rule.
     public static func consecutiveFailures(_ failures: Int?) -> Self {
-        count("consecutiveFailures", failures)
+        engine("consecutiveFailures", failures?.native)
     }
 
     /// Open when this share of the window's results, above 0 and at most 1, are failures.
@@ -40,10 +26,10 @@ extension Breaker.Option {
     public static func window(_ time: Duration?) -> Self { engine("window", time?.native) }
 
     /// Look at the last so many results, in place of `window`.
-    public static func windowCalls(_ calls: Int?) -> Self { count("windowCalls", calls) }
+    public static func windowCalls(_ calls: Int?) -> Self { engine("windowCalls", calls?.native) }
 
-    /// The fewest results that `failureRate` judges. The default is 10, or a smaller `windowCalls`.
-    public static func minCalls(_ calls: Int?) -> Self { count("minCalls", calls) }
+    /// The fewest results that `failureRate` needs. The default is 10, or a smaller `windowCalls`.
+    public static func minCalls(_ calls: Int?) -> Self { engine("minCalls", calls?.native) }
 
     /// A call that has run this long is a failure at that moment, even if it never returns.
     public static func slowCall(_ time: Duration?) -> Self { engine("slowCall", time?.native) }
@@ -71,7 +57,7 @@ extension Breaker.Option {
     }
 
     /// The successes that close a half-open circuit. The default is 1.
-    public static func probes(_ successes: Int?) -> Self { count("probes", successes) }
+    public static func probes(_ successes: Int?) -> Self { engine("probes", successes?.native) }
 
     /// An unreported probe gives up its slot after this. The default is 10 seconds.
     public static func probeTimeout(_ time: Duration?) -> Self {
@@ -82,7 +68,9 @@ extension Breaker.Option {
     public static func rampUp(_ time: Duration?) -> Self { engine("rampUp", time?.native) }
 
     /// The most calls in flight, probes aside.
-    public static func maxConcurrent(_ calls: Int?) -> Self { count("maxConcurrent", calls) }
+    public static func maxConcurrent(_ calls: Int?) -> Self {
+        engine("maxConcurrent", calls?.native)
+    }
 
     /// Decide and report as usual, but reject nothing.
     public static func shadow(_ isOn: Bool?) -> Self {
@@ -95,7 +83,9 @@ extension Breaker.Option {
     }
 
     /// A clock for tests, or `nil` for the system's.
-    public static func clock(_ clock: ManualClock?) -> Self { Self(setting: .clock(clock)) }
+    public static func clock(_ clock: ManualClock?) -> Self {
+        Self { $0.clock = clock.map { .manual(clock: $0.native) } ?? .system }
+    }
 }
 
 extension Breaker.Option {
@@ -104,17 +94,17 @@ extension Breaker.Option {
 
     /// Errors that say nothing about the service.
     public static func ignoreOn(_ filter: Filter?) -> Self {
-        judge { $0.filters[.matchedIgnoreOn] = filter }
+        Self { $0.classifier.filters["ignoreOn"] = filter }
     }
 
     /// Errors that prove that the service answers, such as a declined card.
     public static func successOn(_ filter: Filter?) -> Self {
-        judge { $0.filters[.matchedSuccessOn] = filter }
+        Self { $0.classifier.filters["successOn"] = filter }
     }
 
     /// The only errors that are failures. Those that match no filter are then ignored.
     public static func failureOn(_ filter: Filter?) -> Self {
-        judge { $0.filters[.matchedFailureOn] = filter }
+        Self { $0.classifier.filters["failureOn"] = filter }
     }
 
     /// Types of error that say nothing about the service.
@@ -134,7 +124,7 @@ extension Breaker.Option {
 
     /// Returned values that are failures. The caller still gets them.
     public static func failureOnResult(_ isFailure: (@Sendable (Any) throws -> Bool)?) -> Self {
-        judge { $0.failureOnResult = isFailure }
+        Self { $0.classifier.failureOnResult = isFailure }
     }
 
     /// Returned values of one type that are failures. Values of other types are successes.
@@ -147,7 +137,7 @@ extension Breaker.Option {
     /// Reads the server's Retry-After hint from an error. If it throws, or gives a negative one,
     /// the failure counts without a hint.
     public static func retryAfter(_ hint: (@Sendable (any Error) throws -> Duration?)?) -> Self {
-        judge { $0.retryAfter = hint }
+        Self { $0.classifier.retryAfter = hint }
     }
 
     private static func matching<each E: Error>(_ types: repeat (each E).Type) -> Filter {
@@ -160,21 +150,12 @@ extension Breaker.Option {
 
 /// Options, sorted by who keeps them.
 struct Settings {
-    private(set) var engine: [NativeOption] = []
-    private(set) var clock = NativeClockChoice.notGiven
-    private var changes: [(inout Judge) -> Void] = []
+    var engine: [NativeOption] = []
+    var clock = NativeClockChoice.notGiven
+    var classifier: Classifier
 
-    init(_ options: [Breaker.Option]) {
-        for option in options {
-            switch option.setting {
-            case .engine(let option): engine.append(option)
-            case .clock(let manual): clock = manual.map { .manual(clock: $0.native) } ?? .system
-            case .judge(let change): changes.append(change)
-            }
-        }
-    }
-
-    func applied(to judge: Judge) -> Judge {
-        changes.reduce(into: judge) { judge, change in change(&judge) }
+    init(_ options: [Breaker.Option], changing classifier: Classifier = Classifier()) {
+        self.classifier = classifier
+        for option in options { option.apply(&self) }
     }
 }

@@ -1,8 +1,7 @@
 internal import CaudaoNative
-internal import CaudaoUniffi
 
 extension Breaker {
-    /// Asks leave for one call, to be reported by hand.
+    /// Asks permission for one call, to be reported by hand.
     ///
     /// - Throws: ``CircuitOpenError`` or ``BulkheadFullError`` if the call must not run.
     public func acquire() throws -> Permit {
@@ -11,28 +10,31 @@ extension Breaker {
 
     /// Like ``acquire()``, for a caller that does not need the reason.
     public func tryAcquire() -> Permit? {
-        tryAdmit().map { Permit(self, ticket: $0) }
+        let answer = direct(caudao_direct_admit)
+        return answer.isRejection ? nil : Permit(self, ticket: answer.bits)
     }
 
-    /// Leave to make one call. Only its first report counts, and a permit that is released
+    /// Permission to make one call. Only its first report counts, and a permit that is released
     /// unreported is ignored.
     public final class Permit: Sendable {
         private let breaker: Breaker
         /// None once it has been reported.
         private let ticket: Locked<Int64?>
+        let since: Int64
 
         init(_ breaker: Breaker, ticket: Int64) {
             self.breaker = breaker
             self.ticket = Locked(ticket)
+            self.since = breaker.stamp()
         }
 
         deinit {
-            finish(Ending(.abandoned))
+            finish(Facts(flags: ABANDONED))
         }
 
         /// The service answered.
         public func success() {
-            report { ticket in ticket.take().map { caudao_direct_succeed(breaker.address, $0) } }
+            finish(Facts(flags: 0))
         }
 
         /// The service is in trouble.
@@ -40,12 +42,12 @@ extension Breaker {
         /// If this opens the circuit, `error` goes into the event, and the period is at least
         /// `retryAfter`, up to `maxRetryAfter`. A negative hint is no hint.
         public func failure(_ error: (any Error)? = nil, retryAfter: Duration? = nil) {
-            finish(Ending(.failure, hint: retryAfter), error: error)
+            finish(Facts(flags: REPORTED_FAILURE, error: error, hint: retryAfter))
         }
 
         /// The call says nothing about the service.
         public func ignore() {
-            finish(Ending(.ignore))
+            finish(Facts(flags: REPORTED_IGNORED))
         }
 
         /// The service has begun to answer, with headers or a first item.
@@ -54,23 +56,27 @@ extension Breaker {
         /// later report decides; if none comes, it is a success.
         public func answered() {
             report { ticket in
-                let bits = ticket.map { caudao_direct_answered(breaker.address, $0) }
-                ticket = bits.map { $0 & ~Answer.notices }
-                return bits
+                ticket = ticket.map { caudao_direct_answered(breaker.address, $0) }
+                return ticket
             }
         }
 
+        /// For async work. Gives the next step, unless the permit had been reported.
         @discardableResult
-        func finish(_ ending: Ending, error: (any Error)? = nil) -> Step {
-            let answer = report { $0.take().map { breaker.count($0, ending, error: error) } }
-            return answer?.step ?? .deliver
+        func threw(_ error: any Error, known: UInt32 = 0) -> Answer? {
+            finish(breaker.facts(of: error, waitingSince: since, known: known))
         }
 
-        /// The engine is told under the lock, so a report that loses a race returns only once the
+        @discardableResult
+        func finish(_ facts: Facts) -> Answer? {
+            report { $0.take().map { breaker.record($0, facts) } }
+        }
+
+        /// The engine is called under the lock, so a report that loses a race returns only once the
         /// winner's is counted. Listeners hear after the lock, since they may report this permit.
         @discardableResult
-        private func report(_ tell: (inout Int64?) -> Int64?) -> Answer? {
-            ticket.with(tell).map { bits in breaker.enter { _ in bits } }
+        private func report(_ change: (inout Int64?) -> Int64?) -> Answer? {
+            ticket.with(change).map { bits in breaker.direct { _ in bits } }
         }
     }
 }

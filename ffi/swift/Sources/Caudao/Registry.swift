@@ -7,8 +7,8 @@ internal import CaudaoUniffi
 /// or failed within the last minute, goes only when no healthy one is left. A forced one never
 /// goes, even if that takes the registry past its size.
 public final class Registry: Sendable {
-    private let roster: NativeRoster
-    private let judge: Judge
+    private let eviction: NativeEviction
+    private let classifier: Classifier
     private let listeners = Listeners()
     private let breakers = Locked<[String: Breaker]>([:])
 
@@ -29,11 +29,10 @@ public final class Registry: Sendable {
     /// Makes an empty registry from an array of options.
     public init(maxSize: Int? = nil, options: [Breaker.Option]) throws {
         let settings = Settings(options)
-        judge = settings.applied(to: Judge())
-        roster = try checked {
-            try NativeRoster(
-                maxSize: maxSize.map { .count(value: Int64($0)) } ?? .off,
-                options: settings.engine, clock: settings.clock)
+        classifier = settings.classifier
+        eviction = try checked {
+            try NativeEviction(
+                maxSize: maxSize?.native ?? .off, options: settings.engine, clock: settings.clock)
         }
     }
 
@@ -72,9 +71,9 @@ public final class Registry: Sendable {
         defer { withExtendedLifetime(evicted) {} }
         return try breakers.with { breakers in
             if let addedMeanwhile = breakers[key] { return addedMeanwhile }
-            let enrolment = try checked { try roster.enrol(key: key) }
-            evicted = enrolment.evicted.compactMap { breakers.removeValue(forKey: $0) }
-            let breaker = Breaker(key, enrolment.engine, judge, Listeners(followedBy: listeners))
+            let added = try checked { try eviction.add(key: key) }
+            evicted = added.evicted.compactMap { breakers.removeValue(forKey: $0) }
+            let breaker = Breaker(key, added.engine, classifier, Listeners(followedBy: listeners))
             breakers[key] = breaker
             return breaker
         }

@@ -66,7 +66,8 @@ public struct BreakerSession: Sendable {
         } catch {
             let urlError = error as? URLError
             call.moved(to: urlError?.failingURL)
-            call.threw(error, isExcused: urlError?.isLocal(to: request) == true || isOffline(error))
+            let isMistake = urlError?.isCallersMistake(in: request) == true
+            call.threw(error, isCallersMistake: isMistake, isOffline: isOffline(error))
             throw error
         }
     }

@@ -5,7 +5,7 @@ import Foundation
     import FoundationNetworking
 #endif
 
-/// Tells a call what its task has received, while that is still running.
+/// Passes on to a call what its task has received, while that is still running.
 final class TaskWatcher: NSObject, @unchecked Sendable {
     private let call: HTTPCall
     #if !canImport(FoundationNetworking)

@@ -20,7 +20,7 @@ extension URLError {
     }
 
     /// Whether the trouble is with the request or the device, and says nothing about the service.
-    func isLocal(to request: URLRequest) -> Bool {
+    func isCallersMistake(in request: URLRequest) -> Bool {
         // On Linux, an answer that is not HTTP has this code too.
         if code == .unsupportedURL { return !["http", "https"].contains(request.url?.scheme) }
         return Self.localCodes.contains(code)

@@ -2,7 +2,7 @@
 extension Breaker {
     /// Where a circuit stands.
     public enum State: String, CaseIterable, Codable, Sendable {
-        /// Calls run, and their results are judged.
+        /// Calls run, and failures can open the circuit.
         case closed
         /// Calls are rejected until the open period is over.
         case open
@@ -10,7 +10,7 @@ extension Breaker {
         case halfOpen = "half_open"
         /// Calls are rejected until further notice.
         case forcedOpen = "forced_open"
-        /// Calls run, and nothing is judged.
+        /// Calls run, and nothing opens the circuit.
         case forcedClosed = "forced_closed"
     }
 
@@ -59,6 +59,8 @@ extension Breaker {
 }
 
 extension Breaker.State {
+    static let all = allCases
+
     init(spelled spelling: String) {
         guard let state = Self(rawValue: spelling) else {
             preconditionFailure("caudao's native library has an unknown state: \(spelling)")

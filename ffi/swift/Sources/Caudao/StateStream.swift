@@ -13,7 +13,7 @@ extension Breaker {
 
 private actor Watcher {
     /// Only the breaker's listener holds this, so the signals end when the breaker does.
-    private final class Bell: Sendable {
+    private final class Waker: Sendable {
         let signal: AsyncStream<Void>.Continuation
 
         init(_ signal: AsyncStream<Void>.Continuation) {
@@ -33,11 +33,11 @@ private actor Watcher {
 
     init(_ breaker: Breaker) {
         let (signals, signal) = AsyncStream<Void>.makeStream(bufferingPolicy: .bufferingNewest(1))
-        let bell = Bell(signal)
+        let waker = Waker(signal)
         self.breaker = breaker
         self.signals = signals
         self.signal = signal
-        self.subscription = breaker.onStateChange { _ in bell.signal.yield() }
+        self.subscription = breaker.onStateChange { _ in waker.signal.yield() }
     }
 
     deinit {
@@ -50,7 +50,7 @@ private actor Watcher {
                 shown = state
                 return state
             }
-            let timer = breaker?.operate { $0.nextLookNanos() }.map { wait in
+            let timer = breaker?.operate { $0.nextStateCheckNanos() }.map { wait in
                 Task { [signal] in
                     try await Task.sleep(for: .nanoseconds(wait))
                     signal.yield()

@@ -1,0 +1,65 @@
+/// Everything that is true of a call that has ended. The engine ranks it.
+struct Facts {
+    var flags: UInt32
+    var error: (any Error)?
+    var hint: Duration?
+    /// The stamp of a call that was cancelled.
+    var waitingSince: Int64?
+}
+
+/// The options that are the user's own code.
+struct Classifier: Sendable {
+    /// Each under its name in `FILTERS`.
+    var filters: [String: Breaker.Option.Filter] = [:]
+    var failureOnResult: (@Sendable (Any) throws -> Bool)?
+    var retryAfter: (@Sendable (any Error) throws -> Duration?)?
+
+    func flags(for error: any Error) throws -> UInt32 {
+        var flags: UInt32 = 0
+        for (name, matched, missed) in FILTERS {
+            guard let filter = filters[name] else { continue }
+            if try filter(error) { return flags | matched }
+            flags |= missed
+        }
+        return flags
+    }
+}
+
+extension Breaker {
+    /// `waitingSince` is the stamp of an async call, and none for a blocking one. `known` is what
+    /// an adapter has found out.
+    func facts(of error: any Error, waitingSince: Int64?, known: UInt32 = 0) -> Facts {
+        let causes = Causes(of: error)
+        var facts = Facts(flags: THREW | known, error: error)
+        if let rejection = causes.rejection {
+            facts.flags |= REJECTED_INSIDE | (rejection.breakerID == id ? REJECTED_BY_SELF : 0)
+        }
+        // Nothing can time out blocking work by cancelling it, so there that was on purpose.
+        if causes.isOffline || (causes.isCancellation && waitingSince == nil) {
+            facts.flags |= INTERRUPTED
+        }
+        // Many clients answer a task's cancellation with an error of their own.
+        if let waitingSince, causes.isCancellation || Task.isCancelled {
+            facts.flags |= CANCELLED
+            facts.waitingSince = waitingSince
+        }
+        let classifier = classifier.with { $0 }
+        if facts.flags & SKIPS_FILTERS == 0 {
+            let flags = Log.ifThrown("a filter", of: name) { try classifier.flags(for: error) }
+            facts.flags |= flags ?? PREDICATE_THREW
+        }
+        if facts.flags & SKIPS_HINT == 0 {
+            facts.hint = Log.ifThrown("retryAfter", of: name) { try classifier.retryAfter?(error) }
+        }
+        return facts
+    }
+
+    func facts(ofResult value: Any) -> Facts {
+        let test = classifier.with { $0.failureOnResult }
+        switch Log.ifThrown("failureOnResult", of: name, { try test?(value) == true }) {
+        case true?: return Facts(flags: REPORTED_FAILURE, hint: HTTPCall.hint(in: value))
+        case false?: return Facts(flags: 0)
+        case nil: return Facts(flags: PREDICATE_THREW)
+        }
+    }
+}
