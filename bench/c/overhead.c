@@ -96,6 +96,8 @@ static double report_crowds(const char *path, bool tripped) {
     /* It learns its service from successes that are spread over ten seconds. */
     guarded(NULL);
     if (!tripped) sleep(10);
+    /* For the next tenth of a second, every call reads the clock. */
+    best(guarded, 1);
     double alone = report(path, "", 1);
     report(path, "2 threads", 2);
     use(MANY, options, tripped);

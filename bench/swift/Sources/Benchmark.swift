@@ -65,6 +65,8 @@ func report(_ path: String, _ overhead: Double, note: String = "") {
         }
         print("Swift")
         report("a process's first breaker and call", startUp)
+        // For its first tenth of a second, every call reads the clock.
+        _ = await best(many, healthy)
         var took = await best(many, healthy)
         let comparison = String(format: "   Rust %.1f ns, %+.1f ns", rust, took - bare - rust)
         report("healthy call", took - bare, note: comparison)
@@ -77,7 +79,8 @@ func report(_ path: String, _ overhead: Double, note: String = "") {
         took = try await best(many) {
             for input in 0..<$0 { _ = try await breaker.call { try await asyncWork(input) } }
         }
-        report("healthy async call", took - bareAsync)
+        let asyncComparison = String(format: "   %+.1f ns over Rust", took - bareAsync - rust)
+        report("healthy async call", took - bareAsync, note: asyncComparison)
 
         took = try await best(many) {
             for input in 0..<$0 { _ = try await passThrough { try await asyncWork(input) } }

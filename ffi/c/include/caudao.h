@@ -72,7 +72,7 @@ typedef enum caudao_status {
  */
 typedef enum caudao_state {
     /**
-     * Calls run, and their results are judged.
+     * Calls run, and failures can open the circuit.
      */
     CAUDAO_STATE_CLOSED = 0,
     /**
@@ -88,7 +88,7 @@ typedef enum caudao_state {
      */
     CAUDAO_STATE_FORCED_OPEN = 3,
     /**
-     * Calls run, and nothing is judged.
+     * Calls run, and nothing opens the circuit.
      */
     CAUDAO_STATE_FORCED_CLOSED = 4,
 } caudao_state;
@@ -170,7 +170,7 @@ typedef struct caudao_options {
      */
     int64_t window_calls;
     /**
-     * The fewest results that `failure_rate` judges. Default: 10, or `window_calls` if smaller.
+     * The fewest results that `failure_rate` needs. Default: 10, or `window_calls` if smaller.
      */
     int64_t min_calls;
     /**
@@ -268,7 +268,7 @@ typedef void (*caudao_destroy_fn)(void *context);
 typedef uint64_t caudao_subscription;
 
 /**
- * Leave to make one call, or the reason that there is none. It can live on the stack.
+ * Permission to make one call, or the reason that there is none. It can live on the stack.
  *
  * Reporting a permit clears it. Reporting one that is cleared, rejected or all zeros does
  * nothing. A permit may be moved, but only one copy may be reported, and one that is never
@@ -278,7 +278,7 @@ typedef struct caudao_permit {
     /**
      * Private.
      */
-    const void *hold;
+    const void *reference;
     /**
      * Private.
      */
@@ -395,7 +395,7 @@ enum caudao_status caudao_trip(struct caudao_breaker *breaker);
 enum caudao_status caudao_force_open(struct caudao_breaker *breaker);
 
 /**
- * Admits every call and judges none, until further notice.
+ * Admits every call and never opens, until further notice.
  */
 enum caudao_status caudao_force_closed(struct caudao_breaker *breaker);
 
@@ -469,7 +469,7 @@ enum caudao_status caudao_unsubscribe(struct caudao_breaker *breaker,
 enum caudao_status caudao_options_init(struct caudao_options *options, size_t size);
 
 /**
- * Asks leave for one call. After `CAUDAO_OK`, make the call and report the permit.
+ * Asks permission for one call. After `CAUDAO_OK`, make the call and report the permit.
  *
  * After `CAUDAO_CIRCUIT_OPEN` or `CAUDAO_BULKHEAD_FULL`, do not make it; the permit says why.
  */
@@ -504,7 +504,7 @@ enum caudao_status caudao_ignore(struct caudao_permit *permit);
 /**
  * Reports that the caller gave up after `waited`, and nothing says why: a failure if that is at
  * least `cancel_counts_after`, and otherwise ignored. If `waited` is invalid, the call is
- * ignored and the status says why. A manual clock must have been moved at least that far.
+ * ignored and the status says why.
  */
 enum caudao_status caudao_cancelled(struct caudao_permit *permit, caudao_ms waited);
 
@@ -521,6 +521,16 @@ enum caudao_status caudao_abandon(struct caudao_permit *permit);
 enum caudao_status caudao_answered(struct caudao_permit *permit);
 
 /**
+ * A `caudao_state` as every language spells it, such as "half_open". Static, and never NULL.
+ */
+const char *caudao_state_name(int state);
+
+/**
+ * A `caudao_reject_reason` as every language spells it, such as "full". Static, and never NULL.
+ */
+const char *caudao_reject_reason_name(int reason);
+
+/**
  * Reads the state.
  */
 enum caudao_status caudao_get_state(struct caudao_breaker *breaker, enum caudao_state *state);
@@ -533,7 +543,7 @@ enum caudao_status caudao_get_stats(struct caudao_breaker *breaker,
                                     size_t size);
 
 /**
- * Whether a `caudao_status` means that the breaker refused the call.
+ * Whether a `caudao_status` means that the breaker rejected the call.
  */
 bool caudao_is_rejection(int status);
 
@@ -547,16 +557,6 @@ const char *caudao_strerror(int status);
  * It is valid until this thread's next one.
  */
 const char *caudao_last_error(void);
-
-/**
- * A `caudao_state` as every language spells it, such as "half_open". Static, and never NULL.
- */
-const char *caudao_state_name(int state);
-
-/**
- * A `caudao_reject_reason` as every language spells it, such as "full". Static, and never NULL.
- */
-const char *caudao_reject_reason_name(int reason);
 
 #ifdef __cplusplus
 }  // extern "C"

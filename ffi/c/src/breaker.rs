@@ -6,17 +6,32 @@ use std::sync::Arc;
 
 use caudao::host::{Command, Engine};
 
-use crate::circuit::Circuit;
-use crate::edge::{self, c_string, guard, output, required};
+use crate::boundary::{self, c_string, guard, output, required};
 use crate::events::Listeners;
-use crate::holds::{Hold, Holds};
 use crate::options::{self, Options};
+use crate::references::{Reference, References};
 use crate::status::Status;
 
 /// A circuit breaker for one service.
 pub struct Breaker {
     circuit: Arc<Circuit>,
-    holds: Holds,
+    references: References,
+}
+
+/// What a breaker and its permits share.
+pub struct Circuit {
+    pub engine: Engine<CString>,
+    pub name: CString,
+    pub listeners: Listeners,
+}
+
+impl Circuit {
+    /// Runs an operation, and then dispatches the events that came of it.
+    pub fn operate<T>(&self, operation: impl FnOnce(&Engine<CString>) -> T) -> T {
+        let result = operation(&self.engine);
+        self.engine.dispatch(|event| self.listeners.notify(&self.name, event));
+        result
+    }
 }
 
 impl Breaker {
@@ -30,8 +45,8 @@ impl Breaker {
     }
 
     #[inline]
-    pub(crate) fn hold(&self) -> Hold {
-        self.holds.take(&self.circuit)
+    pub(crate) fn reference(&self) -> Reference {
+        self.references.take(&self.circuit)
     }
 }
 
@@ -57,13 +72,13 @@ pub unsafe extern "C" fn caudao_new(
         // SAFETY: the header's rule for pointers.
         let (made, name, options) = unsafe {
             let made = output(breaker, "breaker", ptr::null_mut())?;
-            (made, edge::text(name, "name")?, options::read(options)?)
+            (made, boundary::text(name, "name")?, options::read(options)?)
         };
         let engine = Engine::new(name, &options)?;
         let circuit = Circuit { engine, name: c_string(name), listeners: Listeners::default() };
-        let breaker = Arc::new(Breaker { circuit: Arc::new(circuit), holds: Holds::default() });
+        let breaker = Breaker { circuit: Arc::new(circuit), references: References::default() };
         // SAFETY: `output` has written there.
-        unsafe { made.write(Arc::into_raw(breaker).cast_mut()) };
+        unsafe { made.write(Arc::into_raw(Arc::new(breaker)).cast_mut()) };
         Ok(())
     })
 }
@@ -120,7 +135,7 @@ pub unsafe extern "C" fn caudao_force_open(breaker: *mut Breaker) -> Status {
     unsafe { command(breaker, Command::ForceOpen) }
 }
 
-/// Admits every call and judges none, until further notice.
+/// Admits every call and never opens, until further notice.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_force_closed(breaker: *mut Breaker) -> Status {
     // SAFETY: the header's rule for pointers.
@@ -184,7 +199,8 @@ pub unsafe extern "C" fn caudao_restore_state(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's rule for pointers.
-        let (circuit, text) = unsafe { (Breaker::circuit(breaker)?, edge::text(text, "text")?) };
+        let (circuit, text) =
+            unsafe { (Breaker::circuit(breaker)?, boundary::text(text, "text")?) };
         let restored = circuit.operate(|engine| engine.restore_state(text));
         restored.map_err(|error| Status::CAUDAO_INVALID_SAVED_STATE.because(error))
     })

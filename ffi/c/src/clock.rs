@@ -4,7 +4,7 @@ use caudao::ManualClock;
 use caudao::host::{Dialect, Value};
 
 use crate::Millis;
-use crate::edge::{guard, required};
+use crate::boundary::{guard, required};
 use crate::status::Status;
 
 /// A clock for tests. It starts at zero, moves only when told, and may serve many breakers.

@@ -1,4 +1,4 @@
-//! Telling C code about changes of state.
+//! Listeners for changes of state.
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr;
@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use caudao::host::{Engine, PendingEvent};
 use parking_lot::Mutex;
 
+use crate::boundary::{c_string, guard};
 use crate::breaker::Breaker;
-use crate::edge::{c_string, guard};
+use crate::state::State;
 use crate::status::Status;
-use crate::words::State;
 
 /// A change of state. It and its text are valid until the listener returns.
 #[repr(C)]

@@ -5,17 +5,16 @@
 // cbindgen copies a variant's name into C's one namespace.
 #![allow(non_camel_case_types)]
 
+mod boundary;
 mod breaker;
-mod circuit;
 mod clock;
-mod edge;
 mod events;
-mod holds;
 mod options;
 mod permit;
+mod references;
+mod state;
 mod stats;
 mod status;
-mod words;
 
 /// A duration in milliseconds. It may have a fraction.
 pub type Millis = f64;

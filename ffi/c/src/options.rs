@@ -5,8 +5,8 @@ use std::{ptr, slice};
 use caudao::host::{Dialect, Value};
 
 use crate::Millis;
+use crate::boundary::{guard, required};
 use crate::clock::Clock;
-use crate::edge::{guard, required};
 use crate::status::Status;
 
 /// In a field of `caudao_options`: the option is not given.
@@ -32,7 +32,7 @@ pub struct Options {
     pub window: Millis,
     /// Look at the last so many results, in place of `window`. Default: off.
     pub window_calls: i64,
-    /// The fewest results that `failure_rate` judges. Default: 10, or `window_calls` if smaller.
+    /// The fewest results that `failure_rate` needs. Default: 10, or `window_calls` if smaller.
     pub min_calls: i64,
     /// A call that has run this long is a failure, even if it never returns. Default: off.
     pub slow_call: Millis,
@@ -65,55 +65,30 @@ pub struct Options {
 /// The size in the first release, which is the least that a program can have.
 const FIRST_SIZE: usize = std::mem::offset_of!(Options, cancel_counts_after) + size_of::<Millis>();
 
-impl Options {
-    fn unset(size: usize) -> Self {
-        let (count, number) = (CAUDAO_UNSET.into(), CAUDAO_UNSET.into());
-        Self {
-            size,
-            clock: ptr::null(),
-            consecutive_failures: count,
-            failure_rate: number,
-            window: number,
-            window_calls: count,
-            min_calls: count,
-            slow_call: number,
-            open_for: number,
-            max_open_for: number,
-            jitter: number,
-            max_retry_after: number,
-            probes: count,
-            probe_timeout: number,
-            ramp_up: number,
-            max_concurrent: count,
-            shadow: count,
-            adaptive: count,
-            cancel_counts_after: number,
-        }
-    }
+/// Names each field once more, with the way to read it. One that is left out does not compile.
+macro_rules! fields {
+    ($($read:path: $($name:ident),+;)+) => {
+        impl Options {
+            fn unset(size: usize) -> Self {
+                Self { size, clock: ptr::null(), $($($name: CAUDAO_UNSET.into(),)+)+ }
+            }
 
-    fn values(&self) -> [(&'static str, Value); 17] {
-        let flag =
-            |flag| if matches!(flag, 0 | 1) { Value::Bool(flag == 1) } else { Value::Int(flag) };
-        [
-            ("consecutive_failures", Value::Int(self.consecutive_failures)),
-            ("failure_rate", Value::Float(self.failure_rate)),
-            ("window", Value::Float(self.window)),
-            ("window_calls", Value::Int(self.window_calls)),
-            ("min_calls", Value::Int(self.min_calls)),
-            ("slow_call", Value::Float(self.slow_call)),
-            ("open_for", Value::Float(self.open_for)),
-            ("max_open_for", Value::Float(self.max_open_for)),
-            ("jitter", Value::Float(self.jitter)),
-            ("max_retry_after", Value::Float(self.max_retry_after)),
-            ("probes", Value::Int(self.probes)),
-            ("probe_timeout", Value::Float(self.probe_timeout)),
-            ("ramp_up", Value::Float(self.ramp_up)),
-            ("max_concurrent", Value::Int(self.max_concurrent)),
-            ("shadow", flag(self.shadow)),
-            ("adaptive", flag(self.adaptive)),
-            ("cancel_counts_after", Value::Float(self.cancel_counts_after)),
-        ]
-    }
+            fn values(&self) -> impl IntoIterator<Item = (&'static str, Value)> {
+                [$($((stringify!($name), $read(self.$name)),)+)+]
+            }
+        }
+    };
+}
+
+fields! {
+    Value::Int: consecutive_failures, window_calls, min_calls, probes, max_concurrent;
+    Value::Float: failure_rate, jitter, window, slow_call, open_for, max_open_for, max_retry_after,
+        probe_timeout, ramp_up, cancel_counts_after;
+    flag: shadow, adaptive;
+}
+
+fn flag(number: i64) -> Value {
+    if matches!(number, 0 | 1) { Value::Bool(number == 1) } else { Value::Int(number) }
 }
 
 fn is_marker(value: &Value, marker: i32) -> bool {
@@ -173,7 +148,7 @@ pub unsafe extern "C" fn caudao_options_init(options: *mut Options, size: usize)
         let options = required(options, "options")?;
         check_size(size)?;
         // SAFETY: the caller's struct has `size` bytes.
-        unsafe { crate::edge::write_sized(options, size, &Options::unset(size)) };
+        unsafe { crate::boundary::write_sized(options, size, &Options::unset(size)) };
         Ok(())
     })
 }

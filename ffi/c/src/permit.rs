@@ -1,4 +1,4 @@
-//! Asking leave for a call, and reporting how it went.
+//! Asking permission for a call, and reporting how it went.
 
 use std::ffi::{c_char, c_void};
 use std::ptr::{self, NonNull};
@@ -7,15 +7,14 @@ use std::sync::Arc;
 use caudao::host::facts::{ABANDONED, CANCELLED, REPORTED_FAILURE, REPORTED_IGNORED};
 use caudao::host::{Dialect, Engine, Facts, Policy, Ticket, Value};
 
-use crate::breaker::Breaker;
-use crate::circuit::Circuit;
-use crate::edge::{self, c_string, guard, output, required};
-use crate::holds::Hold;
+use crate::boundary::{self, c_string, guard, output, required};
+use crate::breaker::{Breaker, Circuit};
+use crate::references::Reference;
+use crate::state::RejectReason;
 use crate::status::Status;
-use crate::words::RejectReason;
 use crate::{Millis, millis};
 
-/// Leave to make one call, or the reason that there is none. It can live on the stack.
+/// Permission to make one call, or the reason that there is none. It can live on the stack.
 ///
 /// Reporting a permit clears it. Reporting one that is cleared, rejected or all zeros does
 /// nothing. A permit may be moved, but only one copy may be reported, and one that is never
@@ -23,7 +22,7 @@ use crate::{Millis, millis};
 #[repr(C)]
 pub struct Permit {
     /// Private.
-    pub hold: *const c_void,
+    pub reference: *const c_void,
     /// Private.
     pub ticket: u64,
     /// After `CAUDAO_REJECTED_OPEN`, the time until half-open. Otherwise zero.
@@ -36,12 +35,12 @@ impl Permit {
     #[inline]
     fn cleared() -> Self {
         let reject_reason = RejectReason::CAUDAO_NOT_REJECTED;
-        Self { hold: ptr::null(), ticket: 0, retry_after: 0.0, reject_reason }
+        Self { reference: ptr::null(), ticket: 0, retry_after: 0.0, reject_reason }
     }
 
     #[inline]
-    fn granted(hold: Hold, ticket: Ticket) -> Self {
-        Self { hold: hold.into_raw(), ticket: ticket.to_bits(), ..Self::cleared() }
+    fn granted(reference: Reference, ticket: Ticket) -> Self {
+        Self { reference: reference.into_raw(), ticket: ticket.to_bits(), ..Self::cleared() }
     }
 
     /// Clears a permit before any listener runs, so that one may report it again or free it.
@@ -49,33 +48,33 @@ impl Permit {
     /// # Safety
     /// `permit` is null, all zeros, or as this library left it.
     #[inline]
-    unsafe fn take(permit: *mut Self) -> Result<Option<(Hold, Ticket)>, Status> {
+    unsafe fn take(permit: *mut Self) -> Result<Option<(Reference, Ticket)>, Status> {
         // SAFETY: by the caller's word.
         let permit = unsafe { required(permit, "permit")?.as_mut() };
         Ok(Ticket::from_bits(std::mem::take(&mut permit.ticket)).map(|ticket| {
-            let hold = std::mem::replace(&mut permit.hold, ptr::null());
-            // SAFETY: a ticket is set only by `granted`, along with a hold that is now ours.
-            (unsafe { Hold::from_raw(hold) }, ticket)
+            let reference = std::mem::replace(&mut permit.reference, ptr::null());
+            // SAFETY: a ticket is set only by `granted`, along with a reference that is now ours.
+            (unsafe { Reference::from_raw(reference) }, ticket)
         }))
     }
 }
 
-/// Asks leave for one call. After `CAUDAO_OK`, make the call and report the permit.
+/// Asks permission for one call. After `CAUDAO_OK`, make the call and report the permit.
 ///
 /// After `CAUDAO_CIRCUIT_OPEN` or `CAUDAO_BULKHEAD_FULL`, do not make it; the permit says why.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_acquire(breaker: *mut Breaker, permit: *mut Permit) -> Status {
     guard(|| {
         // SAFETY: the header's rule for pointers.
-        let (permit, hold) = unsafe {
+        let (permit, reference) = unsafe {
             let permit = output(permit, "permit", Permit::cleared())?;
-            (permit, required(breaker, "breaker")?.as_ref().hold())
+            (permit, required(breaker, "breaker")?.as_ref().reference())
         };
-        match hold.circuit().engine.admit_quickly() {
+        match reference.circuit().engine.admit_quickly() {
             // SAFETY: `output` has written there.
-            Some(ticket) => unsafe { permit.write(Permit::granted(hold, ticket)) },
+            Some(ticket) => unsafe { permit.write(Permit::granted(reference, ticket)) },
             // SAFETY: the same.
-            None => unsafe { acquire_slowly(hold, permit) }?,
+            None => unsafe { acquire_slowly(reference, permit) }?,
         }
         Ok(())
     })
@@ -84,13 +83,13 @@ pub unsafe extern "C" fn caudao_acquire(breaker: *mut Breaker, permit: *mut Perm
 /// # Safety
 /// `permit` can be written.
 #[inline(never)]
-unsafe fn acquire_slowly(hold: Hold, permit: NonNull<Permit>) -> Result<(), Status> {
-    let (answer, result) = match hold.circuit().operate(Engine::admit) {
-        Ok(ticket) => (Permit::granted(hold, ticket), Ok(())),
+unsafe fn acquire_slowly(reference: Reference, permit: NonNull<Permit>) -> Result<(), Status> {
+    let (answer, result) = match reference.circuit().operate(Engine::admit) {
+        Ok(ticket) => (Permit::granted(reference, ticket), Ok(())),
         Err(rejection) => {
             let retry_after = rejection.retry_after().map_or(0.0, millis);
             let reject_reason = rejection.reason.into();
-            let status = Status::rejected(hold.circuit().engine.name(), rejection);
+            let status = Status::rejected(reference.circuit().engine.name(), rejection);
             (Permit { retry_after, reject_reason, ..Permit::cleared() }, Err(status))
         }
     };
@@ -109,10 +108,10 @@ pub unsafe extern "C" fn caudao_success(permit: *mut Permit) -> Status {
 
     guard(|| {
         // SAFETY: the header's rule for pointers.
-        if let Some((hold, ticket)) = unsafe { Permit::take(permit) }?
-            && !hold.circuit().engine.succeed_quickly(ticket)
+        if let Some((reference, ticket)) = unsafe { Permit::take(permit) }?
+            && !reference.circuit().engine.succeed_quickly(ticket)
         {
-            succeed_slowly(hold.circuit(), ticket);
+            succeed_slowly(reference.circuit(), ticket);
         }
         Ok(())
     })
@@ -122,9 +121,11 @@ pub unsafe extern "C" fn caudao_success(permit: *mut Permit) -> Status {
 /// As for [`Permit::take`].
 unsafe fn finish(permit: *mut Permit, facts: Facts, error: Option<&str>) -> Result<(), Status> {
     // SAFETY: by the caller's word.
-    if let Some((hold, ticket)) = unsafe { Permit::take(permit) }? {
+    if let Some((reference, ticket)) = unsafe { Permit::take(permit) }? {
         let cause = || error.map(c_string);
-        hold.circuit().operate(|engine| engine.finish(ticket, facts, Policy::default(), cause));
+        reference
+            .circuit()
+            .operate(|engine| engine.finish(ticket, facts, Policy::default(), cause));
     }
     Ok(())
 }
@@ -149,7 +150,8 @@ pub unsafe extern "C" fn caudao_failure_with(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's rule for pointers.
-        let text = (!error.is_null()).then(|| unsafe { edge::text(error, "error") }).transpose();
+        let text =
+            (!error.is_null()).then(|| unsafe { boundary::text(error, "error") }).transpose();
         let hint = Dialect::C.duration("retry_after", &Value::Float(retry_after));
         let facts = Facts { hint: hint.clone().unwrap_or_default(), ..REPORTED_FAILURE.into() };
         // SAFETY: the same.
@@ -174,9 +176,12 @@ pub unsafe extern "C" fn caudao_ignore(permit: *mut Permit) -> Status {
 pub unsafe extern "C" fn caudao_cancelled(permit: *mut Permit, waited: Millis) -> Status {
     guard(|| {
         let waited = Dialect::C.duration("waited", &Value::Float(waited));
-        let cancelled = |&waited| Facts { waited, ..CANCELLED.into() };
+        let facts = match waited {
+            Ok(waited) => Facts { waited, ..CANCELLED.into() },
+            Err(_) => REPORTED_IGNORED.into(),
+        };
         // SAFETY: the header's rule for pointers.
-        unsafe { finish(permit, waited.as_ref().map_or(REPORTED_IGNORED.into(), cancelled), None) }?;
+        unsafe { finish(permit, facts, None) }?;
         waited?;
         Ok(())
     })
@@ -196,11 +201,11 @@ pub unsafe extern "C" fn caudao_abandon(permit: *mut Permit) -> Status {
 pub unsafe extern "C" fn caudao_answered(permit: *mut Permit) -> Status {
     guard(|| {
         // SAFETY: the header's rule for pointers.
-        if let Some((hold, ticket)) = unsafe { Permit::take(permit) }? {
+        if let Some((reference, ticket)) = unsafe { Permit::take(permit) }? {
             // The permit is whole again before any listener runs.
-            Arc::clone(hold.circuit()).operate(|engine| {
+            Arc::clone(reference.circuit()).operate(|engine| {
                 // SAFETY: `take` has written there.
-                unsafe { permit.write(Permit::granted(hold, engine.answered(ticket))) };
+                unsafe { permit.write(Permit::granted(reference, engine.answered(ticket))) };
             });
         }
         Ok(())

@@ -2,10 +2,10 @@
 
 use caudao::host::Engine;
 
+use crate::boundary::{guard, required, write_sized};
 use crate::breaker::Breaker;
-use crate::edge::{guard, required, write_sized};
+use crate::state::{RejectReason, State};
 use crate::status::Status;
-use crate::words::{RejectReason, State};
 use crate::{Millis, millis};
 
 /// A breaker's counters at one moment. Totals are exact under threads.

@@ -44,7 +44,7 @@ const MEANINGS: [(Status, &std::ffi::CStr); 8] = [
 struct LastError {
     message: CString,
     /// Rejections come in floods, so one is put into words only if someone asks.
-    unworded: Option<Rejection>,
+    rejection: Option<Rejection>,
     rejected_by: String,
 }
 
@@ -61,15 +61,15 @@ impl Status {
     /// Makes `message` this thread's last error.
     #[cold]
     pub(crate) fn because(self, message: impl Display) -> Self {
-        let message = crate::edge::c_string(&message.to_string());
-        with_last_error(|last| (last.message, last.unworded) = (message, None));
+        let message = crate::boundary::c_string(&message.to_string());
+        with_last_error(|last| (last.message, last.rejection) = (message, None));
         self
     }
 
     pub(crate) fn rejected(name: &str, rejection: Rejection) -> Self {
         with_last_error(|last| {
             name.clone_into(&mut last.rejected_by);
-            last.unworded = Some(rejection);
+            last.rejection = Some(rejection);
         });
         match rejection.reason {
             RejectReason::Full => Self::CAUDAO_BULKHEAD_FULL,
@@ -84,7 +84,7 @@ impl From<ConfigError> for Status {
     }
 }
 
-/// Whether a `caudao_status` means that the breaker refused the call.
+/// Whether a `caudao_status` means that the breaker rejected the call.
 #[unsafe(no_mangle)]
 pub extern "C" fn caudao_is_rejection(status: c_int) -> bool {
     status > 0
@@ -102,8 +102,8 @@ pub extern "C" fn caudao_strerror(status: c_int) -> *const c_char {
 #[unsafe(no_mangle)]
 pub extern "C" fn caudao_last_error() -> *const c_char {
     let message = with_last_error(|last| {
-        if let Some(rejection) = last.unworded.take() {
-            last.message = crate::edge::c_string(&rejection.message(&last.rejected_by));
+        if let Some(rejection) = last.rejection.take() {
+            last.message = crate::boundary::c_string(&rejection.message(&last.rejected_by));
         }
         last.message.as_ptr()
     });

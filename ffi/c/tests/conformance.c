@@ -70,7 +70,7 @@ static caudao_options options_from(const json_t *given, const caudao_clock *cloc
     return options;
 }
 
-static void check_refusal(caudao_status status, const json_t *refused) {
+static void check_status(caudao_status status, const json_t *refused) {
     CHECK(status == (refused ? CAUDAO_INVALID_ARGUMENT : CAUDAO_OK));
     const json_t *mentions = json_object_get(refused, "mentions");
     for (size_t i = 0; i < json_array_size(mentions); i++)
@@ -89,7 +89,7 @@ static void new_breaker(run *r, const json_t *step) {
     caudao_release(r->breaker);
     json_array_clear(r->events);
     caudao_options options = options_from(json_object_get(step, "options"), r->clock);
-    check_refusal(caudao_new(r->name, &options, &r->breaker), json_object_get(step, "refused"));
+    check_status(caudao_new(r->name, &options, &r->breaker), json_object_get(step, "refused"));
     if (r->breaker) OK(caudao_on_state_change(r->breaker, record, r, NULL, NULL));
 }
 
@@ -181,7 +181,7 @@ static void take_step(run *r, json_t *step) {
         OK(caudao_reset(r->breaker));
     } else if (same(verb, "reconfigure")) {
         caudao_options options = options_from(json_object_get(step, "options"), NULL);
-        check_refusal(caudao_reconfigure(r->breaker, &options), refused);
+        check_status(caudao_reconfigure(r->breaker, &options), refused);
     } else if (same(verb, "new_clock")) {
         caudao_clock_free(r->clock);
         r->clock = caudao_clock_new();

@@ -1,6 +1,6 @@
 /*
  * Calls the entry points in a seeded random order, with odd numbers, mangled text and NULL, and
- * from inside listeners. The sanitizers judge memory, and the library's overflow checks are on.
+ * from inside listeners. The sanitizers check memory, and the library's overflow checks are on.
  * A failure names its seed; give that as the argument to run it alone.
  */
 #include "check.h"

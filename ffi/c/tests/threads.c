@@ -104,7 +104,7 @@ static void *outlive_the_breaker(void *unused) {
     return unused;
 }
 
-/* AddressSanitizer is the judge, of a use after free and of a leak alike. */
+/* AddressSanitizer finds a use after free and a leak alike. */
 static void the_breaker_is_released_during_calls(void) {
     for (int round = 0; round < repeats(20, 200); round++) {
         breaker = make(usual_options(NULL));
@@ -167,7 +167,7 @@ static void *call_a_flapping_service(void *unused) {
     bool was_rejected = false;
     meet();
     for (int i = 0; i < CALLS_EACH; i++) {
-        /* Reading takes the lock, so healthy callers leave it out and keep to the fast lane. */
+        /* Reading takes the lock, so healthy callers leave it out and keep to the fast path. */
         caudao_stats before = was_rejected ? stats_of(breaker) : (caudao_stats){0};
         caudao_permit permit;
         was_rejected = caudao_acquire(breaker, &permit) == CAUDAO_CIRCUIT_OPEN;

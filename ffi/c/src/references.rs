@@ -1,8 +1,11 @@
 //! How permits keep a circuit alive after its breaker is released.
 //!
-//! An `Arc` would cost each call two atomic read-modify-writes, on a line that all threads share.
-//! Here each thread has a tally of its own. Only a thread that has the breaker can take a hold, so
-//! taking is a plain count, which the breaker settles when it goes. Letting go is one atomic step.
+//! This is a reference count with a counter for each thread. Only a thread that has the breaker can
+//! take a reference, so taking is a plain count, which is added up when the breaker goes. Dropping
+//! a reference is one atomic step, where an `Arc` needs two, on a line that all threads share.
+//!
+//! A healthy call takes 10 ns with this and 15 ns with an `Arc`, or 13 and 56 ns on two threads.
+//! The target is 10 ns more than Rust's call, which takes 2 ns.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -11,46 +14,46 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use crate::circuit::Circuit;
+use crate::breaker::Circuit;
 
 const SLOTS: usize = 16;
 /// How many slots a thread tries before it shares another's.
 const TRIES: usize = 4;
-/// More holds than can ever be taken.
-const ADVANCE: u64 = 1 << 63;
+/// More references than can ever be taken. It keeps a counter above zero while its breaker lives.
+const BIAS: u64 = 1 << 63;
 
 /// The alignment gives the counts a cache line of their own.
 #[repr(align(64))]
-struct Tally {
+struct Counter {
     circuit: Arc<Circuit>,
-    /// The holds that are out, and the part of the advance that has not been drawn.
-    balance: AtomicU64,
-    /// How much of the advance the slot's thread has drawn. No other thread writes it.
-    drawn: AtomicU64,
+    /// [`BIAS`] and the references that other threads took, less all that were dropped.
+    count: AtomicU64,
+    /// The references that the slot's own thread took. No other thread writes it.
+    taken: AtomicU64,
 }
 
-impl Tally {
+impl Counter {
     /// # Safety
-    /// The caller gives up `share` of the balance, and does not use the tally again.
+    /// The caller gives up `share` of the count, and does not use the counter again.
     #[inline]
-    unsafe fn give_up(tally: NonNull<Self>, share: u64) {
+    unsafe fn release(counter: NonNull<Self>, share: u64) {
         // SAFETY: the share keeps it alive until this step, and whoever leaves nothing is alone.
         unsafe {
             // AcqRel: as in an `Arc`, every use comes before the freeing.
-            if tally.as_ref().balance.fetch_sub(share, Ordering::AcqRel) == share {
-                drop(Box::from_raw(tally.as_ptr()));
+            if counter.as_ref().count.fetch_sub(share, Ordering::AcqRel) == share {
+                drop(Box::from_raw(counter.as_ptr()));
             }
         }
     }
 }
 
-/// One of a tally's balance.
-pub struct Hold(NonNull<Tally>);
+/// Keeps a circuit alive.
+pub struct Reference(NonNull<Counter>);
 
-impl Hold {
+impl Reference {
     #[inline]
     pub fn circuit(&self) -> &Arc<Circuit> {
-        // SAFETY: this hold keeps it alive.
+        // SAFETY: this reference keeps it alive.
         unsafe { &self.0.as_ref().circuit }
     }
 
@@ -68,65 +71,65 @@ impl Hold {
     }
 }
 
-impl Drop for Hold {
+impl Drop for Reference {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: a hold is one of the balance.
-        unsafe { Tally::give_up(self.0, 1) };
+        // SAFETY: a reference is one of the count.
+        unsafe { Counter::release(self.0, 1) };
     }
 }
 
-/// Owns what is left of a tally's advance.
+/// Owns what is left of a counter's bias.
 struct Slot {
     thread: usize,
-    tally: NonNull<Tally>,
+    counter: NonNull<Counter>,
 }
 
-// SAFETY: a tally is atomics and a circuit, which threads may share.
+// SAFETY: a counter is atomics and a circuit, which threads may share.
 unsafe impl Send for Slot {}
 // SAFETY: the same.
 unsafe impl Sync for Slot {}
 
 impl Slot {
     fn new(thread: usize, circuit: &Arc<Circuit>) -> Self {
-        let tally = Tally { circuit: circuit.clone(), balance: ADVANCE.into(), drawn: 0.into() };
-        Self { thread, tally: Box::leak(Box::new(tally)).into() }
+        let counter = Counter { circuit: circuit.clone(), count: BIAS.into(), taken: 0.into() };
+        Self { thread, counter: Box::leak(Box::new(counter)).into() }
     }
 
     #[inline]
-    fn tally(&self) -> &Tally {
-        // SAFETY: the advance keeps it alive.
-        unsafe { self.tally.as_ref() }
+    fn counter(&self) -> &Counter {
+        // SAFETY: the bias keeps it alive.
+        unsafe { self.counter.as_ref() }
     }
 
     #[inline]
-    fn take(&self, thread: usize) -> Hold {
-        let Tally { balance, drawn, .. } = self.tally();
+    fn take(&self, thread: usize) -> Reference {
+        let Counter { count, taken, .. } = self.counter();
         // Relaxed: releasing the breaker orders these before the slot is dropped.
         if thread == self.thread {
-            drawn.store(drawn.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+            taken.store(taken.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
         } else {
-            balance.fetch_add(1, Ordering::Relaxed);
+            count.fetch_add(1, Ordering::Relaxed);
         }
-        Hold(self.tally)
+        Reference(self.counter)
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        let left = ADVANCE - self.tally().drawn.load(Ordering::Relaxed);
-        // SAFETY: that much is this slot's, and no thread can draw on it now.
-        unsafe { Tally::give_up(self.tally, left) };
+        let left = BIAS - self.counter().taken.load(Ordering::Relaxed);
+        // SAFETY: that much is this slot's, and no thread can take a reference now.
+        unsafe { Counter::release(self.counter, left) };
     }
 }
 
 /// A breaker's slots. Each is made when it is first needed.
 #[derive(Default)]
-pub struct Holds([OnceLock<Slot>; SLOTS]);
+pub struct References([OnceLock<Slot>; SLOTS]);
 
-impl Holds {
+impl References {
     #[inline]
-    pub fn take(&self, circuit: &Arc<Circuit>) -> Hold {
+    pub fn take(&self, circuit: &Arc<Circuit>) -> Reference {
         // No two running threads have the same address. A new thread often gets that of one that
         // has ended, and its slot with it.
         thread_local!(static PLACE: Cell<u8> = const { Cell::new(0) });

@@ -3,13 +3,13 @@
 use std::ffi::{CString, c_char, c_int};
 use std::sync::LazyLock;
 
-use crate::edge::c_string;
+use crate::boundary::c_string;
 
 /// Where a circuit stands.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub enum State {
-    /// Calls run, and their results are judged.
+    /// Calls run, and failures can open the circuit.
     CAUDAO_STATE_CLOSED = 0,
     /// Calls are rejected until the open period is over.
     CAUDAO_STATE_OPEN = 1,
@@ -17,7 +17,7 @@ pub enum State {
     CAUDAO_STATE_HALF_OPEN = 2,
     /// Calls are rejected until further notice.
     CAUDAO_STATE_FORCED_OPEN = 3,
-    /// Calls run, and nothing is judged.
+    /// Calls run, and nothing opens the circuit.
     CAUDAO_STATE_FORCED_CLOSED = 4,
 }
 
