@@ -90,6 +90,17 @@ private final class Authenticator: NSObject, URLSessionTaskDelegate {
         #expect(http.registry.map(\.counts) == [[0, 0, 3]])
     }
 
+    @Test func failureOnCanPickAMistakeButNotBeingOffline() async throws {
+        let request = URLRequest(url: try #require(URL(string: "https://first.invalid/")))
+        let http = BreakerSession(
+            registry: try Registry(.failureOn(URLError.self)),
+            isOffline: { ($0 as? URLError)?.code == .cannotFindHost })
+        for code in [URLError.Code.fileDoesNotExist, .cannotFindHost] {
+            _ = try? await http.perform(request) { _ -> ((), URLResponse) in throw URLError(code) }
+        }
+        #expect(http.registry.map(\.counts) == [[0, 1, 1]])
+    }
+
     @Test func aSchemeThatTheSessionRefusesIsTheCallersMistake() async throws {
         let http = BreakerSession()
         let url = try #require(URL(string: "HTTP://\(LoopbackService(status: 200).address)/"))

@@ -3,7 +3,7 @@ struct Facts {
     var flags: UInt32
     var error: (any Error)?
     var hint: Duration?
-    /// The stamp of a call that was cancelled.
+    /// The stamp of a call that may have been cancelled.
     var waitingSince: Int64?
 }
 
@@ -34,7 +34,7 @@ extension Breaker {
         if let rejection = causes.rejection {
             facts.flags |= REJECTED_INSIDE | (rejection.breakerID == id ? REJECTED_BY_SELF : 0)
         }
-        // Nothing can time out blocking work by cancelling it, so there that was on purpose.
+        // No deadline can cancel blocking work, so its cancellation was on purpose.
         if causes.isOffline || (causes.isCancellation && waitingSince == nil) {
             facts.flags |= INTERRUPTED
         }

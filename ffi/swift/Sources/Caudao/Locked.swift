@@ -1,28 +1,17 @@
 internal import CaudaoNative
 import Foundation
 
-/// A value behind a lock, in one allocation. The standard library's `Mutex` needs iOS 18, and on
-/// Linux an `NSLock` takes four.
-struct Locked<Value>: @unchecked Sendable {
-    private final class Storage: ManagedBuffer<Value, pthread_mutex_t> {
-        deinit {
-            _ = withUnsafeMutablePointerToElements { pthread_mutex_destroy($0) }
-        }
-    }
-
-    private let storage: ManagedBuffer<Value, pthread_mutex_t>
+/// A value behind a lock. The standard library's `Mutex` needs iOS 18.
+final class Locked<Value>: @unchecked Sendable {
+    private let lock = NSLock()
+    private var value: Value
 
     init(_ value: Value) {
-        storage = Storage.create(minimumCapacity: 1) { _ in value }
-        _ = storage.withUnsafeMutablePointerToElements { pthread_mutex_init($0, nil) }
+        self.value = value
     }
 
     func with<T>(_ work: (inout Value) throws -> T) rethrows -> T {
-        try storage.withUnsafeMutablePointers { value, mutex in
-            pthread_mutex_lock(mutex)
-            defer { pthread_mutex_unlock(mutex) }
-            return try work(&value.pointee)
-        }
+        try lock.withLock { try work(&value) }
     }
 }
 

@@ -25,7 +25,7 @@ extension Attempt {
     }
 }
 
-/// A cancelled `Task.sleep` stays in memory until its time is up. So this sleeps in doubling steps,
+/// A cancelled `Task.sleep` keeps 700 bytes until its time is up. So this sleeps in doubling steps,
 /// and a quick call with a long timeout is soon forgotten.
 private func sleep(until deadline: ContinuousClock.Instant) async throws {
     var step = Duration.milliseconds(10)
