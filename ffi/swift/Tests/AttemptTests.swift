@@ -39,6 +39,12 @@ import Testing
         other?.ignore()
     }
 
+    @Test func aRetryThatReturnsAFailureDoesNotLengthenTheStreak() throws {
+        let breaker = try Breaker("service", .failureOnResult { _ in true })
+        _ = try breaker.call(retries: 1, retryDelay: .zero, flaky(failures: 1))
+        #expect(breaker.stats().failures == 2 && breaker.stats().streak == 1)
+    }
+
     @Test func aRetryWaitsForTheHint() throws {
         let breaker = try makeBreaker(.retryAfter { _ in .milliseconds(30) })
         let took = try ContinuousClock().measure {

@@ -13,14 +13,18 @@ struct Attempt: Sendable {
     let retried: UInt32
 
     func returned<T>(_ value: T) -> Outcome<T> {
-        breaker.returned(ticket, value)
+        if !breaker.succeedUnlessClassified(ticket) { finish(breaker.facts(ofResult: value)) }
         return .value(value)
     }
 
     func threw<T>(_ error: any Error, waitingSince: Int64?, known: UInt32 = 0) -> Outcome<T> {
         let facts = breaker.facts(of: error, waitingSince: waitingSince, known: known)
-        let step = breaker.direct { _ in breaker.record(ticket, facts, policy, retried: retried) }
-        return .error(error, step: step)
+        return .error(error, step: finish(facts))
+    }
+
+    @discardableResult
+    private func finish(_ facts: Facts) -> Answer {
+        breaker.direct { _ in breaker.record(ticket, facts, policy, retried: retried) }
     }
 
     /// If the circuit has opened meanwhile, the call is left with its last real error.
