@@ -3,13 +3,13 @@
 use std::ffi::{CString, c_char, c_int};
 use std::sync::LazyLock;
 
-use crate::edge::c_string;
+use crate::boundary::c_string;
 
 /// Where a circuit stands.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub enum State {
-    /// Calls run, and their results are judged.
+    /// Calls run, and failures can open the circuit.
     CAUDAO_STATE_CLOSED = 0,
     /// Calls are rejected until the open period is over.
     CAUDAO_STATE_OPEN = 1,
@@ -17,7 +17,7 @@ pub enum State {
     CAUDAO_STATE_HALF_OPEN = 2,
     /// Calls are rejected until further notice.
     CAUDAO_STATE_FORCED_OPEN = 3,
-    /// Calls run, and nothing is judged.
+    /// Calls run, and nothing opens the circuit.
     CAUDAO_STATE_FORCED_CLOSED = 4,
 }
 
@@ -53,13 +53,15 @@ pub enum RejectReason {
 
 impl From<caudao::RejectReason> for RejectReason {
     fn from(reason: caudao::RejectReason) -> Self {
-        match reason {
-            caudao::RejectReason::Open => Self::CAUDAO_REJECTED_OPEN,
-            caudao::RejectReason::HalfOpen => Self::CAUDAO_REJECTED_HALF_OPEN,
-            caudao::RejectReason::ForcedOpen => Self::CAUDAO_REJECTED_FORCED_OPEN,
-            caudao::RejectReason::RampUp => Self::CAUDAO_REJECTED_RAMP_UP,
-            caudao::RejectReason::Full => Self::CAUDAO_REJECTED_FULL,
-        }
+        // In the core's order. The length keeps a new reason from compiling until C has its number.
+        let reasons: [Self; caudao::RejectReason::ALL.len()] = [
+            Self::CAUDAO_REJECTED_OPEN,
+            Self::CAUDAO_REJECTED_HALF_OPEN,
+            Self::CAUDAO_REJECTED_FORCED_OPEN,
+            Self::CAUDAO_REJECTED_RAMP_UP,
+            Self::CAUDAO_REJECTED_FULL,
+        ];
+        reasons[reason as usize]
     }
 }
 
