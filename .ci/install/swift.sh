@@ -13,11 +13,12 @@ exec unshare --mount sh -ec '
   mount -t proc proc "$0/proc"
   mount --rbind /dev "$0/dev"
   mount --bind "$PWD" "$0$PWD"
-  if [ -d "${CAUDAO_SCENARIOS-}" ]; then
-    scenarios=$(realpath --no-symlinks "$CAUDAO_SCENARIOS")
-    mkdir -p "$0$scenarios"
-    mount --bind "$scenarios" "$0$scenarios"
-  fi
+  for folder in "${CAUDAO_SCENARIOS-}" "${CAUDAO_CALLS-}"; do
+    [ -d "$folder" ] || continue
+    folder=$(realpath --no-symlinks "$folder")
+    mkdir -p "$0$folder"
+    mount --bind "$folder" "$0$folder"
+  done
   exec chroot "$0" /usr/bin/env -C "$PWD" -u TMPDIR PATH=/usr/sbin:/usr/bin LC_ALL=C.UTF-8 "$@"
 ' "$root" "$@"
 SCRIPT

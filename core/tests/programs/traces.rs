@@ -81,6 +81,10 @@ struct Trace {
     permits: Vec<(String, OwnedPermit)>,
     waiting: Vec<(String, WaitingCall)>,
     steps: Vec<Value>,
+    /// Kotlin and Swift have a default `cancel_counts_after` of their own, so their traces cancel
+    /// only where it is given.
+    is_for_mobile: bool,
+    has_default_options: bool,
 }
 
 fn listened_to(options: &Value, clock: &ManualClock) -> (Breaker, mpsc::Receiver<Value>) {
@@ -96,9 +100,10 @@ fn listened_to(options: &Value, clock: &ManualClock) -> (Breaker, mpsc::Receiver
 impl Trace {
     fn step(&mut self, failure_share: f64) -> Value {
         let fails = self.rng.f64() < failure_share;
+        let may_cancel = !(self.is_for_mobile && self.has_default_options);
         match self.rng.u32(..114) {
             108.. => self.spell(failure_share),
-            100..104 if !self.waiting.is_empty() => {
+            100..104 if may_cancel && !self.waiting.is_empty() => {
                 let (name, _) = self.waiting.swap_remove(self.rng.usize(..self.waiting.len()));
                 json!({ "do": "cancel", "permit": name })
             }
@@ -130,6 +135,7 @@ impl Trace {
             90..93 => {
                 let options = random_options(&mut self.rng);
                 self.breaker.reconfigure(&parsed(&options)).unwrap();
+                self.has_default_options = false;
                 json!({ "do": "reconfigure", "options": options })
             }
             93..95 => self.carry_over(),
@@ -229,6 +235,7 @@ impl Trace {
             json!({ "do": "new_breaker", "options": options }),
         ]);
         (self.breaker, self.events) = listened_to(&options, &self.clock);
+        self.has_default_options = options == json!({});
         self.breaker.restore_state(&text).unwrap();
         if self.rng.bool() {
             json!({ "do": "restore" })
@@ -261,7 +268,18 @@ fn scenario(seed: u64) -> Value {
     let (options, failure_share) = (first_options(&mut rng), rng.f64());
     let (breaker, events) = listened_to(&options, &clock);
     let (permits, waiting, steps) = Default::default();
-    let mut trace = Trace { rng, clock, breaker, events, permits, waiting, steps };
+    let (is_for_mobile, has_default_options) = (rng.u8(..4) > 0, options == json!({}));
+    let mut trace = Trace {
+        rng,
+        clock,
+        breaker,
+        events,
+        permits,
+        waiting,
+        steps,
+        is_for_mobile,
+        has_default_options,
+    };
     if trace.rng.u8(..4) > 0 {
         trace.learn();
     }
@@ -270,7 +288,12 @@ fn scenario(seed: u64) -> Value {
         trace.steps.push(step);
     }
     trace.check();
-    json!({ "name": format!("trace {seed}"), "options": options, "steps": trace.steps })
+    let mut scenario =
+        json!({ "name": format!("trace {seed}"), "options": options, "steps": trace.steps });
+    if !is_for_mobile {
+        scenario["only"] = json!(["rust", "python", "node", "c"]);
+    }
+    scenario
 }
 
 fn main() {
