@@ -21,9 +21,10 @@ def status_and_hint(source: object) -> tuple[int, float]:
         if isinstance(response, dict) and "ResponseMetadata" in response:  # botocore
             metadata = response["ResponseMetadata"]
             return metadata["HTTPStatusCode"] or 0, _hint(metadata.get("HTTPHeaders"))
-        for carrier in (source,) if response is None else (response, source):
-            if status := _status(carrier):
-                return status, _hint(getattr(carrier, "headers", None))
+        if response is not None and (status := _status(response)):
+            return status, _hint(getattr(response, "headers", None))
+        if status := _status(source):
+            return status, _hint(getattr(source, "headers", None))
     except Exception:
         # These are other libraries' attributes, and some raise when they were never set.
         pass
