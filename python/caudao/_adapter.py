@@ -7,7 +7,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from ._breaker import Breaker
 from ._callables import plain_callback
-from ._classifier import finish_if_flagged, raised
+from ._classifier import finish_if_bad_result, raised
 from ._constants import CALLERS_MISTAKE, REPORTED_FAILURE
 from ._errors import BulkheadFullError, RejectedError
 from ._http import status_and_hint
@@ -59,7 +59,9 @@ class Adapter(Generic[_Request]):
         is_mistake = isinstance(error, Exception) and not self._is_transport_error(error)
         raised(breaker, permit, error, CALLERS_MISTAKE if is_mistake else 0)
 
-    def _follow(self, breaker: Breaker, permit: Permit, body: Iterable[_Chunk]) -> Iterator[_Chunk]:
+    def _guard_body(
+        self, breaker: Breaker, permit: Permit, body: Iterable[_Chunk]
+    ) -> Iterator[_Chunk]:
         try:
             yield from body
         except BaseException as error:
@@ -71,7 +73,7 @@ class Adapter(Generic[_Request]):
 def responded(breaker: Breaker, permit: Permit, status: int, response: object) -> None:
     """Classify the headers. After good ones, the body decides."""
     if breaker._classifier.failure_on_result is not None:
-        finish_if_flagged(breaker, permit, response)
+        finish_if_bad_result(breaker, permit, response)
     elif is_http_failure(status):
-        permit._finish(REPORTED_FAILURE, None, status, status_and_hint(response)[1])
+        permit._finish(REPORTED_FAILURE, None, 0, status_and_hint(response)[1])
     permit.answered()

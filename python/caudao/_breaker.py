@@ -13,7 +13,7 @@ from ._libraries import load_libraries
 from ._listeners import Listeners
 from ._log import log
 from ._native import Circuit, note_fork
-from ._pending import follow
+from ._pending import finish_when_done
 from ._records import Event, State, Stats
 from ._wrap import call_other, wrap
 
@@ -134,7 +134,7 @@ _CALLBACKS = {
     "new_rejection": new_rejection,
     "on_event": _on_event,
     "raised": raised,
-    "follow": follow,
+    "finish_when_done": finish_when_done,
     "call_other": call_other,
     "awaitable_of": _awaitable_of,
 }

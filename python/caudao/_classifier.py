@@ -46,11 +46,11 @@ class Classifier:
 
 def returned(breaker: Breaker, permit: Permit, value: object, retried: int = 0) -> None:
     """Finish a call that returned."""
-    if not finish_if_flagged(breaker, permit, value, retried):
+    if not finish_if_bad_result(breaker, permit, value, retried):
         permit.success()
 
 
-def finish_if_flagged(breaker: Breaker, permit: Permit, value: object, retried: int = 0) -> bool:
+def finish_if_bad_result(breaker: Breaker, permit: Permit, value: object, retried: int = 0) -> bool:
     """Finish the call if `failure_on_result` flags its value or raises, and say whether it did."""
     is_failure = breaker._classifier.failure_on_result
     try:
@@ -113,7 +113,7 @@ def _users_hint(breaker: Breaker, retry_after: Callable[[Any], Any], error: Base
 def _interruption(error: BaseException) -> int:
     if isinstance(error, GeneratorExit):
         return facts.ABANDONED
-    if isinstance(error, KeyboardInterrupt | SystemExit):
+    if find_cause(error, lambda it: isinstance(it, KeyboardInterrupt | SystemExit)) is not None:
         return facts.INTERRUPTED
     if isinstance(error, getattr(sys.modules.get("gevent"), "Timeout", ())):
         return facts.DEADLINE_PASSED

@@ -20,7 +20,7 @@ def status_and_hint(source: object) -> tuple[int, float]:
         response = getattr(source, "response", None)
         if isinstance(response, dict) and "ResponseMetadata" in response:  # botocore
             metadata = response["ResponseMetadata"]
-            return metadata["HTTPStatusCode"] or 0, _hint(metadata.get("HTTPHeaders"))
+            return _valid(metadata["HTTPStatusCode"]), _hint(metadata.get("HTTPHeaders"))
         if response is not None and (status := _status(response)):
             return status, _hint(getattr(response, "headers", None))
         if status := _status(source):
@@ -36,7 +36,11 @@ def _status(carrier: object) -> int:
     # aiohttp makes up a 400 for a reply that is not HTTP at all. That error has no headers.
     if not status and hasattr(carrier, "status") and getattr(carrier, "headers", ()) is not None:
         status = carrier.status
-    return status if status and isinstance(status, int) and 100 <= status <= 599 else 0
+    return _valid(status) if status else 0
+
+
+def _valid(status: object) -> int:
+    return status if isinstance(status, int) and 100 <= status <= 599 else 0
 
 
 def _hint(headers: Any) -> float:

@@ -30,7 +30,7 @@ class _Body:
 
 class SyncBody(_Body):
     def __iter__(self) -> Iterator[bytes]:
-        return self._adapter._follow(self._breaker, self._permit, self._inner)
+        return self._adapter._guard_body(self._breaker, self._permit, self._inner)
 
     def close(self) -> None:
         self._permit.success()

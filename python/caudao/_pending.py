@@ -8,7 +8,7 @@ from types import CoroutineType
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from ._classifier import raised, returned
-from ._constants import CANCELLED
+from ._constants import ABANDONED, CANCELLED
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -32,7 +32,7 @@ async def resolve(value: object) -> Any:
     return await value if is_awaitable(value) else value
 
 
-def follow(breaker: Breaker, permit: Permit, value: object) -> object:
+def finish_when_done(breaker: Breaker, permit: Permit, value: object) -> object:
     """Classify a returned value, now or when it is done, and give what the caller should get."""
     if is_future(value):
         if value.done():
@@ -53,12 +53,15 @@ def continue_with(
     import asyncio  # Slow to import, and of no use to a program without coroutines.
 
     if asyncio.isfuture(work):
-        return asyncio.ensure_future(run(work))
+        task = asyncio.ensure_future(run(work))
+        # If it is cancelled before it starts, nothing else passes that on.
+        task.add_done_callback(lambda _: work.cancel())
+        return task
     return _run_when_awaited(_Unstarted(work), run)
 
 
 class _Unstarted:
-    """Closes a coroutine whose stand-in was closed or cancelled before it began."""
+    """Closes a coroutine whose guarding coroutine was closed or cancelled before it began."""
 
     __slots__ = ("work",)
 
@@ -87,7 +90,8 @@ async def _await_with(breaker: Breaker, permit: Permit, work: Awaitable[Any]) ->
 
 def _future_ended(breaker: Breaker, permit: Permit, future: Future[Any]) -> None:
     if future.cancelled():
-        permit._finish(CANCELLED)
+        # A thread's future can be cancelled only while it is queued, so the service never saw it.
+        permit._finish(CANCELLED if is_awaitable(future) else ABANDONED)
     elif (error := future.exception()) is not None:
         raised(breaker, permit, error)
     else:

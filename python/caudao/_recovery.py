@@ -46,7 +46,7 @@ class Recovery:
         try:
             while permit is not None:
                 if error is None:
-                    return self._follow(permit, value, args, kwargs, retried)
+                    return self._finish_returned(permit, value, args, kwargs, retried)
                 step = raised(self._breaker, permit, error, 0, retried, self._policy)
                 if step & KIND != RETRY:
                     break
@@ -59,13 +59,15 @@ class Recovery:
                         error = latest
             if step == DELIVER or self._fallback is None:
                 raise error
-            stand_in = self._fallback(error, *args, **kwargs)
+            answer = self._fallback(error, *args, **kwargs)
         finally:
             del error
         # The function did not run, so only its past results show that the caller will await.
-        return resolve(stand_in) if self._gives_awaitables else stand_in
+        return resolve(answer) if self._gives_awaitables else answer
 
-    def _follow(self, permit: Permit, value: Any, args: Any, kwargs: Any, retried: int) -> Any:
+    def _finish_returned(
+        self, permit: Permit, value: Any, args: Any, kwargs: Any, retried: int
+    ) -> Any:
         """Classify what a plain function returned, which may be work that is still to be done."""
         self._gives_awaitables = is_pending = is_awaitable(value)
         if is_pending:

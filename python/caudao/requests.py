@@ -110,7 +110,7 @@ class _FollowedResponse(Response):
 
     def iter_content(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
         adapter, breaker, permit = self._call
-        return adapter._follow(breaker, permit, Response.iter_content(self, *args, **kwargs))
+        return adapter._guard_body(breaker, permit, Response.iter_content(self, *args, **kwargs))
 
     def close(self) -> None:
         self._call[2].success()

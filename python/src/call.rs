@@ -1,4 +1,4 @@
-//! Calling a plain function. A healthy call ends here, and anything else is handed to Python.
+//! Calling a plain function. Errors, and results that are not yet final, are handed to Python.
 
 use std::sync::OnceLock;
 
@@ -71,7 +71,7 @@ impl<'py> Call<'_, 'py> {
         }
         match (permit, result) {
             (Some(permit), Ok(value)) => {
-                upcall::call(py, &parts.callbacks.follow, (circuit, permit, value))
+                upcall::call(py, &parts.callbacks.finish_when_done, (circuit, permit, value))
             }
             (Some(permit), Err(error)) => {
                 upcall::call(py, &parts.callbacks.raised, (circuit, permit, &error)).and(Err(error))

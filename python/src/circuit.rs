@@ -30,12 +30,12 @@ pub struct Parts {
     pub callbacks: Callbacks,
 }
 
-/// All of the package that a breaker's native half calls.
+/// The package's functions that a breaker's native half is given to call.
 pub struct Callbacks {
     new_rejection: Py<PyAny>,
     on_event: Py<PyAny>,
     pub raised: Py<PyAny>,
-    pub follow: Py<PyAny>,
+    pub finish_when_done: Py<PyAny>,
     call_other: Py<PyAny>,
     pub awaitable_of: Py<PyAny>,
 }
@@ -148,7 +148,7 @@ impl Circuit {
                 new_rejection: callback("new_rejection")?,
                 on_event: callback("on_event")?,
                 raised: callback("raised")?,
-                follow: callback("follow")?,
+                finish_when_done: callback("finish_when_done")?,
                 call_other: callback("call_other")?,
                 awaitable_of: callback("awaitable_of")?,
             },

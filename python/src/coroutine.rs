@@ -1,7 +1,7 @@
 //! The two native calls of a healthy `async def`, which bypass pyo3 and make no `Permit`.
 //!
 //! With them its overhead is 160 ns, and without them 220, which misses its target of a third of
-//! the fastest peer's 630. Only the fast path's tickets come here, and those hold no slot to lose.
+//! the fastest peer's 630. Only the fast path's tickets come here, and dropping one is harmless.
 
 use std::ptr;
 

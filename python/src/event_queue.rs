@@ -1,6 +1,6 @@
 //! How a fleet's thread reaches Python.
 //!
-//! It may never take the interpreter, since a fork waits for it to rest. So it queues its work
+//! It may never take the interpreter, since a fork waits until it is idle. So it queues its work
 //! here and writes a byte to a socket. Python does all its waiting on sockets, where signals and
 //! gevent work as usual and no Rust frame is left on a daemon thread's stack.
 

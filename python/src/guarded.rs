@@ -1,4 +1,4 @@
-//! The callable that stands in for a decorated plain function.
+//! The callable that replaces a decorated plain function.
 //!
 //! pyo3 has no vectorcall, and its `__call__` packs the arguments into a tuple first, which would
 //! be most of the overhead: 83 ns against 36. So the type's slot is filled in by hand.

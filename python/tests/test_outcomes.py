@@ -200,3 +200,22 @@ def test_a_group_that_is_its_own_cause_is_no_rejection():
     for error in (group, *members):
         error.__cause__ = group
     assert not is_rejection(group)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="groups need 3.11")
+def test_a_group_of_interrupts_is_ignored_however_long_it_waited(make, clock):
+    breaker, group = make(), BaseExceptionGroup("", [KeyboardInterrupt()])  # noqa: F821
+    permit = breaker.acquire()
+    clock.advance(60)
+    with pytest.raises(type(group)), permit:
+        raise group
+    assert counts(breaker) == IGNORED
+
+
+@pytest.mark.parametrize("status", ["503", 70_000, None])
+def test_an_error_with_a_malformed_botocore_status_is_a_failure(breaker, status):
+    error = ConnectionError()
+    error.response = {"ResponseMetadata": {"HTTPStatusCode": status}}
+    with pytest.raises(ConnectionError), breaker.acquire():
+        raise error
+    assert counts(breaker) == FAILURE

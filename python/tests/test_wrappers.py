@@ -254,6 +254,24 @@ def test_a_concurrent_future_is_followed_or_refused(breaker):
         breaker(Future, retries=1)()
 
 
+def test_a_concurrent_future_cancelled_in_its_queue_is_ignored(make, clock):
+    breaker = make()
+    future = breaker.call(Future)
+    clock.advance(60)
+    assert future.cancel()
+    assert counts(breaker) == (0, 0, 1)
+
+
+def test_cancelling_a_returned_task_at_once_stops_work_that_has_retries(breaker):
+    async def main():
+        work = asyncio.ensure_future(asyncio.sleep(60))
+        breaker(lambda: work, retries=1)().cancel()
+        await asyncio.wait([work], timeout=5)
+        return work.cancelled()
+
+    assert asyncio.run(main())
+
+
 def test_an_iterable_from_a_plain_function_is_a_plain_value(breaker):
     stream = generator(1)
     assert breaker(lambda: stream)() is stream
