@@ -1,6 +1,34 @@
-/** Checks of the arguments that never reach the core. */
+/** Checks arguments, here or in the core. */
 
-import { given } from './checks.js'
+import { inspect } from 'node:util'
+import { type Given, native } from './native.js'
+
+/** A value as the core takes it. One that it could never accept goes as text, for the error. */
+export function given(value: unknown): Given {
+  if (value === null || typeof value === 'boolean' || typeof value === 'number') return value
+  return inspect(value, { depth: -1, breakLength: Number.POSITIVE_INFINITY })
+}
+
+/** Runs a native check. The error is made here so that it belongs to this realm, as under Jest. */
+export function checked<T>(check: () => T): T {
+  try {
+    return check()
+  } catch (error) {
+    const { code, message } = error as { code?: string; message: string }
+    if (code === 'TypeError') throw new TypeError(message)
+    if (code === 'RangeError') throw new RangeError(message)
+    throw error
+  }
+}
+
+export function checkDuration(name: string, value: unknown): number {
+  return checked(() => native.checkDuration(name, given(value)))
+}
+
+/** None for a hint that is left out. */
+export function checkHint(value: unknown): number | undefined {
+  return isGiven(value) ? checkDuration('retryAfter', value) : undefined
+}
 
 export function wrongType(name: string, expected: string, value: unknown): TypeError {
   const shown = String(given(value)).slice(0, 60)
@@ -15,8 +43,14 @@ export function requireOptions(value: unknown): void {
   if (!isObject(value) || Array.isArray(value)) throw wrongType('options', 'an object', value)
 }
 
-export function refuseUnknown(options: object): void {
-  for (const name in options) throw new TypeError(`unknown option ${name}`)
+export function requireNoOthers(others: Record<string, unknown>): void {
+  for (const name in others) {
+    if (others[name] !== undefined) throw new TypeError(`unknown option ${name.slice(0, 60)}`)
+  }
+}
+
+export function isGiven<T>(option: T): option is NonNullable<T> {
+  return option !== undefined && option !== null
 }
 
 export function isObject(value: unknown): value is Record<PropertyKey, unknown> {

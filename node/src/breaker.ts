@@ -1,15 +1,14 @@
 import { inspect } from 'node:util'
-import { requireFunction, requireOptions, wrongType } from './arguments.js'
+import { checked, requireFunction, wrongType } from './arguments.js'
 import { CIRCUIT, Circuit } from './circuit.js'
-import { fleetFrom } from './fleet.js'
-import { Guard } from './guard.js'
-import { JUDGE_OPTIONS, Judge } from './judge.js'
+import { rejection } from './errors.js'
 import { LazySignal } from './lazy-signal.js'
 import { Listeners } from './listeners.js'
-import { clockFrom } from './manual-clock.js'
-import { Permit, permitFor } from './permit.js'
-import { type AnyCallOptions, fallbackOf, Plan, recentPlan } from './plan.js'
-import { PlannedCall } from './planned-call.js'
+import { native } from './native.js'
+import { splitOptions } from './options.js'
+import { type Permit, permitFor } from './permit.js'
+import { type AnyCallOptions, policyOf } from './policy.js'
+import { PolicyCall } from './policy-call.js'
 import { guardPlainly, type Work } from './run.js'
 import { guardStream, isStream } from './streams.js'
 import type {
@@ -25,16 +24,7 @@ import type {
 type Items<Item> = Iterable<Item> | AsyncIterable<Item>
 
 /** @internal */
-export const GUARD = Symbol('guard')
-/** @internal */
 export const LISTENERS = Symbol('listeners')
-
-/** @internal */
-export function forCore(options: BreakerOptions): object {
-  const rest = { ...options, clock: undefined, fleet: undefined }
-  for (const name of JUDGE_OPTIONS) rest[name] = undefined
-  return rest
-}
 
 function withSignal(work: Work): unknown {
   return work(new LazySignal())
@@ -46,19 +36,14 @@ function withSignal(work: Work): unknown {
  */
 export class Breaker {
   readonly #circuit: Circuit
-  readonly #guard: Guard
   readonly #listeners = new Listeners()
   #callPlainly: Work | undefined
 
   constructor(name: string, options: BreakerOptions = {}) {
     if (typeof name !== 'string') throw wrongType('name', 'a string', name)
-    requireOptions(options)
-    const clock = clockFrom(options.clock)
-    const judge = Judge.PLAIN.with(options)
-    this.#circuit = new Circuit(name, forCore(options), clock, fleetFrom(options.fleet), () => {
-      this.#circuit.changes((event) => this.#listeners.tell(event))
+    this.#circuit = new Circuit(name, splitOptions(options), () => {
+      this.#circuit.dispatch((event) => this.#listeners.emit(event))
     })
-    this.#guard = new Guard(this.#circuit, judge)
   }
 
   get name(): string {
@@ -89,7 +74,7 @@ export class Breaker {
     work: (this: This, ...args: Args) => Result,
     options?: CallOptions<NoInfer<Args>, Substitute>,
   ): (this: This, ...args: Args) => Promise<Awaited<Result | Substitute>>
-  wrap(work: Work, options: AnyCallOptions = {}): Work {
+  wrap(work: Work, options?: AnyCallOptions): Work {
     requireFunction('the first argument of wrap', work)
     return Object.defineProperties(this.#guarded(work, options), {
       name: { value: work.name },
@@ -111,27 +96,32 @@ export class Breaker {
     options?: CallOptions<[], Substitute>,
   ): Promise<Awaited<Result | Substitute>>
   call(work: Work, options?: AnyCallOptions): unknown {
-    const isPlain = options === undefined && typeof work === 'function' && !isStream(work)
-    if (!isPlain) return this.#callWith(work, options)
-    this.#callPlainly ??= guardPlainly(this.#guard, withSignal)
-    return this.#callPlainly(work)
+    requireFunction('the first argument of call', work)
+    if (isStream(work)) return this.#guarded(work.bind(undefined, new LazySignal()), options)()
+    if (options === undefined) {
+      this.#callPlainly ??= guardPlainly(this.#circuit, withSignal)
+      return this.#callPlainly(work)
+    }
+    return new PolicyCall(this.#circuit, policyOf(options, false), work).run()
   }
 
-  /** Gives leave to make one call, or throws a `RejectedError`. */
+  /** Gives permission to make one call, or throws a `RejectedError`. */
   acquire(): Permit {
     const permit = permitFor(this.#circuit)
-    if (!(permit instanceof Permit)) throw this.#guard.rejection(permit)
+    if (typeof permit === 'number') throw rejection(this.#circuit, permit)
     return permit
   }
 
   /** Like `acquire`, but gives `null` in place of a rejection. */
   tryAcquire(): Permit | null {
     const permit = permitFor(this.#circuit)
-    return permit instanceof Permit ? permit : null
+    return typeof permit === 'number' ? null : permit
   }
 
   /** Returns a function that unsubscribes. */
   onStateChange(listener: (event: StateChange) => unknown): () => void {
+    // A change that time has already caused came before this listener.
+    this.#circuit.state()
     return this.#listeners.add(listener)
   }
 
@@ -145,7 +135,7 @@ export class Breaker {
     this.#circuit.command('forceOpen')
   }
 
-  /** Admits every call and judges none, until further notice. */
+  /** Admits every call and never opens, until further notice. */
   forceClosed(): void {
     this.#circuit.command('forceClosed')
   }
@@ -157,36 +147,27 @@ export class Breaker {
 
   /** Changes the given options. If any is wrong, nothing changes. */
   reconfigure(options: Omit<BreakerOptions, 'fleet'>): void {
-    requireOptions(options)
+    const split = splitOptions(options, this.#circuit)
     if ((options as BreakerOptions).fleet !== undefined) {
       throw new RangeError('fleet can be given only when a breaker is made')
     }
-    const judge = this.#guard.judge.with(options)
-    const clock = options.clock === undefined ? this.#circuit.clock : clockFrom(options.clock)
-    this.#circuit.reconfigure(forCore(options), clock, () => {
-      this.#guard.judge = judge
-    })
+    this.#circuit.reconfigure(split)
   }
 
   /** The state as JSON text, which caudao can load in any language. */
   exportState(): string {
-    return this.#circuit.exportState()
+    return this.#circuit.operate(native.exportState)
   }
 
   /** Loads exported state. If the text is bad, nothing changes. */
   restoreState(text: string): void {
     if (typeof text !== 'string') throw wrongType('the saved state', 'a string', text)
-    this.#circuit.restoreState(text)
+    this.#circuit.operate((engine) => checked(() => native.restoreState(engine, text)))
   }
 
   /** @internal */
   get [CIRCUIT](): Circuit {
     return this.#circuit
-  }
-
-  /** @internal */
-  get [GUARD](): Guard {
-    return this.#guard
   }
 
   /** @internal */
@@ -199,24 +180,13 @@ export class Breaker {
     return `Breaker ${inspect({ name: this.name, state: this.state })}`
   }
 
-  #callWith(work: Work, options: AnyCallOptions = {}): unknown {
-    requireFunction('the first argument of call', work)
-    if (isStream(work)) return this.#guarded(work.bind(undefined, new LazySignal()), options)()
-    const fallback = fallbackOf(options)
-    const plan = recentPlan(options)
-    return new PlannedCall(this.#guard, plan, fallback, work, undefined, undefined).run()
-  }
-
-  #guarded(work: Work, options: AnyCallOptions): Work {
-    const guard = this.#guard
-    const fallback = fallbackOf(options)
-    const plan = new Plan(options, isStream(work))
-    if (isStream(work)) return guardStream(guard, work, fallback)
-    if (fallback || plan.deadlines || plan.retries > 0) {
-      return function (this: unknown, ...args: unknown[]) {
-        return new PlannedCall(guard, plan, fallback, work, this, args).run()
-      }
+  #guarded(work: Work, options: AnyCallOptions = {}): Work {
+    const circuit = this.#circuit
+    const policy = policyOf(options, isStream(work))
+    if (isStream(work)) return guardStream(circuit, work, policy)
+    if (!policy.fallback && !policy.deadlines && !policy.retries) return guardPlainly(circuit, work)
+    return function (this: unknown, ...args: unknown[]) {
+      return new PolicyCall(circuit, policy, work, this, args).run()
     }
-    return guardPlainly(guard, work)
   }
 }

@@ -1,4 +1,6 @@
-/** Timeouts of one length. Setting and clearing a timer costs several healthy calls, so they share one. */
+/**
+ * Timeouts of one length, which share a timer. FIG_TIMER
+ */
 
 import { AsyncResource } from 'node:async_hooks'
 import { monotonicNow, nextTick } from './clock.js'
@@ -22,8 +24,6 @@ export abstract class Timed {
 }
 
 export class Deadlines {
-  readonly length: number
-  readonly #waitsForAnswers: boolean
   #calls = 0
   // With one length for all, the order of arrival is the order of expiry.
   #first: Timed | undefined
@@ -32,10 +32,10 @@ export class Deadlines {
   #isReleasing = false
 
   /** Without `waitsForAnswers`, a late timer ends every overdue call, as their own timers would. */
-  constructor(length: number, { waitsForAnswers = true } = {}) {
-    this.length = length
-    this.#waitsForAnswers = waitsForAnswers
-  }
+  constructor(
+    readonly length: number,
+    private readonly waitsForAnswers = true,
+  ) {}
 
   /** `now` spares a reading of `monotonicNow`, if the caller has just made one. */
   add(call: Timed, now?: number): void {
@@ -84,7 +84,7 @@ export class Deadlines {
   }
 
   #expire(horizon: number): void {
-    const now = this.#waitsForAnswers ? Math.min(monotonicNow(), horizon) : monotonicNow()
+    const now = this.waitsForAnswers ? Math.min(monotonicNow(), horizon) : monotonicNow()
     try {
       for (let call = this.#first; call && call.deadline <= now; call = this.#first) {
         const { context } = call

@@ -1,14 +1,14 @@
 import { isObject } from './arguments.js'
 import type { Circuit } from './circuit.js'
-import type { Refusal } from './native.js'
+import { KIND, MOST_CAUSES, REJECTED_BY_SELF, REJECTED_INSIDE } from './constants.js'
+import { native, timeOf } from './native.js'
 import type { RejectReason } from './types.js'
 
-/** @internal Holds the id of the circuit that refused the call. */
+/** @internal Holds the id of the circuit that rejected the call. */
 export const REJECTED_BY = Symbol.for('caudao.rejectedBy')
 /** Holds the class of rejection that an HTTP client's error also belongs to. */
 const ALSO = Symbol('also')
-/** Causes can form a cycle. */
-const MOST_CAUSES = 32
+const REASONS = native.rejectReasons()
 
 interface Details {
   breakerName: string
@@ -52,39 +52,50 @@ BulkheadFullError.prototype.name = 'BulkheadFullError'
 // One that a test makes by hand is a rejection by no circuit in particular.
 Object.defineProperty(RejectedError.prototype, REJECTED_BY, { value: 0 })
 
-function classOf({ reason }: Refusal): typeof RejectedError {
-  return reason === 'full' ? BulkheadFullError : CircuitOpenError
+/** @internal */
+export function reasonOf(answer: number): RejectReason {
+  return REASONS[answer & KIND] as RejectReason
 }
 
-function fill(error: Error & Partial<Details>, circuit: Circuit, refusal: Refusal): Error {
+/** Gives an error the fields of the core's rejection, and says which class it belongs to. */
+function fill(error: Error & Partial<Details>, circuit: Circuit, answer: number) {
   error.breakerName = circuit.name
-  error.reason = refusal.reason
-  error.retryAfter = refusal.retryAfter
-  return Object.defineProperty(error, REJECTED_BY, { value: circuit.id })
+  error.reason = reasonOf(answer)
+  error.retryAfter = timeOf(answer) || null
+  Object.defineProperty(error, REJECTED_BY, { value: circuit.id })
+  return error.reason === 'full' ? BulkheadFullError : CircuitOpenError
 }
 
-/** @internal Gives a plain error its class and fields. */
-export function becomeRejection(error: Error, circuit: Circuit, refusal: Refusal): Error {
-  return fill(Object.setPrototypeOf(error, classOf(refusal).prototype), circuit, refusal)
+/** @internal It takes a plain error, since each frame of a stack trace costs ten healthy calls. */
+export function rejection(
+  circuit: Circuit,
+  answer: number,
+  error = new Error(circuit.explain(answer)),
+): Error {
+  return Object.setPrototypeOf(error, fill(error, circuit, answer).prototype)
 }
 
 /** @internal Makes another library's error a rejection too. */
-export function adoptAsRejection(error: Error, circuit: Circuit, refusal: Refusal): Error {
-  return Object.defineProperty(fill(error, circuit, refusal), ALSO, { value: classOf(refusal) })
+export function adoptAsRejection(circuit: Circuit, answer: number, error: Error): Error {
+  return Object.defineProperty(error, ALSO, { value: fill(error, circuit, answer) })
 }
 
-/** @internal The id of the circuit whose rejection is this error or among its causes. */
-export function rejectedBy(error: unknown): number | undefined {
+/** @internal The flags for a rejection in this error, as the circuit with this id sees it. */
+export function rejectionFlags(error: unknown, ownId?: number, groups: object[] = []): number {
   let link = error
-  for (let depth = 0; depth < MOST_CAUSES && isObject(link); depth++) {
+  for (let depth = 0; depth < MOST_CAUSES && isObject(link); depth++, link = link.cause) {
     const id = link[REJECTED_BY]
-    if (typeof id === 'number') return id
-    link = link.cause
+    if (typeof id === 'number') return REJECTED_INSIDE | (id === ownId ? REJECTED_BY_SELF : 0)
+    // A group can hold itself, so each is opened once.
+    if (!Array.isArray(link.errors) || groups.includes(link)) continue
+    if (groups.push(link) > MOST_CAUSES) break
+    const members = link.errors.map((member) => rejectionFlags(member, ownId, groups))
+    if (members.length > 0 && !members.includes(0)) return members.reduce((all, one) => all | one)
   }
-  return undefined
+  return 0
 }
 
-/** Whether the error, or one of its causes, says that a breaker did not let a call run. */
+/** Whether the error is a breaker's rejection, was caused by one, or is a group of only those. */
 export function isRejection(error: unknown): boolean {
-  return rejectedBy(error) !== undefined
+  return rejectionFlags(error) !== 0
 }

@@ -1,8 +1,15 @@
 import { inspect } from 'node:util'
-import { refuseUnknown, requireOptions, wrongType } from './arguments.js'
-import { checkDuration, checked, given } from './checks.js'
-import { Bell } from './fleet-bell.js'
-import { type FleetHandle, native } from './native.js'
+import {
+  checkDuration,
+  checked,
+  given,
+  requireNoOthers,
+  requireOptions,
+  wrongType,
+} from './arguments.js'
+import type { Circuit } from './circuit.js'
+import { Waker } from './fleet-waker.js'
+import { type Handle, native } from './native.js'
 import { warnAtOnce } from './warnings.js'
 
 export interface FleetOptions {
@@ -12,13 +19,13 @@ export interface FleetOptions {
   prefix?: string | null | undefined
 }
 
-let bell: Bell | undefined
-const running = new Set<FleetHandle>()
+let waker: Waker
+const running = new Set<Handle<'fleet'>>()
 
 /** Not on `beforeExit`, after which a process may go on, as AWS Lambda's does. */
 function closeAtExit(): void {
   for (const handle of running) native.closeFleet(handle)
-  bell?.answer(warnAtOnce)
+  waker.drain(warnAtOnce)
 }
 
 /**
@@ -26,10 +33,7 @@ function closeAtExit(): void {
  * call waits for the server, and without it each breaker decides alone.
  */
 export class Fleet {
-  /** @internal */
-  readonly handle: FleetHandle
-  /** @internal */
-  readonly bell: Bell
+  readonly #handle: Handle<'fleet'>
   readonly #server: string
 
   /** A malformed URL is an error; an unreachable server is not. */
@@ -40,16 +44,15 @@ export class Fleet {
     }
     if (typeof options === 'string') throw new TypeError('options must be an object, got a string')
     requireOptions(options)
-    const { quorum = null, prefix = null, ...unknown } = options
-    refuseUnknown(unknown)
+    const { quorum = null, prefix = null, ...others } = options
+    requireNoOthers(others)
     if (prefix !== null && typeof prefix !== 'string') throw wrongType('prefix', 'a string', prefix)
 
-    bell ??= new Bell()
-    this.bell = bell
+    waker ??= new Waker()
     const [handle, server] = checked(() =>
-      native.createFleet(this.bell.handle, String(url), given(quorum), prefix),
+      native.createFleet(waker.handle, String(url), given(quorum), prefix),
     )
-    this.handle = handle
+    this.#handle = handle
     this.#server = server
     if (running.size === 0) process.on('exit', closeAtExit)
     running.add(handle)
@@ -58,30 +61,29 @@ export class Fleet {
   /** Waits until its breakers have first heard from the server, and says whether they have. */
   async ready(timeout: number): Promise<boolean> {
     const limit = checkDuration('timeout', timeout)
-    return new Promise((resolve) => native.whenReady(this.handle, limit, resolve))
+    return new Promise((resolve) => native.whenReady(this.#handle, limit, resolve))
   }
 
   /** Passes on what is waiting, for at most two seconds, and stops. Its breakers go on alone. */
   async close(): Promise<void> {
-    await new Promise<void>((resolve) => native.whenClosed(this.handle, resolve))
-    running.delete(this.handle)
+    await new Promise<void>((resolve) => native.whenClosed(this.#handle, resolve))
+    running.delete(this.#handle)
     if (running.size === 0) process.off('exit', closeAtExit)
-    this.bell.answer()
+    waker.drain()
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close()
   }
 
+  /** @internal The circuit is a member for as long as it keeps the result. */
+  join(circuit: Circuit, engine: Handle<'engine'>): Handle<'membership'> {
+    waker.add(circuit)
+    return native.join(engine, this.#handle, waker.handle)
+  }
+
   /** @internal */
   [inspect.custom](): string {
     return `Fleet ${inspect({ server: this.#server })}`
   }
-}
-
-/** @internal */
-export function fleetFrom(option: unknown): Fleet | undefined {
-  if (option === null || option === undefined) return undefined
-  if (option instanceof Fleet) return option
-  throw new TypeError(`fleet must be a Fleet, as made by new Fleet(url), got ${typeof option}`)
 }

@@ -20,7 +20,7 @@ export class Listeners {
     return () => void this.#subscriptions?.delete(subscription)
   }
 
-  tell(event: StateChange): void {
+  emit(event: StateChange): void {
     const report = (error: unknown) => warnOfThrow('a listener', event.name, error)
     for (const subscription of [...(this.#subscriptions ?? [])]) {
       if (!this.#subscriptions?.has(subscription)) continue
@@ -32,6 +32,6 @@ export class Listeners {
         report(error)
       }
     }
-    this.next?.tell(event)
+    this.next?.emit(event)
   }
 }

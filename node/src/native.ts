@@ -1,20 +1,20 @@
 /** Describes the addon. `node/glue` is the other side. */
 
 import { loadBinary } from './binary.js'
+import { TIME_SHIFT } from './constants.js'
 import type { BreakerStats, Reason, RejectReason, State } from './types.js'
 
-/** It is valid while its owner can be reached. */
-export type EngineHandle = number & { readonly handle: 'engine' }
-export type ClockHandle = { readonly handle: 'clock' }
-export type PlanHandle = { readonly handle: 'plan' }
-export type RosterHandle = { readonly handle: 'roster' }
-export type BellHandle = { readonly handle: 'bell' }
-export type FleetHandle = { readonly handle: 'fleet' }
-export type ScrapeHandle = { readonly handle: 'scrape' }
+/** A native object. It is freed when this is collected. */
+export type Handle<Kind extends string> = { readonly kind: Kind }
+type Engine = Handle<'engine'>
+type Clock = Handle<'clock'>
+type Fleet = Handle<'fleet'>
+type Waker = Handle<'waker'>
+type Event = { change?: [State, State, Reason]; cause?: number; line?: string }
+type Stats = Omit<BreakerStats, 'rejectedByReason'> & { rejectedByReason: [RejectReason, number][] }
+
 export type Command =
   'trip' | 'forceOpen' | 'forceClosed' | 'reset' | 'tripByRate' | 'endOpenPeriod'
-export type FilterName = 'ignoreOn' | 'successOn' | 'failureOn'
-export type Refusal = { reason: RejectReason; retryAfter: number | null }
 export type Given = boolean | number | string | null
 export type GivenOptions = [name: string, value: Given][]
 
@@ -26,111 +26,68 @@ export interface Metric {
   labelValues: string[]
 }
 
-/** How a call ended, other than in success. */
-export enum Kind {
-  Failed = 0,
-  Ignored = 1,
-  MatchedIgnoreOn = 2,
-  MatchedSuccessOn = 3,
-  MatchedFailureOn = 4,
-  MissedFailureOn = 5,
-  Unfiltered = 6,
-  RejectedHere = 7,
-  RejectedElsewhere = 8,
-  TimedOut = 9,
-  DeadlinePassed = 10,
-  Cancelled = 11,
-  PredicateThrew = 12,
-  Abandoned = 13,
-}
-
-/** The bit of a ticket whose call holds a `maxConcurrent` slot. */
-export const HOLDS_SLOT = 2
-
-// The parts of what `succeed` and `finish` return.
-export const NEWS = 1
-export const LENDS = 2
-export const CAUSED = 2
-export const FALL_BACK = 4
-export const RETRY = 8
-export const RENEWS = 16
-export const DELAY_UNIT = 32
-
 interface Addon {
-  create(
-    name: string,
-    options: GivenOptions,
-    clock?: ClockHandle,
-    fleet?: FleetHandle,
-  ): [owner: object, EngineHandle]
-  reconfigure(engine: EngineHandle, options: GivenOptions, clock?: ClockHandle): void
-  createPlan(options: GivenOptions, isStream: boolean): [PlanHandle, number | null, number]
+  create(name: string, options: GivenOptions, clock?: Clock): [Engine, id: number]
+  reconfigure(engine: Engine, options: GivenOptions, clock?: Clock): void
+  checkPolicy(isStream: boolean, timeout: Given, retries: Given, retryDelay: Given): void
   checkDuration(name: string, value: Given): number
-  createClock(): ClockHandle
-  advanceClock(clock: ClockHandle, by: Given): number
-  filterOrder(): FilterName[]
-
-  /** A number is a ticket, or else the time for which the circuit stays open, negated. */
-  admit(
-    engine: EngineHandle,
-  ): number | [verdict: number | RejectReason, retryAfter: number | null, hasNews: boolean]
-  rejectionMessage(engine: EngineHandle, retryAfter: number | null, reason?: RejectReason): string
-  /** The ticket is negative when notices are waiting. */
-  answered(engine: EngineHandle, ticket: number): number
-  succeed(engine: EngineHandle, ticket: number): number
-  finish(
-    engine: EngineHandle,
-    ticket: number,
-    kind: Kind,
-    detail: number | undefined,
-    status: number | undefined,
-    plan: PlanHandle | undefined,
-    retried: number,
-  ): number
-  lend(
-    engine: EngineHandle,
-  ): number | [ticket: number, lasts: number | null, admitsFor: number | null] | null
-  repay(engine: EngineHandle, ticket: number, admitted: number, successes: number): void
-
-  command(engine: EngineHandle, command: Command): void
-  exportState(engine: EngineHandle): string
-  restoreState(engine: EngineHandle, text: string): void
-
-  id(engine: EngineHandle): number
-  state(engine: EngineHandle): State
-  stats(
-    engine: EngineHandle,
-  ): Omit<BreakerStats, 'rejectedByReason'> & { rejectedByReason: [RejectReason, number][] }
-  hasNotices(engine: EngineHandle): boolean
-  takeNotices(
-    engine: EngineHandle,
-  ): { change?: [State, State, Reason]; hasCause: boolean; line?: string }[]
-
   maxDuration(): number
+  createClock(): Clock
+  advanceClock(clock: Clock, by: Given): number
+
+  // These give answers in the core's encoding, whose parts are in constants.ts.
+  admit(engine: Engine): number
+  answered(engine: Engine, ticket: number): number
+  succeed(engine: Engine, ticket: number): number
+  finish(
+    engine: Engine,
+    ticket: number,
+    flags: number,
+    status: number | undefined,
+    hint: number | undefined,
+    waited: number | undefined,
+    retried: number,
+    retries: number,
+    retryDelay: number | null | undefined,
+  ): number
+
+  rejectionMessage(engine: Engine, answer: number): string
+  rejectReasons(): RejectReason[]
+  localCount(engine: Engine): [ticket: number, lasts: number | null, admits: number | null] | null
+  flush(engine: Engine, ticket: number, admitted: number, successes: number): void
+
+  command(engine: Engine, command: Command): void
+  exportState(engine: Engine): string
+  restoreState(engine: Engine, text: string): void
+  state(engine: Engine): State
+  stats(engine: Engine): Stats
+  hasEvents(engine: Engine): boolean
+  dispatch(engine: Engine, handle: (event: Event) => void): void
 
   isFailureStatus(status: number): boolean
   parseRetryAfter(header: string): number | null
   origin(scheme: string, host: string, port: number | undefined): string | null
 
-  createRoster(maxSize: Given, options: GivenOptions, clock?: ClockHandle): RosterHandle
-  enrol(roster: RosterHandle, engine: EngineHandle, visit: (id: number) => boolean): number[]
+  createEviction(maxSize: Given, options: GivenOptions, clock?: Clock): Handle<'eviction'>
+  addMember(engine: Engine, to: Handle<'eviction'>, visit: (id: number) => boolean): number[]
 
-  createBell(word: Int32Array, wake: () => void): BellHandle
-  takePost(bell: BellHandle): [ids: number[], lines: [isWarning: boolean, line: string][]]
-  createFleet(
-    bell: BellHandle,
-    url: string,
-    quorum: Given,
-    prefix: string | null,
-  ): [FleetHandle, server: string]
-  whenReady(fleet: FleetHandle, timeout: number, then: (isReady: boolean) => void): void
-  whenClosed(fleet: FleetHandle, then: () => void): void
-  closeFleet(fleet: FleetHandle): void
+  createWaker(wake: () => void): Waker
+  takePending(waker: Waker): [ids: number[], lines: [isWarning: boolean, line: string][]]
+  createFleet(waker: Waker, url: string, quorum: Given, prefix: string | null): [Fleet, string]
+  join(engine: Engine, fleet: Fleet, waker: Waker): Handle<'membership'>
+  whenReady(fleet: Fleet, timeout: number, then: (isReady: boolean) => void): void
+  whenClosed(fleet: Fleet, then: () => void): void
+  closeFleet(fleet: Fleet): void
 
   metrics(): Metric[]
-  beginScrape(): ScrapeHandle
-  addToScrape(engine: EngineHandle, scrape: ScrapeHandle): void
-  endScrape(scrape: ScrapeHandle): [names: string[], readings: Float64Array]
+  beginScrape(): Handle<'scrape'>
+  addToScrape(engine: Engine, scrape: Handle<'scrape'>): void
+  endScrape(scrape: Handle<'scrape'>): [names: string[], readings: Float64Array]
 }
 
 export const native = loadBinary() as Addon
+
+/** The milliseconds in an answer, which has microseconds. `>>` would keep only 32 bits of them. */
+export function timeOf(answer: number): number {
+  return Math.floor(answer / 2 ** TIME_SHIFT) / 1000
+}

@@ -1,13 +1,9 @@
-import { refuseUnknown, requireOptions } from './arguments.js'
-import { checkDuration } from './checks.js'
+import { checkHint, requireNoOthers, requireOptions } from './arguments.js'
 import type { Circuit } from './circuit.js'
-import { ABANDONED, Claim } from './claim.js'
-import type { Ending } from './judge.js'
-import { HOLDS_SLOT, Kind, type Refusal } from './native.js'
-import { settled } from './run.js'
-import { abandon } from './slot.js'
-
-const IGNORED: Ending = { kind: Kind.Ignored }
+import type { Facts } from './classify.js'
+import * as core from './constants.js'
+import { resolved } from './run.js'
+import { unwatch, type Watch, watch } from './watch.js'
 
 export interface FailureDetails {
   /** The server's hint, in milliseconds. If this failure opens the circuit, it stays open so long. */
@@ -16,27 +12,28 @@ export interface FailureDetails {
   error?: unknown
 }
 
-/** @internal */
-export function permitFor(circuit: Circuit): Permit | Refusal {
+/** @internal A permit, or else the core's rejection. */
+export function permitFor(circuit: Circuit): Permit | number {
   const ticket = circuit.admit()
-  if (typeof ticket !== 'number') return ticket
+  if (ticket & core.REJECTED) return ticket
   try {
     return new Permit(circuit, ticket)
   } catch (error) {
-    settled.then(abandon.bind(undefined, circuit, ticket, undefined))
+    resolved.then(circuit.abandon.bind(circuit, ticket))
     throw error
   }
 }
 
-/** Leave to make one call. Only its first report counts. */
+/** Permission to make one call. Only its first report counts. */
 export class Permit {
   readonly #circuit: Circuit
-  readonly #claim: Claim
+  /** None once it is reported. */
+  #call: Watch | undefined
 
   /** @internal */
   constructor(circuit: Circuit, ticket: number) {
     this.#circuit = circuit
-    this.#claim = new Claim(circuit, ticket, this)
+    this.#call = watch(this, circuit, ticket)
   }
 
   success(): void {
@@ -48,45 +45,40 @@ export class Permit {
     // Passing the bare error can mean only one thing, and throwing from a `catch` would hide it.
     const named: FailureDetails =
       'stack' in details ? { error: details } : (details as FailureDetails)
-    const { retryAfter, error, ...unknown } = named
-    refuseUnknown(unknown)
-    const hint = retryAfter ?? undefined
-    const detail = hint === undefined ? undefined : checkDuration('retryAfter', hint)
-    this.finish({ kind: Kind.Failed, detail }, error)
+    const { retryAfter, error, ...others } = named
+    requireNoOthers(others)
+    this.finish({ flags: core.REPORTED_FAILURE, hint: checkHint(retryAfter) }, error)
   }
 
   /** The call says nothing about the service. */
   ignore(): void {
-    this.finish(IGNORED)
+    this.finish({ flags: core.REPORTED_IGNORED })
   }
 
   /** The service has begun to answer. This stops the `slowCall` clock, and passes a probe at once. */
   answered(): void {
-    const claim = this.#claim
-    if (claim.ticket === 0) return
-    this.#circuit.answered(claim.ticket, (ticket) => {
-      claim.ticket = ticket
-    })
+    if (this.#call) this.#circuit.answered(this.#call)
   }
 
   /** A permit that is still unreported is ignored, or is a success if it was `answered`. */
   [Symbol.dispose](): void {
-    this.finish(ABANDONED)
+    this.finish({ flags: core.ABANDONED })
   }
 
-  /** @internal No ending means a success. */
-  finish(ending: Ending | undefined, cause?: unknown): number {
-    if (this.#claim.ticket === 0) return 0
+  /** @internal Gives the core's next step. No facts mean a success. */
+  finish(facts: Facts | undefined, cause?: unknown): number {
+    if (!this.#call) return core.DELIVER
     const circuit = this.#circuit
-    const ticket = this.#claim.take()
+    const { ticket } = this.#call
+    unwatch(this.#call)
+    this.#call = undefined
     try {
-      if (ending) return circuit.finish(ticket, ending, cause)
+      if (facts) return circuit.finish(ticket, facts, cause)
       circuit.succeed(ticket)
-      return 0
+      return core.DELIVER
     } catch (error) {
-      // The report may have arrived before the stack overflowed. But a slot that is freed twice
-      // admits one call too many for a while, and one that is never freed is lost for good.
-      if (ticket & HOLDS_SLOT) settled.then(abandon.bind(undefined, circuit, ticket, undefined))
+      // The report may have arrived before the stack overflowed, but a slot is freed only once.
+      if (ticket & core.HOLDS_SLOT) resolved.then(circuit.abandon.bind(circuit, ticket))
       throw error
     }
   }

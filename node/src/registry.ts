@@ -1,13 +1,10 @@
 import { inspect } from 'node:util'
-import { requireOptions, wrongType } from './arguments.js'
-import { Breaker, forCore, LISTENERS } from './breaker.js'
-import { checked, given, givenOptions } from './checks.js'
+import { checked, given, requireOptions, wrongType } from './arguments.js'
+import { Breaker, LISTENERS } from './breaker.js'
 import { CIRCUIT } from './circuit.js'
-import { fleetFrom } from './fleet.js'
-import { Judge } from './judge.js'
 import { Listeners } from './listeners.js'
-import { clockFrom } from './manual-clock.js'
-import { native, type RosterHandle } from './native.js'
+import { type Handle, native } from './native.js'
+import { splitOptions } from './options.js'
 import type { BreakerOptions, StateChange } from './types.js'
 
 export interface RegistryOptions extends BreakerOptions {
@@ -26,7 +23,7 @@ interface Member {
  */
 export class Registry implements Iterable<Breaker> {
   readonly #options: BreakerOptions
-  readonly #roster: RosterHandle
+  readonly #eviction: Handle<'eviction'>
   readonly #byKey = new Map<string, Member>()
   readonly #byId = new Map<number, Member>()
   readonly #listeners = new Listeners()
@@ -34,12 +31,8 @@ export class Registry implements Iterable<Breaker> {
   constructor(options: RegistryOptions = {}) {
     requireOptions(options)
     const { maxSize = null, ...rest } = options
-    // Only so that a wrong filter or fleet shows now, and not at the first use.
-    Judge.PLAIN.with(rest)
-    fleetFrom(rest.fleet)
-    const { handle } = clockFrom(rest.clock)
-    const forRoster = givenOptions(forCore(rest))
-    this.#roster = checked(() => native.createRoster(given(maxSize), forRoster, handle))
+    const { core, clock } = splitOptions(rest)
+    this.#eviction = checked(() => native.createEviction(given(maxSize), core, clock.handle))
     this.#options = rest
   }
 
@@ -74,7 +67,7 @@ export class Registry implements Iterable<Breaker> {
     if (typeof key !== 'string') throw wrongType('key', 'a string', key)
     const breaker = new Breaker(key, this.#options)
     breaker[LISTENERS].next = this.#listeners
-    for (const id of breaker[CIRCUIT].enrol(this.#roster, this.#visit)) {
+    for (const id of native.addMember(breaker[CIRCUIT].flush(), this.#eviction, this.#visit)) {
       this.#byKey.delete((this.#byId.get(id) as Member).breaker.name)
       this.#byId.delete(id)
     }
@@ -88,7 +81,7 @@ export class Registry implements Iterable<Breaker> {
     const member = this.#byId.get(id) as Member
     const { wasLookedUp } = member
     member.wasLookedUp = false
-    member.breaker[CIRCUIT].settle()
+    member.breaker[CIRCUIT].flush()
     return wasLookedUp
   }
 }

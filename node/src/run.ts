@@ -1,17 +1,18 @@
 /** Runs a function once under a breaker. */
 
+import { isObject } from './arguments.js'
 import type { Circuit } from './circuit.js'
-import type { Stamp } from './clock.js'
-import type { Guard } from './guard.js'
-import { isObservable, UNFOLLOWABLE, unfollowable } from './observables.js'
-import { abandon, type SlotWatch, watchSlot } from './slot.js'
+import { classifyError, classifyResult } from './classify.js'
+import { type Stamp, stampOn } from './clock.js'
+import { REJECTED, REPORTED_IGNORED } from './constants.js'
+import { rejection } from './errors.js'
 import type { Anything } from './types.js'
 
 export type Work = (...args: Anything[]) => unknown
 
-export const settled = Promise.resolve()
+export const resolved = Promise.resolve()
 
-function promiseOf(result: unknown): Promise<unknown> {
+export function promiseOf(result: unknown): Promise<unknown> {
   return result instanceof Promise ? result : Promise.resolve(result)
 }
 
@@ -25,32 +26,30 @@ export function start(work: Work, self: unknown, args: unknown[]): Promise<unkno
 
 /** Node spends a microsecond on tracking a promise that is rejected before it has a handler. */
 export function rejectSoon(error: unknown): Promise<never> {
-  return new Promise((_, reject) => void settled.then(() => reject(error)))
+  return new Promise((_, reject) => void resolved.then(() => reject(error)))
 }
 
 /** Guards a function that has no timeout, retry or fallback. It adds one `then`, and nothing else. */
-export function guardPlainly(guard: Guard, work: Work): Work {
-  const { circuit } = guard
+export function guardPlainly(circuit: Circuit, work: Work): Work {
   return function (this: unknown, ...args: unknown[]) {
-    const since = circuit.clock.stamp()
-    const ticket = circuit.admit(true)
-    if (typeof ticket !== 'number')
-      return rejectSoon(guard.rejection(ticket, new Error(circuit.explain(ticket))))
-    let watch: SlotWatch | undefined
+    const since = stampOn(circuit.clock)
+    const ticket = circuit.admit(since)
+    if (ticket & REJECTED) {
+      return rejectSoon(rejection(circuit, ticket, new Error(circuit.explain(ticket))))
+    }
     let result: unknown
     try {
-      watch = watchSlot(circuit, ticket)
       // Not `start`: only here can the arguments be passed on without making an array of them.
       try {
         result = work.apply(this, args)
       } catch (error) {
         result = Promise.reject(error)
       }
-      return follow(guard, circuit, ticket, watch, since, promiseOf(result))
+      return follow(circuit, ticket, since, promiseOf(result))
     } catch (error) {
-      settled.then(abandon.bind(undefined, circuit, ticket, watch))
+      resolved.then(circuit.abandon.bind(circuit, ticket))
       // Nobody else will see it, and an unhandled rejection ends the process.
-      if (result instanceof Promise) settled.then.call(result, undefined, ignore)
+      if (result instanceof Promise) resolved.then.call(result, undefined, ignore)
       throw error
     }
   }
@@ -58,30 +57,30 @@ export function guardPlainly(guard: Guard, work: Work): Work {
 
 function ignore(): void {}
 
-function follow(
-  guard: Guard,
-  circuit: Circuit,
-  ticket: number,
-  watch: SlotWatch | undefined,
-  since: Stamp,
-  pending: Promise<unknown>,
-): unknown {
-  return pending.then(
-    (value) => {
-      watch?.stop()
-      if (isObservable(value)) {
-        circuit.finish(ticket, UNFOLLOWABLE)
-        throw unfollowable()
-      }
-      if (circuit.judgesResults) guard.returned(ticket, value)
-      else circuit.succeed(ticket)
-      return value
-    },
-    (error) => {
-      watch?.stop()
-      circuit.finish(ticket, guard.endingOf(error, since), error)
-      // Throwing it again would cost more than all the rest.
-      return pending
-    },
+function follow(circuit: Circuit, ticket: number, since: Stamp, pending: Promise<unknown>) {
+  const onValue = (value: unknown) => {
+    if (isObservable(value)) throw observableError(circuit, ticket)
+    circuit.report(ticket, classifyResult(circuit, value))
+    return value
+  }
+  circuit.watchSlot(ticket, onValue)
+  return pending.then(onValue, (error) => {
+    circuit.finish(ticket, classifyError(circuit, error, since), error)
+    // Throwing it again would cost more than all the rest.
+    return pending
+  })
+}
+
+export function isObservable(value: unknown): boolean {
+  if (!isObject(value) || !('subscribe' in value)) return false
+  return ((Symbol as { observable?: symbol }).observable ?? '@@observable') in value
+}
+
+/** An Observable works only once it is subscribed to, so a call that returns one is ignored. */
+export function observableError(circuit: Circuit, ticket: number): TypeError {
+  circuit.finish(ticket, { flags: REPORTED_IGNORED })
+  return new TypeError(
+    'the function returned an Observable, whose outcome a breaker cannot see: ' +
+      'return firstValueFrom(observable) or lastValueFrom(observable), or use acquire()',
   )
 }

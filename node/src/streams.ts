@@ -1,45 +1,35 @@
 /** Guards generator functions. The wrappers are generator functions of the same kind. */
 
 import { kindOfFunction } from './arguments.js'
-import type { Stamp } from './clock.js'
-import type { Guard } from './guard.js'
-import { FALL_BACK } from './native.js'
-import { Permit, permitFor } from './permit.js'
-import type { Fallback } from './plan.js'
+import type { Circuit } from './circuit.js'
+import { classifyError } from './classify.js'
+import { type Stamp, stampOn } from './clock.js'
+import { ABANDONED, FALL_BACK, KIND } from './constants.js'
+import { rejection } from './errors.js'
+import { type Permit, permitFor } from './permit.js'
+import type { Policy } from './policy.js'
 import type { Work } from './run.js'
 
 type Step = IteratorResult<unknown, unknown>
 
-/** One run of a stream. Its permit is finished even if the consumer simply drops the stream. */
-class Watch {
-  readonly #guard: Guard
+/**
+ * One run of a stream, as an iterator through which `yield*` passes everything in both ways. Its
+ * permit is finished even if the consumer simply drops the stream.
+ */
+class StreamCall {
   #admitted: { permit: Permit; since: Stamp } | undefined
+  #source!: Generator | AsyncGenerator
   #hasItem = false
   #thrownIn: { error: unknown } | undefined
 
-  constructor(guard: Guard) {
-    this.#guard = guard
-  }
+  constructor(private readonly circuit: Circuit) {}
 
-  admit(): void {
-    const { circuit } = this.#guard
-    const permit = permitFor(circuit)
-    if (!(permit instanceof Permit)) throw this.#guard.rejection(permit)
-    this.#admitted = { permit, since: circuit.clock.stamp() }
-  }
-
-  noteThrownIn(error: unknown): void {
-    this.#thrownIn = { error }
-  }
-
-  saw(step: Step): Step {
-    if (step.done) {
-      this.#admitted?.permit.success()
-    } else if (!this.#hasItem) {
-      this.#hasItem = true
-      this.#admitted?.permit.answered()
-    }
-    return step
+  start(work: Work, self: unknown, args: unknown[]): unknown {
+    const permit = permitFor(this.circuit)
+    if (typeof permit === 'number') throw rejection(this.circuit, permit)
+    this.#admitted = { permit, since: stampOn(this.circuit.clock) }
+    this.#source = work.apply(self, args) as Generator | AsyncGenerator
+    return this
   }
 
   /** Reports the error, and says whether a fallback may stand in. */
@@ -47,39 +37,22 @@ class Watch {
     if (!this.#admitted) return true
     const { permit, since } = this.#admitted
     // `Readable.from` closes a generator by throwing in the error of whatever it is piped to.
-    if (this.#thrownIn && this.#thrownIn.error === error) {
-      permit[Symbol.dispose]()
-      return false
-    }
-    return (permit.finish(this.#guard.endingOf(error, since), error) & FALL_BACK) !== 0
-  }
-}
-
-type Source<Result> = Record<'next' | 'throw' | 'return', (value: unknown) => Result>
-
-/** An iterator with its steps watched. `yield*` on this passes on everything in both ways. */
-class Watched<Result> {
-  readonly #source: Source<Result>
-  readonly #watch: Watch
-  readonly #see: (watch: Watch, result: Result) => Result
-
-  constructor(source: Source<Result>, watch: Watch, see: (watch: Watch, result: Result) => Result) {
-    this.#source = source
-    this.#watch = watch
-    this.#see = see
+    const isReaders = this.#thrownIn && this.#thrownIn.error === error
+    const facts = isReaders ? { flags: ABANDONED } : classifyError(this.circuit, error, since)
+    return (permit.finish(facts, error) & KIND) === FALL_BACK
   }
 
-  next(value?: unknown): Result {
-    return this.#see(this.#watch, this.#source.next(value))
+  next(value?: unknown): unknown {
+    return this.#see(this.#source.next(value))
   }
 
-  throw(error?: unknown): Result {
-    this.#watch.noteThrownIn(error)
-    return this.#see(this.#watch, this.#source.throw(error))
+  throw(error?: unknown): unknown {
+    this.#thrownIn = { error }
+    return this.#see(this.#source.throw(error))
   }
 
-  return(value?: unknown): Result {
-    return this.#see(this.#watch, this.#source.return(value))
+  return(value?: unknown): unknown {
+    return this.#see(this.#source.return(value))
   }
 
   [Symbol.iterator](): this {
@@ -89,36 +62,42 @@ class Watched<Result> {
   [Symbol.asyncIterator](): this {
     return this
   }
-}
 
-const seeNow = (watch: Watch, step: Step) => watch.saw(step)
-const seeLater = (watch: Watch, step: Promise<Step>) => step.then((ready) => watch.saw(ready))
+  #see(step: Step | Promise<Step>): unknown {
+    if ('then' in step) return step.then((ready) => this.#see(ready))
+    if (step.done) {
+      this.#admitted?.permit.success()
+    } else if (!this.#hasItem) {
+      this.#hasItem = true
+      this.#admitted?.permit.answered()
+    }
+    return step
+  }
+}
 
 export function isStream(work: Work): boolean {
   const kind = kindOfFunction(work)
   return kind === 'AsyncGeneratorFunction' || kind === 'GeneratorFunction'
 }
 
-export function guardStream(guard: Guard, work: Work, fallback: Fallback | undefined): Work {
+export function guardStream(circuit: Circuit, work: Work, { fallback }: Policy): Work {
   if (kindOfFunction(work) === 'GeneratorFunction') {
     return function* (this: unknown, ...args: unknown[]) {
-      const watch = new Watch(guard)
+      const call = new StreamCall(circuit)
       try {
-        watch.admit()
-        return yield* new Watched(work.apply(this, args) as Generator, watch, seeNow)
+        return yield* call.start(work, this, args) as Generator
       } catch (error) {
-        if (!watch.threw(error) || !fallback) throw error
+        if (!call.threw(error) || !fallback) throw error
         return yield* fallback.call(this, error, ...args) as Iterable<unknown>
       }
     }
   }
   return async function* (this: unknown, ...args: unknown[]) {
-    const watch = new Watch(guard)
+    const call = new StreamCall(circuit)
     try {
-      watch.admit()
-      return yield* new Watched(work.apply(this, args) as AsyncGenerator, watch, seeLater)
+      return yield* call.start(work, this, args) as AsyncGenerator
     } catch (error) {
-      if (!watch.threw(error) || !fallback) throw error
+      if (!call.threw(error) || !fallback) throw error
       return yield* (await fallback.call(this, error, ...args)) as AsyncIterable<unknown>
     }
   }

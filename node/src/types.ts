@@ -39,7 +39,7 @@ export type CoreOptions = Optional<{
   window: number
   /** The length of `failureRate`'s window in results, in place of `window`. */
   windowCalls: number
-  /** The fewest results that `failureRate` judges. */
+  /** The fewest results that `failureRate` needs. */
   minCalls: number
   /** A call that has run this long is a failure, even if it never returns. */
   slowCall: number
@@ -67,7 +67,7 @@ export type CoreOptions = Optional<{
   adaptive: boolean
 }>
 
-export type JudgeOptions = Optional<{
+export type PredicateOptions = Optional<{
   /** Errors that say nothing about the service. */
   ignoreOn: ErrorFilter
   /** Errors that prove that the service answers. */
@@ -81,7 +81,7 @@ export type JudgeOptions = Optional<{
 }>
 
 /** `null` switches an option off, or else restores its default. `undefined` is as if left out. */
-export interface BreakerOptions extends CoreOptions, JudgeOptions {
+export interface BreakerOptions extends CoreOptions, PredicateOptions {
   /** A clock for tests, in place of the system's. */
   clock?: ManualClock | null | undefined
   /** Shares the circuit with breakers of the same name in other processes. */

@@ -7,7 +7,7 @@ use crate::Handle;
 use crate::options::Result;
 
 #[napi(catch_unwind)]
-pub fn command(engine: Handle, name: String) -> Result<()> {
+pub fn command(engine: &Handle, name: String) -> Result<()> {
     engine.command(match name.as_str() {
         "trip" => Command::Trip,
         "forceOpen" => Command::ForceOpen,
@@ -21,11 +21,11 @@ pub fn command(engine: Handle, name: String) -> Result<()> {
 }
 
 #[napi(catch_unwind)]
-pub fn export_state(engine: Handle) -> String {
+pub fn export_state(engine: &Handle) -> String {
     engine.export_state()
 }
 
 #[napi(catch_unwind)]
-pub fn restore_state(engine: Handle, text: String) -> Result<()> {
+pub fn restore_state(engine: &Handle, text: String) -> Result<()> {
     engine.restore_state(&text).map_err(|error| napi::Error::new("RangeError", error))
 }

@@ -1,102 +1,93 @@
-//! A fleet, and an engine's seat in it.
+//! A fleet, and its members.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use caudao::Fleet;
-use caudao::host::{Dialect, Engine, FleetMember, Member};
+use caudao::host::{Dialect, LogLevel};
+use caudao::{Fleet, FleetMember};
 use napi::Status;
 use napi::bindgen_prelude::External;
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode::NonBlocking};
 use napi_derive::napi;
 
-use crate::bell::Bell;
-use crate::options::{Given, Result, refusal, value};
+use crate::options::{Given, Result, config_error, duration, value};
+use crate::waker::Waker;
+use crate::{Engine, Handle};
 
+type WakerHandle = External<Arc<Waker>>;
 /// It keeps the event loop alive until it is dropped.
-type Answer<T> = ThreadsafeFunction<T, (), T, Status, false>;
+type Callback<T> = ThreadsafeFunction<T, (), T, Status, false>;
 
-pub struct Membership {
-    fleet: Fleet,
-    bell: Arc<Bell>,
+pub struct Member {
+    engine: Arc<Engine>,
+    waker: Arc<Waker>,
 }
 
-/// An engine, with its fleet's way to reach JavaScript if it has a fleet.
-pub(crate) struct Seat {
-    /// JavaScript keeps the errors that cause notices, so a notice only says that it has one.
-    pub engine: Engine<()>,
-    bell: Option<Arc<Bell>>,
-}
+impl caudao::host::Member for Member {
+    type Cause = i64;
 
-impl Seat {
-    pub fn new(engine: Engine<()>, member: Option<&Membership>) -> Arc<Self> {
-        let seat = Arc::new(Self { engine, bell: member.map(|member| Arc::clone(&member.bell)) });
-        if let Some(Membership { fleet, .. }) = member {
-            fleet.enlist(&seat);
-            seat.post_notices();
-        }
-        seat
-    }
-
-    fn post_notices(&self) {
-        if let Some(bell) = self.bell.as_ref().filter(|_| self.engine.has_notices()) {
-            bell.post_notices(self.engine.id());
-        }
-    }
-}
-
-impl Member for Seat {
-    type Cause = ();
-
-    fn engine(&self) -> &Engine<()> {
+    fn engine(&self) -> &Engine {
         &self.engine
     }
 }
 
-impl FleetMember for Seat {
-    fn stir(&self) {
-        self.bell.iter().for_each(|bell| bell.stir());
-        self.post_notices();
+impl FleetMember for Member {
+    fn wake(&self) {
+        if self.engine.has_events() {
+            self.waker.wake(|pending| pending.engine_ids.extend([self.engine.id()]));
+        }
     }
 }
 
 /// The fleet, and its server's host and port.
 #[napi(catch_unwind)]
 pub fn create_fleet(
-    bell: &External<Arc<Bell>>,
+    waker: &WakerHandle,
     url: String,
     quorum: Given,
     prefix: Option<String>,
-) -> Result<(External<Membership>, String)> {
-    let (bell, log) = (Arc::clone(bell), Arc::clone(bell));
-    let mut builder = Fleet::builder(&url)
-        .given_quorum(value(quorum), Dialect::JavaScript)
-        .log_to(move |level, line| log.post_line(level, line));
+) -> Result<(External<Fleet>, String)> {
+    let waker = Arc::clone(waker);
+    let mut builder = Fleet::builder(&url).given_quorum(value(quorum), Dialect::JavaScript);
     if let Some(prefix) = prefix {
         builder = builder.prefix(&prefix);
     }
-    let fleet = builder.build().map_err(refusal)?;
+    let log = move |level, line: &str| {
+        waker.wake(|pending| pending.lines.push((level == LogLevel::Warning, line.into())));
+    };
+    let fleet = builder.log_to(log).build().map_err(config_error)?;
     let server = fleet.to_string();
-    Ok((External::new(Membership { fleet, bell }), server))
+    Ok((External::new(fleet), server))
 }
 
-/// `timeout` has passed `check_duration`.
+/// The engine is in the fleet until the result is collected.
 #[napi(catch_unwind)]
-pub fn when_ready(member: &External<Membership>, timeout: f64, then: Answer<bool>) {
-    member.fleet.when_ready(Duration::from_secs_f64(timeout / 1e3), move |ready| {
+pub fn join(
+    engine: &Handle,
+    fleet: &External<Fleet>,
+    waker: &WakerHandle,
+) -> External<Arc<Member>> {
+    let member = Arc::new(Member { engine: Arc::clone(engine), waker: Arc::clone(waker) });
+    fleet.join(&member);
+    member.wake();
+    External::new(member)
+}
+
+#[napi(catch_unwind)]
+pub fn when_ready(fleet: &External<Fleet>, timeout: Option<f64>, then: Callback<bool>) {
+    fleet.when_ready(duration(timeout).unwrap_or_default(), move |ready| {
         then.call(ready, NonBlocking);
     });
 }
 
 #[napi(catch_unwind)]
-pub fn when_closed(member: &External<Membership>, then: Answer<()>) {
-    member.fleet.when_closed(move || {
+pub fn when_closed(fleet: &External<Fleet>, then: Callback<()>) {
+    fleet.when_closed(move || {
         then.call((), NonBlocking);
     });
 }
 
 /// It blocks, for an exit that can no longer wait for a promise.
 #[napi(catch_unwind)]
-pub fn close_fleet(member: &External<Membership>) {
-    member.fleet.close();
+pub fn close_fleet(fleet: &External<Fleet>) {
+    fleet.close();
 }

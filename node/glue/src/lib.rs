@@ -1,22 +1,25 @@
 //! Converts between JavaScript's values and the core's. `node/src/native.ts` is the other side.
 //!
-//! These are free functions that take a handle, because a method of a napi class costs more than
-//! twice as much to call. Each one catches panics, and every duration is in milliseconds.
+//! Each function catches panics. Durations are in milliseconds, except inside the core's answers.
 
-pub mod bell;
 pub mod calls;
 pub mod control;
+pub mod eviction;
 pub mod fleet;
-pub mod handle;
 pub mod http;
 pub mod metrics;
 pub mod options;
 pub mod reading;
-pub mod roster;
+pub mod waker;
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use handle::Handle;
+use napi::bindgen_prelude::External;
+
+/// JavaScript keeps the error that causes an event, so an event's cause is that call's ticket.
+type Engine = caudao::host::Engine<i64>;
+type Handle = External<Arc<Engine>>;
 
 fn millis(duration: Duration) -> f64 {
     duration.as_nanos() as f64 / 1e6

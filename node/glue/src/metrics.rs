@@ -41,7 +41,7 @@ pub fn begin_scrape() -> ScrapeHandle {
 }
 
 #[napi(catch_unwind)]
-pub fn add_to_scrape(engine: Handle, scrape: &ScrapeHandle) {
+pub fn add_to_scrape(engine: &Handle, scrape: &ScrapeHandle) {
     scrape.borrow_mut().add(engine.name(), &engine.stats());
 }
 

@@ -1,7 +1,8 @@
-//! State, counters and notices.
+//! State, counters and events.
 
 use caudao::RejectReason;
-use caudao::host::Notice;
+use caudao::host::PendingEvent;
+use napi::bindgen_prelude::Function;
 use napi_derive::napi;
 
 use crate::{Handle, millis};
@@ -24,25 +25,25 @@ pub struct Stats {
 }
 
 #[napi(object, object_from_js = false)]
-pub struct News {
-    /// From, to and why; none if the notice is only a warning.
+pub struct Event {
+    /// From, to and why; none if the event is only a warning.
     pub change: Option<(&'static str, &'static str, &'static str)>,
-    pub has_cause: bool,
+    pub cause: Option<i64>,
     pub line: Option<String>,
 }
 
 #[napi(catch_unwind)]
-pub fn id(engine: Handle) -> f64 {
-    engine.id() as f64
+pub fn reject_reasons() -> Vec<&'static str> {
+    RejectReason::ALL.iter().map(|reason| reason.as_str()).collect()
 }
 
 #[napi(catch_unwind)]
-pub fn state(engine: Handle) -> &'static str {
+pub fn state(engine: &Handle) -> &'static str {
     engine.state().as_str()
 }
 
 #[napi(catch_unwind)]
-pub fn stats(engine: Handle) -> Stats {
+pub fn stats(engine: &Handle) -> Stats {
     let stats = engine.stats();
     let count = |&reason: &RejectReason| (reason.as_str(), stats.rejected_by_reason(reason) as f64);
     Stats {
@@ -63,30 +64,24 @@ pub fn stats(engine: Handle) -> Stats {
 }
 
 #[napi(catch_unwind)]
-pub fn has_notices(engine: Handle) -> bool {
-    engine.has_notices()
+pub fn has_events(engine: &Handle) -> bool {
+    engine.has_events()
 }
 
-/// Takes all of them at once. A turn that JavaScript held could be left unended by a stack overflow.
+/// The loop is here because after a stack overflow JavaScript may have no room to end a dispatch.
 #[napi(catch_unwind)]
-pub fn take_notices(engine: Handle) -> Vec<News> {
-    let mut all = Vec::new();
-    if engine.take_turn() {
-        while let Some(notice) = engine.next_notice() {
-            all.push(news(notice, engine.name()));
+pub fn dispatch(engine: &Handle, handle: Function<'_, Event, ()>) -> napi::Result<()> {
+    while engine.begin_dispatch() {
+        while let Some(event) = engine.next_event() {
+            let line = event.log_line(engine.name()).map(|(_, line)| line);
+            let (change, cause) = match event {
+                PendingEvent::Changed { transition: it, cause } => {
+                    (Some((it.from.as_str(), it.to.as_str(), it.reason.as_str())), cause)
+                }
+                PendingEvent::GuardedTwice => (None, None),
+            };
+            handle.call(Event { change, cause, line }).inspect_err(|_| engine.end_dispatch())?;
         }
     }
-    all
-}
-
-fn news(notice: Notice<()>, name: &str) -> News {
-    let line = notice.log_line(name).map(|(_, line)| line);
-    match notice {
-        Notice::Changed { transition, cause } => {
-            let (from, to) = (transition.from.as_str(), transition.to.as_str());
-            let change = Some((from, to, transition.reason.as_str()));
-            News { change, has_cause: cause.is_some(), line }
-        }
-        Notice::GuardedTwice => News { change: None, has_cause: false, line },
-    }
+    Ok(())
 }

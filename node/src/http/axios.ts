@@ -1,9 +1,9 @@
-import { wrongType } from '../arguments.js'
+import { isGiven, wrongType } from '../arguments.js'
 import type { Registry } from '../registry.js'
 import type { Anything } from '../types.js'
 import { followBody } from './body.js'
-import { guardClient, type Target } from './client.js'
-import type { Exchange, Signal } from './exchange.js'
+import { guardClient } from './client.js'
+import type { Exchange, Signal, Target } from './exchange.js'
 import { type AdapterOptions, registryOf } from './options.js'
 import { originOf } from './origins.js'
 import { httpFailure } from './responses.js'
@@ -92,7 +92,7 @@ export function breakerAdapter<Adapter extends AnyAdapter>(
   function targetOf(config: Config): Target | undefined {
     const url = urlWithOrigin(config)
     const name = key ? key(config) : originOf(url)
-    return name === null || name === undefined ? undefined : { name, url, signal: config.signal }
+    return isGiven(name) ? { name, url, signal: config.signal } : undefined
   }
 
   const guarded = guardClient(registry, {

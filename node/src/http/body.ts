@@ -10,14 +10,14 @@ const BROKEN_OFF = /^(ECONN|ETIMEDOUT$|ERR_CANCELED$|ERR_HTTP2_|HPE_|Z_)/
 
 export function followBody(exchange: Exchange, body: Readable & { req?: ClientRequest }): void {
   const permit = exchange.answered()
-  const judge = (error: NodeJS.ErrnoException | null) => {
+  const report = (error: NodeJS.ErrnoException | null) => {
     // When a loop or a pipeline leaves a response, Node aborts its request and reports a reset.
     const wasLeft = error?.code === 'ECONNRESET' && body.req?.aborted
     if (!error || wasLeft || !BROKEN_OFF.test(String(error.code))) permit.success()
-    else permit.finish(exchange.endingOf(error), error)
+    else permit.finish(exchange.classify(error), error)
   }
-  if (body.destroyed) judge(body.errored)
+  if (body.destroyed) report(body.errored)
   // A listener for 'error' itself would hide an error that the caller has not handled.
-  body.once(errorMonitor, judge)
-  for (const event of ['end', 'close']) body.once(event, () => judge(body.errored))
+  body.once(errorMonitor, report)
+  for (const event of ['end', 'close']) body.once(event, () => report(body.errored))
 }

@@ -1,17 +1,11 @@
-import { GUARD } from '../breaker.js'
+import { CIRCUIT } from '../circuit.js'
+import { stampOn } from '../clock.js'
+import { REJECTED } from '../constants.js'
 import { adoptAsRejection } from '../errors.js'
 import type { Registry } from '../registry.js'
-import { rejectSoon, settled, start, type Work } from '../run.js'
-import { abandon, type SlotWatch, watchSlot } from '../slot.js'
+import { rejectSoon, resolved, start, type Work } from '../run.js'
 import type { Anything } from '../types.js'
-import { Exchange, type Signal } from './exchange.js'
-
-/** A request that is to be guarded. */
-export interface Target {
-  name: string
-  url: string
-  signal: Signal | null | undefined
-}
+import { Exchange, type Target } from './exchange.js'
 
 /** What differs between HTTP clients. `request` is the first argument of the client's function. */
 export interface Client {
@@ -29,26 +23,24 @@ export function guardClient(registry: Registry, client: Client): Work {
   return (...args) => {
     const request = args[0]
     let exchange: Exchange
-    let watch: SlotWatch | undefined
     let pending: Promise<unknown>
     try {
       const target = targetOf(request, args[1])
       if (!target) return start(send, undefined, args)
-      const guard = registry.get(target.name)[GUARD]
-      const { circuit } = guard
-      const since = circuit.clock.stamp()
-      const ticket = circuit.admit(true)
-      if (typeof ticket !== 'number') {
+      const circuit = registry.get(target.name)[CIRCUIT]
+      const since = stampOn(circuit.clock)
+      const ticket = circuit.admit(since)
+      if (ticket & REJECTED) {
         // It is made here, since each frame of a stack trace costs ten healthy calls.
         const error = networkError(circuit.explain(ticket), request)
-        return rejectSoon(adoptAsRejection(error, circuit, ticket))
+        return rejectSoon(adoptAsRejection(circuit, ticket, error))
       }
       try {
-        watch = watchSlot(circuit, ticket)
-        exchange = new Exchange(guard, ticket, since, target.url, target.signal)
+        exchange = new Exchange(circuit, ticket, since, target)
+        circuit.watchSlot(ticket, exchange)
         pending = start(send, undefined, args)
       } catch (error) {
-        settled.then(abandon.bind(undefined, circuit, ticket, watch))
+        resolved.then(circuit.abandon.bind(circuit, ticket))
         throw error
       }
     } catch (error) {
@@ -56,12 +48,10 @@ export function guardClient(registry: Registry, client: Client): Work {
     }
     return pending.then(
       (response) => {
-        watch?.stop()
         responded(exchange, response, request)
         return response
       },
       (error) => {
-        watch?.stop()
         threw(exchange, error, request)
         // Throwing it again would cost more than all the rest.
         return pending

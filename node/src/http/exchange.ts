@@ -1,69 +1,65 @@
-import { isDeadline } from '../aborts.js'
+import type { Circuit } from '../circuit.js'
+import { abortedFor, classifyError, classifyResult, type Facts } from '../classify.js'
 import type { Stamp } from '../clock.js'
-import { isRejection } from '../errors.js'
-import type { Guard } from '../guard.js'
-import type { Ending } from '../judge.js'
-import { Kind } from '../native.js'
+import { CALLERS_MISTAKE, REPORTED_FAILURE } from '../constants.js'
 import { Permit } from '../permit.js'
 import { isMistake } from './mistakes.js'
 import { originOf } from './origins.js'
-import { httpFailure, retryAfterOf } from './responses.js'
+import { httpFailure } from './responses.js'
 
 export interface Signal {
   readonly aborted: boolean
   readonly reason?: unknown
 }
 
+/** A request that is to be guarded. */
+export interface Target {
+  name: string
+  url: string
+  signal: Signal | null | undefined
+}
+
 /** One admitted request, whichever client sends it. */
 export class Exchange {
-  readonly #guard: Guard
-  readonly #ticket: number
-  readonly #since: Stamp
-  readonly #url: string
-  readonly #signal: Signal | null | undefined
-
-  constructor(guard: Guard, ticket: number, since: Stamp, url: string, signal: Signal | null | undefined) {
-    this.#guard = guard
-    this.#ticket = ticket
-    this.#since = since
-    this.#url = url
-    this.#signal = signal
-  }
+  constructor(
+    private readonly circuit: Circuit,
+    private readonly ticket: number,
+    private readonly since: Stamp,
+    private readonly target: Target,
+  ) {}
 
   /** `finalUrl` is where any redirects led. */
   responded(response: unknown, finalUrl: string | undefined): void {
-    const guard = this.#guard
-    if (this.wasSentOn(finalUrl)) guard.circuit.succeed(this.#ticket)
-    else if (!httpFailure(response)) guard.returned(this.#ticket, response)
-    else guard.circuit.finish(this.#ticket, { kind: Kind.Failed, detail: retryAfterOf(response) })
+    const { circuit, ticket } = this
+    const flags = httpFailure(response) ? REPORTED_FAILURE : 0
+    if (this.wasSentOn(finalUrl)) circuit.succeed(ticket)
+    else circuit.report(ticket, classifyResult(circuit, response, flags))
   }
 
   /** Whether the origin redirected to another. Then it has answered, whatever the other did. */
   wasSentOn(finalUrl: string | undefined): boolean {
     if (!finalUrl) return false
-    const first = originOf(this.#url)
+    const first = originOf(this.target.url)
     return first !== undefined && first !== (originOf(finalUrl) ?? first)
   }
 
   threw(error: unknown): void {
-    this.#guard.circuit.finish(this.#ticket, this.endingOf(error), error)
+    this.circuit.finish(this.ticket, this.classify(error), error)
   }
 
   /** For good headers, when the body is to decide. */
   answered(): Permit {
-    const permit = new Permit(this.#guard.circuit, this.#ticket)
+    this.circuit.unwatchSlot(this.ticket)
+    const permit = new Permit(this.circuit, this.ticket)
     permit.answered()
     return permit
   }
 
-  endingOf(error: unknown): Ending {
+  classify(error: unknown): Facts {
+    const { signal } = this.target
     // An abort's error is whatever reason the caller gave, so only the signal can tell.
-    if (this.#signal?.aborted) {
-      if (isDeadline(this.#signal.reason)) return { kind: Kind.DeadlinePassed }
-      const waited = this.#guard.circuit.clock.now() - this.#since.at
-      return { kind: Kind.Cancelled, detail: Math.max(0, waited) }
-    }
-    if (isMistake(error) && !isRejection(error)) return { kind: Kind.Ignored }
-    return this.#guard.endingOf(error, this.#since)
+    const aborted = signal?.aborted ? abortedFor(signal.reason) : 0
+    const mistake = isMistake(error) ? CALLERS_MISTAKE : 0
+    return classifyError(this.circuit, error, this.since, aborted | mistake)
   }
 }

@@ -1,8 +1,8 @@
-import { isObject, requireFunction } from '../arguments.js'
+import { isGiven, isObject, requireFunction } from '../arguments.js'
 import type { Registry } from '../registry.js'
 import type { Anything } from '../types.js'
-import { guardClient, type Target } from './client.js'
-import type { Exchange, Signal } from './exchange.js'
+import { guardClient } from './client.js'
+import type { Exchange, Signal, Target } from './exchange.js'
 import { type AdapterOptions, registryOf } from './options.js'
 import { originOf } from './origins.js'
 
@@ -21,7 +21,7 @@ function responded(exchange: Exchange, response: Response | undefined): void {
   exchange.responded(response, response?.redirected ? response.url : undefined)
 }
 
-/** A `fetch` with a breaker for each origin. A response is judged at its headers. */
+/** A `fetch` with a breaker for each origin. A response is classified at its headers. */
 export function breakerFetch<Fetch extends AnyFetch = typeof fetch>(
   options: FetchOptions<Fetch> = {},
 ): Fetch & { readonly registry: Registry } {
@@ -37,7 +37,7 @@ export function breakerFetch<Fetch extends AnyFetch = typeof fetch>(
     // fetch refuses these without asking the service.
     if (origin === undefined || signal?.aborted) return undefined
     const name = key ? key(new URL(url), init) : origin
-    return name === null || name === undefined ? undefined : { name, url, signal }
+    return isGiven(name) ? { name, url, signal } : undefined
   }
 
   const guarded = guardClient(registry, { send, targetOf, networkError, responded, threw })

@@ -34,13 +34,8 @@ export function retryAfterOf(source: unknown): number | undefined {
   return native.parseRetryAfter(String(header)) ?? undefined
 }
 
-/** The core's answers, kept so that a healthy call need not ask again. */
-const FAILS = Array.from<boolean | undefined>({ length: 1000 })
-
 /** A `failureOnResult` for responses: true for 408, 429, and 5xx except 501 and 505. */
 export function httpFailure(response: unknown): boolean {
   const status = statusOf(response)
-  if (status === undefined || !(status in FAILS)) return false
-  FAILS[status] ??= native.isFailureStatus(status)
-  return FAILS[status]
+  return status !== undefined && native.isFailureStatus(status)
 }

@@ -36,13 +36,10 @@ export function requireSources(sources: unknown[]): void {
 
 /** @internal Every series' value at one time. */
 export class Scrape {
-  readonly #names: string[]
-  readonly #readings: Float64Array
-
-  private constructor(names: string[], readings: Float64Array) {
-    this.#names = names
-    this.#readings = readings
-  }
+  private constructor(
+    private readonly names: string[],
+    private readonly readings: Float64Array,
+  ) {}
 
   static async of(sources: MetricSource[]): Promise<Scrape> {
     const circuits = new Set<Circuit>()
@@ -50,19 +47,21 @@ export class Scrape {
       for (const one of source instanceof Registry ? source : [source]) circuits.add(one[CIRCUIT])
     }
     const scrape = native.beginScrape()
-    await inTurns([...circuits], (circuit) => circuit.addTo(scrape))
+    await inTurns([...circuits], (circuit) => {
+      circuit.operate((engine) => native.addToScrape(engine, scrape))
+    })
     return new Scrape(...native.endScrape(scrape))
   }
 
   eachSample(metric: Metric, take: (value: number, labels: Labels) => void): Promise<void> {
     const { label, labelValues } = metric
     const first = SERIES.indexOf(metric)
-    return inTurns(this.#names, (name, index) => {
+    return inTurns(this.names, (name, index) => {
       let position = index * SERIES.length + first
       for (const labelValue of labelValues) {
         const labels: Labels = { name }
         if (label) labels[label] = labelValue
-        take(this.#readings[position++] as number, labels)
+        take(this.readings[position++] as number, labels)
       }
     })
   }

@@ -1,16 +1,24 @@
 import { isThenable } from '../arguments.js'
 import { CIRCUIT, type Circuit } from '../circuit.js'
+import { REJECTED } from '../constants.js'
 import { Deadlines } from '../deadlines.js'
-import { settled } from '../run.js'
-import { abandon, type SlotWatch, watchSlot } from '../slot.js'
+import { reasonOf } from '../errors.js'
+import { resolved } from '../run.js'
 import type { Anything, State } from '../types.js'
 import { Background } from './background.js'
 import { BACKGROUND, BackgroundEmitter, SELF } from './background-emitter.js'
 import { expiryAfter } from './cache.js'
+import { Core, unforced } from './core.js'
 import { isOurError, REJECTIONS, rejection } from './errors.js'
-import { isUnheard, PLACEHOLDERS, placeholder, RECORDED, tellEach, UNRECORDED } from './events.js'
+import {
+  callListeners,
+  isUnheard,
+  PLACEHOLDERS,
+  placeholder,
+  RECORDED,
+  UNRECORDED,
+} from './events.js'
 import { Firing } from './firing.js'
-import { Gate, unforced } from './gate.js'
 import {
   duration,
   prepareAbortController,
@@ -58,7 +66,7 @@ export class CircuitBreaker<
   readonly #group: string
   readonly #volumeThreshold: number
   readonly #status: RollingStatus
-  readonly #gate: Gate
+  readonly #core: Core
   readonly #circuit: Circuit
   readonly #phase: Phase
   readonly #outcomes: Outcomes
@@ -94,13 +102,13 @@ export class CircuitBreaker<
     else this.#status = new RollingStatus(status ? { stats: status as Stats } : settings)
 
     let isBuilt = false
-    this.#gate = new Gate(String(this.#name), settings, (from, to) => {
+    this.#core = new Core(String(this.#name), settings, (from, to) => {
       if (from === to) this.#phase.watchSharedPeriod()
       else if (isBuilt) this.#announce(to)
     })
-    this.#circuit = this.#gate.circuit
-    this.#phase = new Phase(this, this.#gate, this[BACKGROUND])
-    this.#outcomes = new Outcomes(this, this.#gate, this.#phase, this.#status)
+    this.#circuit = this.#core.circuit
+    this.#phase = new Phase(this, this.#core, this[BACKGROUND])
+    this.#outcomes = new Outcomes(this, this.#core, this.#phase, this.#status)
 
     if (this.#warmUp) {
       this[BACKGROUND].after(Number(settings.rollingCountTimeout), () => {
@@ -116,7 +124,7 @@ export class CircuitBreaker<
     // `EventEmitter` makes a hash table, and a copy has fields, which are quicker to read.
     this._events = Object.setPrototypeOf({ ...this._events }, null)
     if (state?.shutdown) this.shutdown()
-    else if (state?.closed === false && !this.#gate.hasFleet) this.#phase.resume(state)
+    else if (state?.closed === false && !this.#core.hasFleet) this.#phase.resume(state)
     if (this.#phase.isOpen) this.#status.open()
     isBuilt = true
   }
@@ -185,7 +193,7 @@ export class CircuitBreaker<
   /** Like `fire`, with `context` as the action's `this`. */
   call(context: Anything, ...args: Args): Promise<Result> {
     // The test spares a healthy call the function.
-    const self = #gate in this ? this : (this as this)[SELF]()
+    const self = #core in this ? this : (this as this)[SELF]()
     if (self.#isShutdown) {
       return Promise.reject(rejection('ESHUTDOWN', self.#circuit.id))
     }
@@ -205,18 +213,16 @@ export class CircuitBreaker<
 
     self.#refreshDeadlines()
     const ticket = self.#circuit.admit()
-    if (typeof ticket !== 'number') {
-      const code = ticket.reason === 'full' ? 'ESEMLOCKED' : 'EOPENBREAKER'
-      return self.#outcomes.refused(code, new Error(REJECTIONS[code]), args) as Promise<Result>
+    if (ticket & REJECTED) {
+      const code = reasonOf(ticket) === 'full' ? 'ESEMLOCKED' : 'EOPENBREAKER'
+      return self.#outcomes.rejected(code, new Error(REJECTIONS[code]), args) as Promise<Result>
     }
-    let watch: SlotWatch | undefined
     let promise: Promise<unknown>
     try {
       self.#phase.noteAdmitted(ticket)
-      watch = watchSlot(self.#circuit, ticket)
-      promise = new Firing(self.#outcomes, ticket, watch, args, key, self.#deadlines).run(context)
+      promise = new Firing(self.#outcomes, ticket, args, key, self.#deadlines).run(context)
     } catch (error) {
-      settled.then(abandon.bind(undefined, self.#circuit, ticket, watch))
+      resolved.then(self.#circuit.abandon.bind(self.#circuit, ticket))
       throw error
     }
     const { options } = self
@@ -236,7 +242,7 @@ export class CircuitBreaker<
     if (self.#isShutdown) {
       self.#liftShutdown('trip', 'open')
     } else if (!this.opened) {
-      self.#gate.refreshPeriod()
+      self.#core.refreshPeriod()
       if (!self.#outcomes.reportProbe('open')) self.#circuit.command('trip')
     }
   }
@@ -337,10 +343,10 @@ export class CircuitBreaker<
     return super.on(event, listener)
   }
 
-  /** Records the event in `status`, then tells each listener. One that throws is only warned of. */
+  /** Records the event in `status`, then calls each listener. One that throws is only warned of. */
   override emit(event: string | symbol, ...args: Anything[]): boolean {
     // The test spares a healthy call the function.
-    const self = #gate in this ? this : (this as this)[SELF]()
+    const self = #core in this ? this : (this as this)[SELF]()
     // The two events of a healthy call, when nobody listens.
     if (event === 'fire' && isUnheard(this._events.fire) && !self.#wasShutDown) {
       self.#status.fired()
@@ -348,12 +354,12 @@ export class CircuitBreaker<
       self.#status.succeeded(args[1])
       self.#outcomes.reportPass()
     } else {
-      return self.#recordAndTell(event, ...args)
+      return self.#recordAndEmit(event, ...args)
     }
     return true
   }
 
-  #recordAndTell(event: string | symbol, ...args: Anything[]): boolean {
+  #recordAndEmit(event: string | symbol, ...args: Anything[]): boolean {
     const record = RECORDED.get(event)
     if (record === undefined) {
       if (!UNRECORDED.has(event)) return super.emit(event, ...args)
@@ -364,7 +370,7 @@ export class CircuitBreaker<
     const listeners = this.rawListeners(event)
     // Here, so that `close` comes after the count and before the listeners of `success`.
     if (record === 'successes') this.#outcomes.reportPass()
-    tellEach(listeners, this, event, args)
+    callListeners(listeners, this, event, args)
     return listeners.length > 0
   }
 
@@ -392,7 +398,7 @@ export class CircuitBreaker<
     const { options } = this
     if (options.timeout !== this.#timeoutAsGiven) {
       const length = timeoutOf(options)
-      this.#deadlines = length ? new Deadlines(length, { waitsForAnswers: false }) : undefined
+      this.#deadlines = length ? new Deadlines(length, false) : undefined
       this.#timeoutAsGiven = options.timeout
     }
   }

@@ -37,7 +37,7 @@ export function isUnheard(held: unknown): boolean {
 }
 
 /** A listener that throws is only warned of, so that it cannot change a call's outcome. */
-export function tellEach(
+export function callListeners(
   listeners: readonly object[],
   breaker: { name: string },
   event: string | symbol,

@@ -1,4 +1,4 @@
-import { type Clock, monotonicNow, type Stamp } from '../clock.js'
+import { type Clock, monotonicNow } from '../clock.js'
 import { dateIsReal, setTimeoutIsReal } from '../fakes.js'
 import { native } from '../native.js'
 
@@ -25,14 +25,6 @@ export class HostClock implements Clock {
     }
     this.#source = source
     this.#lastReading = reading
-    return this.#elapsed
-  }
-
-  stamp(): Stamp {
-    return { at: this.now() }
-  }
-
-  stampedAt(): number {
     return this.#elapsed
   }
 

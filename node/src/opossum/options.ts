@@ -1,8 +1,9 @@
 /** opossum's defaults, and what its options mean to the core. */
 
-import { isObject, requireOptions, wrongType } from '../arguments.js'
-import { checkDuration } from '../checks.js'
-import type { Anything, CoreOptions } from '../types.js'
+import { checkDuration, isGiven, isObject, requireOptions, wrongType } from '../arguments.js'
+import { Fleet } from '../fleet.js'
+import { ManualClock } from '../manual-clock.js'
+import type { Anything, BreakerOptions } from '../types.js'
 import { MemoryCache } from './cache.js'
 import type { Options } from './types.js'
 
@@ -98,25 +99,36 @@ export function prepareAbortController(settings: Settings): void {
   }
 }
 
-/** Those of `Breaker`'s options that are given. The rest of an unknown kind are tolerated. */
-export function coreOptionsOf(settings: Settings): CoreOptions {
+/**
+ * Picks out `Breaker`'s options. opossum tolerates an app's own keys, so one with a common name is
+ * taken only where it can be ours.
+ */
+export function breakerOptionsOf(settings: Settings): BreakerOptions {
+  const { window, jitter, probes, shadow, adaptive, retryAfter, clock, fleet } = settings
   return {
     consecutiveFailures: settings.consecutiveFailures,
     failureRate: settings.failureRate,
-    window: settings.window,
     windowCalls: settings.windowCalls,
     minCalls: settings.minCalls,
     slowCall: settings.slowCall,
     cancelCountsAfter: settings.cancelCountsAfter,
     openFor: settings.openFor,
     maxOpenFor: settings.maxOpenFor,
-    jitter: settings.jitter,
     maxRetryAfter: settings.maxRetryAfter,
-    probes: settings.probes,
     probeTimeout: settings.probeTimeout,
     rampUp: settings.rampUp,
     maxConcurrent: settings.maxConcurrent,
-    shadow: settings.shadow,
-    adaptive: settings.adaptive,
-  } satisfies Record<keyof CoreOptions, unknown>
+    ignoreOn: settings.ignoreOn,
+    successOn: settings.successOn,
+    failureOn: settings.failureOn,
+    failureOnResult: settings.failureOnResult,
+    window: isGiven(settings.failureRate) ? window : undefined,
+    jitter: typeof jitter === 'number' && jitter >= 0 && jitter <= 1 ? jitter : undefined,
+    probes: Number.isInteger(probes) && Number(probes) > 0 ? probes : undefined,
+    shadow: shadow === true || undefined,
+    adaptive: adaptive === true || undefined,
+    retryAfter: typeof retryAfter === 'function' ? retryAfter : undefined,
+    clock: clock instanceof ManualClock ? clock : undefined,
+    fleet: fleet instanceof Fleet ? fleet : undefined,
+  } satisfies Record<keyof BreakerOptions, unknown>
 }

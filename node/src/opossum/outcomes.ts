@@ -1,12 +1,13 @@
 /** What follows from the way a `fire` ended: its event, the core's report, and the fallback. */
 
 import type { Circuit } from '../circuit.js'
-import { type Ending, JUDGE_OPTIONS, Judge } from '../judge.js'
-import { CAUSED, Kind } from '../native.js'
+import type { Facts } from '../classify.js'
+import { KEPT_CAUSE, REPORTED_IGNORED } from '../constants.js'
+import { promiseOf } from '../run.js'
 import { warnOfThrow } from '../warnings.js'
 import type { CircuitBreaker } from './circuit-breaker.js'
+import type { Core } from './core.js'
 import { type RejectionCode, rejection } from './errors.js'
-import type { Gate } from './gate.js'
 import type { Phase } from './phase.js'
 import type { RollingStatus } from './status.js'
 
@@ -20,37 +21,27 @@ interface ProbeEnd {
   isReported: boolean
 }
 
-const IGNORED: Ending = { kind: Kind.Ignored }
-
 export class Outcomes {
-  readonly breaker: Facade
   readonly circuit: Circuit
-  /** None unless one of `Breaker`'s filters is given. */
-  readonly judge: Judge | undefined
   fallback: ((...args: unknown[]) => unknown) | undefined
-  readonly #gate: Gate
-  readonly #phase: Phase
-  readonly #status: RollingStatus
   /** The call that the `success` event now being emitted is about; zero for none. */
   #passingTicket = 0
-  #passingEnding: Ending | undefined
+  #passingFacts: Facts | undefined
   #probeEnd: ProbeEnd | undefined
 
-  constructor(breaker: Facade, gate: Gate, phase: Phase, status: RollingStatus) {
-    const { options } = breaker
-    const needsJudge = gate.takesHints || JUDGE_OPTIONS.some((name) => options[name] !== undefined)
-    this.breaker = breaker
-    this.circuit = gate.circuit
-    this.judge = needsJudge ? Judge.PLAIN.with(options) : undefined
-    this.#gate = gate
-    this.#phase = phase
-    this.#status = status
+  constructor(
+    readonly breaker: Facade,
+    private readonly core: Core,
+    private readonly phase: Phase,
+    private readonly status: RollingStatus,
+  ) {
+    this.circuit = core.circuit
   }
 
-  /** Emits `success`, which reports the call. No ending means a true success. */
-  passed(ticket: number, value: unknown, latency: number, ending?: Ending): void {
+  /** Emits `success`, which reports the call. No facts mean a true success. */
+  passed(ticket: number, value: unknown, latency: number, facts?: Facts): void {
     this.#passingTicket = ticket
-    this.#passingEnding = ending
+    this.#passingFacts = facts
     this.breaker.emit('success', value, latency)
     // A subclass or a test's mock may have swallowed the event.
     if (this.#passingTicket !== 0) this.reportPass()
@@ -63,10 +54,10 @@ export class Outcomes {
     if (ticket === 0) {
       // Someone emitted the event by hand.
       if (this.breaker.halfOpen) this.breaker.close()
-    } else if (this.#passingEnding) {
+    } else if (this.#passingFacts) {
       this.#forget(ticket)
-      this.circuit.finish(ticket, this.#passingEnding)
-    } else if (this.#forget(ticket) && (this.breaker.options.probes ?? 1) === 1) {
+      this.circuit.finish(ticket, this.#passingFacts)
+    } else if (this.#forget(ticket) && this.core.hasOneProbe) {
       this.#endProbe('close', ticket)
     } else {
       this.circuit.succeed(ticket)
@@ -74,36 +65,35 @@ export class Outcomes {
   }
 
   /** Emits `failure`, reports the call, and applies the percentage rule. */
-  failed(ticket: number, error: unknown, latency: number, args: unknown[], ending: Ending): void {
-    const { breaker } = this
-    const gate = this.#gate
+  failed(ticket: number, error: unknown, latency: number, args: unknown[], facts: Facts): void {
+    const { breaker, core } = this
     breaker.emit('failure', error, latency, args)
     if (breaker.warmUp || breaker.isShutdown) {
       this.ignore(ticket)
       return
     }
-    gate.refreshPeriod()
-    const heeded = gate.takesHints || ending.detail === undefined ? ending : { kind: ending.kind }
+    core.refreshPeriod()
+    if (!core.takesHints) facts.hint = undefined
     if (this.#forget(ticket)) {
-      this.#endProbe('open', ticket, heeded, error)
+      this.#endProbe('open', ticket, facts, error)
       return
     }
-    const openedIt = this.circuit.finish(ticket, heeded, error) & CAUSED
-    if (openedIt || gate.hasOwnRule || this.#phase.isOpen) return
+    const openedIt = this.circuit.finish(ticket, facts, error) & KEPT_CAUSE
+    if (openedIt || core.hasOwnRule || this.phase.isOpen) return
     const { volumeThreshold, options } = breaker
-    const isOver = this.#status.exceeds(options.errorThresholdPercentage, volumeThreshold)
+    const isOver = this.status.exceeds(options.errorThresholdPercentage, volumeThreshold)
     if (isOver && breaker.closed) this.openByRule()
   }
 
   /** Forgets a call that has ended, and says whether it was a probe of the present trial. */
   #forget(ticket: number): boolean {
-    return this.#phase.probes?.delete(ticket) === true && this.breaker.halfOpen
+    return this.phase.probes?.delete(ticket) === true && this.breaker.halfOpen
   }
 
   /** opossum ends a trial through `open` or `close`, so an override can watch, prepare or refuse. */
-  #endProbe(method: ProbeEnd['method'], ticket: number, ending?: Ending, error?: unknown): void {
+  #endProbe(method: ProbeEnd['method'], ticket: number, facts?: Facts, error?: unknown): void {
     const { breaker, circuit } = this
-    const report = () => (ending ? circuit.finish(ticket, ending, error) : circuit.succeed(ticket))
+    const report = () => circuit.report(ticket, facts, error)
     const end = { method, report, isReported: false }
     this.#probeEnd = end
     try {
@@ -126,18 +116,18 @@ export class Outcomes {
 
   /** In a fleet, `open` is an order to every member, where a rule has only a vote. */
   openByRule(): void {
-    if (this.#gate.hasFleet) this.circuit.command('tripByRate')
+    if (this.core.hasFleet) this.circuit.command('tripByRate')
     else this.breaker.open()
   }
 
   ignore(ticket: number): void {
     this.#forget(ticket)
-    this.circuit.finish(ticket, IGNORED)
-    if (this.breaker.halfOpen) this.#phase.pendingClose = true
+    this.circuit.finish(ticket, { flags: REPORTED_IGNORED })
+    if (this.breaker.halfOpen) this.phase.pendingClose = true
   }
 
   /** The result of a call that the core did not admit. */
-  refused(code: RejectionCode, error: Error, args: unknown[]): Promise<unknown> {
+  rejected(code: RejectionCode, error: Error, args: unknown[]): Promise<unknown> {
     rejection(code, this.circuit.id, error)
     if (code === 'ESEMLOCKED') this.breaker.emit('semaphoreLocked', error, 0)
     else this.breaker.emit('reject', error)
@@ -151,7 +141,7 @@ export class Outcomes {
     try {
       const result = fallback.call(fallback, ...args, error)
       this.breaker.emit('fallback', result, error)
-      return result instanceof Promise ? result : Promise.resolve(result)
+      return promiseOf(result)
     } catch (thrown) {
       return Promise.reject(thrown)
     }

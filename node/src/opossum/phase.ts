@@ -1,6 +1,6 @@
 import type { State } from '../types.js'
 import type { Background, Cancel } from './background.js'
-import type { Gate } from './gate.js'
+import type { Core } from './core.js'
 import type { Settings } from './options.js'
 import type { SavedState } from './types.js'
 
@@ -12,16 +12,13 @@ export class Phase {
   /** While it is half-open, the tickets of the calls admitted since it became so. */
   probes: Set<number> | undefined
   openedAt = Date.now()
-  readonly #breaker: { readonly options: Settings }
-  readonly #gate: Gate
-  readonly #background: Background
   #cancelReset: Cancel | undefined
 
-  constructor(breaker: { readonly options: Settings }, gate: Gate, background: Background) {
-    this.#breaker = breaker
-    this.#gate = gate
-    this.#background = background
-  }
+  constructor(
+    private readonly breaker: { readonly options: Settings },
+    private readonly core: Core,
+    private readonly background: Background,
+  ) {}
 
   /** `ago` is how long the state has lasted already. */
   enter(state: State, ago = 0): void {
@@ -29,10 +26,10 @@ export class Phase {
     this.isOpen = state === 'open'
     this.pendingClose = state === 'half_open'
     this.probes = state === 'half_open' ? new Set() : undefined
-    const { options } = this.#breaker
+    const { options } = this.breaker
     if (state === 'open') {
       this.openedAt = Date.now() - ago
-      if (this.#gate.hasFleet) this.watchSharedPeriod()
+      if (this.core.hasFleet) this.watchSharedPeriod()
       else this.#endPeriodOnTime(ago)
     } else if (options.autoRenewAbortController && options.abortController?.signal.aborted) {
       options.abortController = new AbortController()
@@ -48,16 +45,16 @@ export class Phase {
   /** A fleet may begin the period afresh with no event, so this timer only looks. */
   watchSharedPeriod(delay = 0): void {
     this.#cancelReset?.()
-    this.#cancelReset = this.#background.after(delay, () => {
-      const { retryAfter } = this.#gate.circuit.stats()
+    this.#cancelReset = this.background.after(delay, () => {
+      const { retryAfter } = this.core.circuit.stats()
       if (retryAfter !== null) this.watchSharedPeriod(Math.ceil(retryAfter))
     })
   }
 
   #endPeriodOnTime(ago: number): void {
-    const delay = this.#gate.timerDelay(ago)
-    const endPeriod = () => this.#gate.circuit.command('endOpenPeriod')
-    if (delay !== undefined) this.#cancelReset = this.#background.after(delay, endPeriod)
+    const delay = this.core.timerDelay(ago)
+    const endPeriod = () => this.core.circuit.command('endOpenPeriod')
+    if (delay !== undefined) this.#cancelReset = this.background.after(delay, endPeriod)
   }
 
   /** Goes on from a saved state that is not closed. */
@@ -65,9 +62,9 @@ export class Phase {
     const sinceOpening = Date.now() - Number(saved.lastTimerAt ?? Number.NaN)
     // Zero if it is not known, or if the saver's clock was ahead.
     const ago = Number.isFinite(sinceOpening) ? Math.max(0, sinceOpening) : 0
-    const isOver = saved.halfOpen || ago > this.#breaker.options.resetTimeout
-    this.#gate.tripInThePast(ago)
-    if (isOver) this.#gate.circuit.command('endOpenPeriod')
+    const isOver = saved.halfOpen || ago > this.breaker.options.resetTimeout
+    this.core.tripInThePast(ago)
+    if (isOver) this.core.circuit.command('endOpenPeriod')
     this.enter(isOver ? 'half_open' : 'open', ago)
   }
 }

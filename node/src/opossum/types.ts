@@ -74,7 +74,7 @@ export interface Options<Args extends unknown[] = unknown[]>
   resetTimeout?: number | undefined
   /** Open when more than this percentage of the window's fires failed. The default is 50. */
   errorThresholdPercentage?: number | undefined
-  /** The fewest fires that the percentage is judged on. */
+  /** The fewest fires that the percentage needs. */
   volumeThreshold?: number | undefined
   /** The most calls in flight. */
   capacity?: number | undefined

@@ -1,12 +1,12 @@
 /** The core, set up so that its states and periods are opossum's. */
 
+import { isGiven } from '../arguments.js'
 import { Circuit } from '../circuit.js'
-import { fleetFrom } from '../fleet.js'
-import { clockFrom } from '../manual-clock.js'
+import { splitOptions } from '../options.js'
 import type { State, StateChange } from '../types.js'
 import { warnOfThrow } from '../warnings.js'
 import { HostClock, LONGEST_PERIOD } from './host-clock.js'
-import { coreOptionsOf, duration, type Settings, timeoutOf } from './options.js'
+import { breakerOptionsOf, duration, type Settings, timeoutOf } from './options.js'
 
 /** A streak that is never reached, for when the percentage rule does the opening. */
 const NO_STREAK = 2 ** 32 - 1
@@ -22,15 +22,15 @@ export function unforced(state: State): State {
   return state === 'forced_closed' ? 'closed' : state
 }
 
-function isGiven(option: unknown): boolean {
-  return option !== undefined && option !== null
-}
-
-export class Gate {
+export class Core {
   readonly circuit: Circuit
   /** Whether one of `Breaker`'s trip rules replaces the percentage. */
   readonly hasOwnRule: boolean
   readonly hasFleet: boolean
+  readonly hasOneProbe: boolean
+  /** Whether errors' Retry-After headers may lengthen a period. opossum never reads them. */
+  readonly takesHints: boolean
+  readonly #usesResetTimeout: boolean
   readonly #settings: Settings
   readonly #hostClock: HostClock | undefined
   /** Whether periods vary, so that only the core knows their length. */
@@ -39,21 +39,21 @@ export class Gate {
   #resetTimeout = 0
 
   constructor(name: string, settings: Settings, onChange: (from: State, to: State) => void) {
-    const { openFor, maxOpenFor, jitter, retryAfter, maxRetryAfter, adaptive, clock } = settings
-    const fleet = fleetFrom(settings.fleet)
+    const options = breakerOptionsOf(settings)
+    const { openFor, maxOpenFor, jitter, adaptive, clock, fleet } = options
     this.#settings = settings
-    this.hasFleet = fleet !== undefined
-    this.hasOwnRule =
-      Boolean(adaptive) || [settings.consecutiveFailures, settings.failureRate].some(isGiven)
+    this.hasOwnRule = [adaptive, options.consecutiveFailures, options.failureRate].some(isGiven)
+    this.hasFleet = isGiven(fleet)
+    this.hasOneProbe = (options.probes ?? 1) === 1
+    this.takesHints = isGiven(options.retryAfter) || isGiven(options.maxRetryAfter)
+    this.#usesResetTimeout = !adaptive && !isGiven(openFor)
     this.#coreTimesPeriods =
-      Boolean(adaptive) ||
-      [openFor, maxOpenFor, jitter, retryAfter, maxRetryAfter, clock, fleet].some(isGiven)
+      this.takesHints || [adaptive, openFor, maxOpenFor, jitter, clock, fleet].some(isGiven)
     // A fleet's thread needs the time while JavaScript is not there to tell it.
-    this.#hostClock = isGiven(clock) || fleet ? undefined : new HostClock()
+    this.#hostClock = clock || fleet ? undefined : new HostClock()
 
-    const options = coreOptionsOf(settings)
     if (!this.hasOwnRule) options.consecutiveFailures = NO_STREAK
-    if (!adaptive) options.openFor ??= this.#readResetTimeout()
+    if (this.#usesResetTimeout) options.openFor = this.#readResetTimeout()
     // The timeout will end the probe, so no second one need start before then.
     const timeout = timeoutOf(settings)
     if (timeout > 0) {
@@ -61,31 +61,24 @@ export class Gate {
       options.probeTimeout ??= Math.min(outlastsTimeout, LONGEST_PERIOD)
     }
     const coreName = fleet ? name : name.slice(0, CORE_NAME_LENGTH)
+    const split = splitOptions(options)
     this.circuit = new Circuit(
       coreName,
-      options,
-      this.#hostClock ?? clockFrom(clock),
-      fleet,
+      { ...split, clock: this.#hostClock ?? split.clock },
       () => {
         // Collected first, so that a change made by a listener is announced within it, as in opossum.
         const events: StateChange[] = []
-        this.circuit.changes((event) => events.push(event))
+        this.circuit.dispatch((event) => events.push(event))
         for (const { from, to } of events) onChange(unforced(from), unforced(to))
       },
     )
   }
 
-  /** Whether errors' Retry-After headers may lengthen a period. opossum never reads them. */
-  get takesHints(): boolean {
-    return isGiven(this.#settings.retryAfter) || isGiven(this.#settings.maxRetryAfter)
-  }
-
   /** Call this before whatever may open the circuit: `options.resetTimeout` can be assigned to. */
   refreshPeriod(): void {
-    const { resetTimeout, openFor, adaptive } = this.#settings
-    if (resetTimeout === this.#resetTimeoutAsGiven || isGiven(openFor) || adaptive) return
+    if (!this.#usesResetTimeout || this.#settings.resetTimeout === this.#resetTimeoutAsGiven) return
     try {
-      this.circuit.reconfigure({ openFor: this.#readResetTimeout() })
+      this.circuit.reconfigure(splitOptions({ openFor: this.#readResetTimeout() }, this.circuit))
     } catch (error) {
       warnOfThrow('a change to options.resetTimeout', this.circuit.name, error)
     }
