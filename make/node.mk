@@ -27,15 +27,15 @@ test-node: build-node
 
 lint-node: node_modules/.package-lock.json
 	cargo clippy --locked -p caudao-node -- -D warnings
-	cd node && npx --no -- biome ci --error-on-warnings .
+	npx --no -- biome ci --error-on-warnings node bench/node
 	npx --no -- tsc -p node --noEmit
 
 bench-node: release-node
-	$(NEWEST_NODE) node/bench/run.mjs
-	$(NEWEST_NODE) node/bench/scale.mjs
+	$(NEWEST_NODE) bench/node/run.mjs
+	$(NEWEST_NODE) bench/node/scale.mjs
 
 replay-node: release-node
-	$(NEWEST_NODE) --test-reporter=spec node/test/conformance.test.mjs
+	$(NEWEST_NODE) --test --test-reporter=spec node/test/conformance.test.mjs node/test/calls.test.mjs
 
 stress-node: release-node
 	CAUDAO_STRESS=1 $(NEWEST_NODE) --test --test-concurrency=2 --test-reporter=spec \

@@ -1,31 +1,9 @@
 // Replays tests/scenarios through the public API, once for each calling style.
 import assert from 'node:assert/strict'
-import { readdirSync, readFileSync } from 'node:fs'
-import { join } from 'node:path'
 import { test } from 'node:test'
 import { Breaker, BulkheadFullError, CircuitOpenError, ManualClock } from 'caudao'
-import { abortError, collected, deferred, noop, ROOT, repeat } from './support.mjs'
-
-const folder = process.env.CAUDAO_SCENARIOS ?? join(ROOT, 'tests/scenarios')
-const files = readdirSync(folder).filter((file) => file.endsWith('.json'))
-assert.ok(files.length > 0, `no scenarios in ${folder}`)
-
-const DURATION = /^(window|slow_call|ramp_up)$|_(after|for|timeout)$/
-const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase())
-// By way of text, so that 0.007 s is exactly 7 ms.
-const millis = (seconds) =>
-  typeof seconds === 'number' && Number.isFinite(seconds)
-    ? Number(seconds.toExponential().replace(/e(.*)/, (_, power) => `e${Number(power) + 3}`))
-    : seconds
-
-function translate(fields) {
-  return Object.fromEntries(
-    Object.entries(fields).map(([name, given]) => {
-      const value = given === 'NaN' || given === 'Infinity' ? Number(given) : given
-      return [camel(name), DURATION.test(name) ? millis(value) : value]
-    }),
-  )
-}
+import { camel, casesIn, millis, translate } from './cases.mjs'
+import { abortError, collected, deferred, noop, repeat } from './support.mjs'
 
 function unlessRefused(refused, act) {
   if (!refused) return act()
@@ -39,7 +17,7 @@ function unlessRefused(refused, act) {
 class Excused extends Error {}
 const FILTERS = { ignoreOn: Excused, retryAfter: (error) => error.hint }
 
-/** A guarded call in flight, with a permit's methods. It rejects if the call is refused. */
+/** A guarded call in flight, with a permit's methods. It rejects if the call is rejected. */
 async function inFlight(begin) {
   const work = deferred()
   let ran = false
@@ -157,10 +135,9 @@ async function replay(scenario, style) {
   for (const call of [...held.values(), ...unreported]) await call?.ignore()
 }
 
-for (const file of files) {
+for (const [file, scenarios] of casesIn(process.env.CAUDAO_SCENARIOS, 'tests/scenarios')) {
   test(file, async () => {
-    for (const scenario of JSON.parse(readFileSync(join(folder, file), 'utf8'))) {
-      if (scenario.only && !scenario.only.includes('node')) continue
+    for (const scenario of scenarios) {
       for (const [name, style] of Object.entries(STYLES)) {
         await replay(scenario, style).catch((cause) => {
           throw new Error(`"${scenario.name}" failed through ${name}`, { cause })

@@ -107,6 +107,15 @@ test("in 20,000 forced transitions, each event's from is the previous to", () =>
   assert.deepEqual([...events.map(({ from }) => from), breaker.state], states)
 })
 
+test("a slow listener does not use up a probe's slowCall", async () => {
+  const { breaker, clock } = setUp({ slowCall: 100 })
+  breaker.onStateChange(({ to }) => to === 'half_open' && clock.advance(500))
+  breaker.trip()
+  clock.advance(10_000)
+  await breaker.call(noop)
+  assert.equal(breaker.state, 'closed')
+})
+
 test('both classes publish on the diagnostics channel', (t) => {
   const heard = []
   const listener = ({ name, to }) => heard.push(`${name} ${to}`)

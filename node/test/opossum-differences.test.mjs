@@ -214,6 +214,49 @@ differs('a lifetime given as text ends', { opossum: 'old', caudao: 'new' }, asyn
   return breaker.fire('new')
 })
 
+const APPS_OWN = {
+  jitter: [true, 'full', 250],
+  window: [60_000, { size: 5 }],
+  retryAfter: [5000, true],
+  probes: [['/health'], 0, 1.5],
+  clock: [Date, 'utc'],
+  fleet: ['eu-west', { id: 7 }],
+  shadow: ['mirror', 0.1],
+  adaptive: ['yes', {}],
+}
+
+for (const [name, values] of Object.entries(APPS_OWN)) {
+  const states = values.flatMap(() => [true, true, true])
+  differs(
+    `an app's own ${name} is no different`,
+    { opossum: states, caudao: states },
+    async (Class, t) => {
+      const timers = fakeTimers(t)
+      const seen = []
+      for (const value of values) {
+        const breaker = new Class(follow, { [name]: value })
+        await outcome(breaker.fire(fail()))
+        timers.tick(29_999)
+        seen.push((await outcome(breaker.fire(1))) === 'EOPENBREAKER')
+        timers.tick(1)
+        await breaker.fire(1)
+        seen.push(breaker.closed, breaker.options[name] === value)
+      }
+      return seen
+    },
+  )
+}
+
+differs(
+  "a key that can be Breaker's option",
+  { opossum: 'EOPENBREAKER', caudao: 'ran' },
+  (Class) => {
+    const breaker = new Class(follow, { shadow: true })
+    breaker.open()
+    return outcome(breaker.fire('ran'))
+  },
+)
+
 test('a dropped breaker lives on while someone awaits its halfOpen', async (t) => {
   const timers = fakeTimers(t)
   const listener = t.mock.fn(() => {})

@@ -65,7 +65,8 @@ test('a wrong argument throws an error that names it', () => {
     [/saved state/, () => breaker.restoreState({})],
     [/retry_after/, () => breaker.acquire().failure({ retry_after: 1 })],
     [/rollingCountBuckets/, () => new CircuitBreaker(noop, { rollingCountBuckets: -1 })],
-    [/probes/, () => new CircuitBreaker(noop, { probes: 0 })],
+    [/openFor/, () => new CircuitBreaker(noop, { openFor: 'soon' })],
+    [/window/, () => new CircuitBreaker(noop, { failureRate: 0.5, window: {} })],
   ]
   for (const [message, mistake] of mistakes)
     assert.throws(mistake, { name: /^(Type|Range)Error$/, message })

@@ -1,4 +1,4 @@
-// The table of docs/running-a-call.md, through every way of calling a function.
+// What JavaScript's own errors and values count as. tests/calls has what all languages share.
 import assert from 'node:assert/strict'
 import { get } from 'node:http'
 import { describe, test } from 'node:test'
@@ -33,28 +33,21 @@ const withStatus = (status) => Object.assign(new Error('http'), { response: { st
 const rejection = new CircuitOpenError('open', { breakerName: 'other', reason: 'open' })
 const cyclic = new Error('cyclic')
 cyclic.cause = cyclic
+const ring = new AggregateError([])
+ring.errors.push(ring, ring)
+ring.cause = ring
 const deadline = new DOMException('late', 'TimeoutError')
 
 const RAISED = [
-  ['any error', {}, boom, 'failures'],
   ['undefined', {}, undefined, 'failures'],
   ['text', {}, 'down', 'failures'],
   ['an error that is its own cause', {}, cyclic, 'failures'],
-  [
-    'a match of ignoreOn, before the others',
-    { ignoreOn: always, successOn: always, failureOn: always },
-    boom,
-    'ignored',
-  ],
-  [
-    'a match of successOn, before failureOn',
-    { successOn: NotFound, failureOn: Error },
-    notFound,
-    'successes',
-  ],
+  ['a match of a class', { successOn: NotFound }, notFound, 'successes'],
+  ['a group that holds itself', {}, ring, 'failures'],
+  ['an empty group', {}, new AggregateError([]), 'failures'],
+  ['a large group of rejections', {}, new AggregateError(Array(500).fill(rejection)), 'ignored'],
   ['a match in a list', { failureOn: [RangeError, (error) => error === boom] }, boom, 'failures'],
   ['a miss of failureOn', { failureOn: NotFound }, boom, 'ignored'],
-  ['a miss of ignoreOn', { ignoreOn: NotFound }, boom, 'failures'],
   ['status 404', {}, withStatus(404), 'successes'],
   ['status 503', {}, withStatus(503), 'failures'],
   ['status 200', {}, withStatus(200), 'failures'],
@@ -74,9 +67,6 @@ const RAISED = [
     Object.assign(new Error(), { $metadata: { httpStatusCode: 404 } }),
     'successes',
   ],
-  ['a rejection, whatever the filters say', { failureOn: always }, rejection, 'ignored'],
-  ['an error caused by a rejection', {}, new Error('wrapped', { cause: rejection }), 'ignored'],
-  ['a quick abort', { failureOn: always }, abortError(), 'ignored'],
   [
     'an abort by a deadline',
     { ignoreOn: always },
@@ -105,7 +95,7 @@ for (const [styleName, run] of Object.entries(STYLES)) {
       })
     }
 
-    test('a value, a promise and a thenable are judged when they have settled', async () => {
+    test('a value, a promise and a thenable count when they have resolved', async () => {
       const { breaker } = setUp({ failureOnResult: (value) => value === 'bad' })
       // biome-ignore lint/suspicious/noThenProperty: a thenable is the point
       const thenable = { then: (resolve) => resolve('bad') }
@@ -113,20 +103,6 @@ for (const [styleName, run] of Object.entries(STYLES)) {
       assert.equal(await run(breaker, async () => 'bad'), 'bad')
       assert.equal(await run(breaker, () => thenable), 'bad')
       assert.deepEqual(counts(breaker), { successes: 1, failures: 2, ignored: 0 })
-    })
-
-    test('an abort is a failure once the call has waited cancelCountsAfter', async () => {
-      for (const [waited, outcome] of [
-        [499, 'ignored'],
-        [500, 'failures'],
-      ]) {
-        const { breaker, clock } = setUp()
-        await thrownBy(breaker, async () => {
-          clock.advance(waited)
-          throw abortError()
-        })
-        assert.deepEqual(counts(breaker), only(outcome))
-      }
     })
 
     test('one cancelled fan-out does not trip it', async () => {
@@ -220,6 +196,23 @@ test('calls of a burst, which share a start time, are timed on the real clock', 
   hung.reject(abortError())
   await Promise.allSettled(calls)
   assert.deepEqual(counts(breaker), only('failures', calls.length))
+})
+
+test('httpFailure is false for what is not a response', () => {
+  for (const value of [undefined, null, 503, '503', {}, { status: '503' }, boom]) {
+    assert.equal(httpFailure(value), false)
+  }
+})
+
+test('at a thousand calls a second, a healthy call reads the clock once', async () => {
+  const { stdout } = await runModule(`
+    let [time, readings] = [0, 0]
+    performance.now = () => ++readings && time
+    const { Breaker } = await import('caudao')
+    const guarded = new Breaker('db').wrap(async () => {})
+    for (; time < 1000; time++) await guarded()
+    console.log(readings)`)
+  assert.ok(stdout >= 1000 && stdout < 1100, stdout)
 })
 
 describe('real clients', () => {

@@ -15,6 +15,7 @@ import {
   only,
   repeat,
   setUp,
+  warningsOf,
 } from './support.mjs'
 
 // With the optimising compilers on, about one run in twenty on Node.js 24 still loses a slot to an
@@ -25,8 +26,8 @@ setFlagsFromString('--no-maglev')
 const optionsFor = (maxConcurrent) => ({ maxConcurrent, consecutiveFailures: 2 ** 30 })
 const run = (work) => work()
 const wrapped = (callOptions) => (options) => new Breaker('db', options).wrap(run, callOptions)
-const fired = (timeout) => (caudao) => {
-  const breaker = new CircuitBreaker(run, { timeout, caudao })
+const fired = (timeout) => (options) => {
+  const breaker = new CircuitBreaker(run, { timeout, ...options })
   return (work) => breaker.fire(work)
 }
 
@@ -124,6 +125,22 @@ describe('a stack overflow leaves every slot free', () => {
       assert.equal(await freeSlots(guarded, SLOTS), SLOTS)
     })
   }
+
+  test('or a probe, if it happens while admitting one dispatches events', async (t) => {
+    warningsOf(t)
+    const { clock } = setUp()
+    const made = Array.from({ length: 4000 }, () => new Breaker('db', { clock, openFor: 1 }))
+    for (const one of made) one.trip()
+    clock.advance(1)
+    const guarded = made.map((one) => one.wrap(noop))
+    const calls = []
+    let next = 0
+    nearStackLimit(() => {
+      calls[calls.length] = guarded[next++ % guarded.length]()
+    })
+    await Promise.allSettled(calls)
+    assert.equal(made.filter((one) => !one.tryAcquire()).length, 0)
+  })
 
   test('in a function that calls itself for ever', async () => {
     const guarded = wrapped()(optionsFor(20_000))

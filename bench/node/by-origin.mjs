@@ -52,7 +52,7 @@ function through({ guard, requestTo, urlOf }, target, makeService) {
     ours: on(guard(makeService(), new Registry({ openFor: HOUR }))),
     cockatiel: on((request) => policyFor(originOf(urlOf(request))).execute(() => service(request))),
     ...(service === respond && {
-      floor: on((request) => followerFor(originOf(urlOf(request)))(request)),
+      floor: on((request) => followerFor(new URL(urlOf(request)).origin)(request)),
     }),
   }
 }

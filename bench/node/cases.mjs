@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import CircuitBreaker, { Breaker, Fleet } from 'caudao'
 import * as cockatiel from 'cockatiel'
 import Opossum from 'opossum'
-import { startRedis } from '../test/redis.mjs'
+import { startRedis } from '../../node/test/redis.mjs'
 import { casesByOrigin } from './by-origin.mjs'
 import * as floors from './floors.mjs'
 import { fail, HOUR, mostly, policy, work } from './subjects.mjs'
@@ -49,6 +49,16 @@ function streaming(consume, stream) {
     bare: () => consume(stream),
     ours: () => consume(guarded),
     cockatiel: () => made.execute(() => consume(stream)),
+  }
+}
+
+function timingOut(timeoutOf) {
+  const [ours, theirs] = [breaker(), policy()]
+  const timed = (call) => cockatiel.timeout(timeoutOf(call), 'aggressive')
+  return {
+    target: 2,
+    ours: (call) => ours.call(work, { timeout: timeoutOf(call) }),
+    cockatiel: (call) => theirs.execute(() => timed(call).execute(work)),
   }
 }
 
@@ -141,7 +151,7 @@ export const cases = {
     process.on('exit', ...stops)
     const ours = breaker({ fleet }).wrap(work)
     if (!(await fleet.ready(10_000))) throw new Error('Redis did not answer')
-    return { target: 0.9, ours, 'no fleet': breaker().wrap(work) }
+    return { target: null, ours, 'no fleet': breaker().wrap(work) }
   },
   timeout: () => ({
     target: 2,
@@ -149,6 +159,8 @@ export const cases = {
     cockatiel: executing(cockatiel.wrap(policy(), cockatiel.timeout(10_000, 'aggressive'))),
     opossum: firing(new Opossum(work)),
   }),
+  'call, one timeout': () => timingOut(() => 10_000),
+  'call, a timeout that varies': () => timingOut((call) => 10_000 + (call % 1000)),
   'retries, none needed': () => ({
     target: 2,
     ours: breaker().wrap(work, { retries: 2 }),
@@ -161,6 +173,7 @@ export const cases = {
     ours: breaker({ maxConcurrent: 100 }).wrap(work),
     cockatiel: executing(cockatiel.wrap(cockatiel.bulkhead(100), policy())),
     opossum: firing(new Opossum(work, { capacity: 100, timeout: false })),
+    floor: floors.watching(work),
   }),
   failure: () => ({
     target: 1,

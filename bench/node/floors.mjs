@@ -35,6 +35,19 @@ export const timing = (work) => {
   }
 }
 
+/** It also learns if the call's promise is collected before it has settled. */
+export const watching =
+  (work, registry = new FinalizationRegistry(() => {})) =>
+  (call) => {
+    const token = { call }
+    const onValue = (value) => {
+      registry.unregister(token)
+      return value
+    }
+    registry.register(onValue, token, token)
+    return work().then(onValue)
+  }
+
 /** It emits two events, measures a latency, and keeps a promise and an async context for a timeout. */
 export const firing =
   (work, events = new EventEmitter()) =>
