@@ -68,7 +68,8 @@ export class Registry implements Iterable<Breaker> {
     const breaker = new Breaker(key, this.#options)
     breaker[LISTENERS].next = this.#listeners
     for (const id of native.addMember(breaker[CIRCUIT].flush(), this.#eviction, this.#visit)) {
-      this.#byKey.delete((this.#byId.get(id) as Member).breaker.name)
+      const evicted = this.#byId.get(id)
+      if (evicted) this.#byKey.delete(evicted.breaker.name)
       this.#byId.delete(id)
     }
     const member = { breaker, wasLookedUp: false }
@@ -78,7 +79,9 @@ export class Registry implements Iterable<Breaker> {
   }
 
   readonly #visit = (id: number): boolean => {
-    const member = this.#byId.get(id) as Member
+    const member = this.#byId.get(id)
+    // A stack overflow may have cut its `#add` short.
+    if (!member) return false
     const { wasLookedUp } = member
     member.wasLookedUp = false
     member.breaker[CIRCUIT].flush()

@@ -30,8 +30,8 @@ pub fn add_member(
     to: &EvictionHandle,
     visit: Function<'_, f64, bool>,
 ) -> Vec<f64> {
-    // It fails only when the thread is being terminated or its stack is full.
-    let visit = |member: &Arc<Engine>| visit.call(member.id() as f64).unwrap_or(false);
+    // It fails only when the thread is being terminated or its stack is full. See `dispatch`.
+    let visit = |member: &Arc<Engine>| visit.apply((), member.id() as f64).unwrap_or(false);
     let evicted = to.borrow_mut().add(Arc::clone(engine), visit);
     evicted.iter().map(|member| member.id() as f64).collect()
 }

@@ -80,7 +80,10 @@ pub fn dispatch(engine: &Handle, handle: Function<'_, Event, ()>) -> napi::Resul
                 }
                 PendingEvent::GuardedTwice => (None, None),
             };
-            handle.call(Event { change, cause, line }).inspect_err(|_| engine.end_dispatch())?;
+            // Not `call`, which crashes the process as it inspects a stack overflow's error.
+            handle
+                .apply((), Event { change, cause, line })
+                .inspect_err(|_| engine.end_dispatch())?;
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ type Task = () => void
 export type Cancel = () => void
 
 /** A timer's only way to its owner. */
-class Leash {
+class WeakOwner {
   readonly #weak: WeakRef<Background>
   strong: Background | undefined
 
@@ -43,7 +43,7 @@ const LONGEST_INTERVAL = 2 ** 31 - 1
 
 /** The timed tasks of one owner, which must hold on to this. */
 export class Background {
-  readonly #leash = new Leash(this)
+  readonly #weakOwner = new WeakOwner(this)
   readonly #tasks = new Map<number, { task: Task; stop: Cancel }>()
   readonly #isAwaited: () => boolean
   #lastId = 0
@@ -55,7 +55,7 @@ export class Background {
 
   after(delay: number, task: Task): Cancel {
     const id = ++this.#lastId
-    return this.#add(id, task, this.#leash.after(delay, id))
+    return this.#add(id, task, this.#weakOwner.after(delay, id))
   }
 
   every(interval: number, task: Task): Cancel {
@@ -68,14 +68,14 @@ export class Background {
       return () => cancel()
     }
     const id = ++this.#lastId
-    return this.#add(id, task, this.#leash.every(interval, id))
+    return this.#add(id, task, this.#weakOwner.every(interval, id))
   }
 
   /** A listener for someone else's emitter. `orphaned` must not refer to the owner. */
   listener(task: Task, orphaned: (listener: Task) => void): Task {
     const id = ++this.#lastId
     this.#add(id, task, () => {})
-    return this.#leash.listener(id, orphaned)
+    return this.#weakOwner.listener(id, orphaned)
   }
 
   cancelAll(): void {
@@ -85,7 +85,7 @@ export class Background {
 
   /** Call this when `isAwaited` may have changed. */
   review(): void {
-    this.#leash.strong = this.#isAwaited() ? this : undefined
+    this.#weakOwner.strong = this.#isAwaited() ? this : undefined
   }
 
   run(id: number, isLast: boolean): void {

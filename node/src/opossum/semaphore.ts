@@ -1,20 +1,14 @@
 import { Timer } from '../timers.js'
 
-/** More calls than any heap can hold. */
-const MOST_IN_FLIGHT = 2 ** 30 - 1
-
 /** Counts the free places under `capacity`. */
 export class Semaphore {
-  // Small integers, since the engine keeps a large one, such as the usual capacity, in a box.
   #taken = 0
-  readonly #limit: number
   /** A function, so that `count` works through a `Proxy`. */
   private readonly free: () => number
   /** Made on first use, as few programs ever wait. */
   #waiting: Set<() => void> | undefined
 
   constructor(capacity: number) {
-    this.#limit = Math.max(-MOST_IN_FLIGHT, Math.min(capacity, MOST_IN_FLIGHT)) | 0
     this.free = () => capacity - this.#taken
   }
 
@@ -24,7 +18,7 @@ export class Semaphore {
 
   /** Takes a place if one is free. */
   readonly test = (): boolean => {
-    if (this.#taken >= this.#limit) return false
+    if (this.free() <= 0) return false
     this.#taken++
     return true
   }

@@ -18,22 +18,10 @@ export const COUNTERS = [
 export type Counter = (typeof COUNTERS)[number]
 export type FullBucket = Bucket & Record<Counter, number>
 
+const ZEROS = Object.fromEntries(COUNTERS.map((name) => [name, 0])) as Record<Counter, number>
+
 export function emptyBucket(): FullBucket {
-  return {
-    failures: 0,
-    fallbacks: 0,
-    successes: 0,
-    rejects: 0,
-    fires: 0,
-    timeouts: 0,
-    cacheHits: 0,
-    cacheMisses: 0,
-    coalesceCacheHits: 0,
-    coalesceCacheMisses: 0,
-    semaphoreRejections: 0,
-    percentiles: {},
-    latencyTimes: [],
-  }
+  return { ...ZEROS, percentiles: {}, latencyTimes: [] }
 }
 
 interface Tally {

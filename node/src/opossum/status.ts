@@ -24,8 +24,6 @@ export class RollingStatus extends BackgroundEmitter {
   /** Newest first. */
   readonly #slices: Slice[]
   #newest: Slice
-  /** The newest's, which spares a call one more object to read. */
-  #bucket: FullBucket
   readonly #stopTimers: (() => void)[] = []
 
   constructor(options: StatusOptions) {
@@ -47,7 +45,6 @@ export class RollingStatus extends BackgroundEmitter {
     const seed = options.stats
     const latencyTimes = [...(seed?.latencyTimes ?? [])]
     this.#newest = new Slice(seed ? { ...emptyBucket(), ...seed, latencyTimes } : emptyBucket())
-    this.#bucket = this.#newest.bucket
     const older = Array.from({ length: buckets - 1 }, () => new Slice(emptyBucket()))
     this.#slices = [this.#newest, ...older]
 
@@ -100,29 +97,29 @@ export class RollingStatus extends BackgroundEmitter {
 
   /** @internal With `succeeded`, it spares a healthy call the look-ups of `increment`. */
   fired(): void {
-    this.#bucket.fires++
+    this.#newest.bucket.fires++
   }
 
   /** @internal */
   succeeded(latency: number | undefined): void {
-    this.#bucket.successes++
+    this.#newest.bucket.successes++
     this.#addLatency(latency || 0)
   }
 
   increment(counter: Counter, latency?: number): void {
     const self = this[SELF]()
-    self.#bucket[counter]++
+    self.#newest.bucket[counter]++
     if (counter === 'successes' || counter === 'failures' || counter === 'timeouts') {
       self.#addLatency(latency || 0)
     }
   }
 
   open(): void {
-    this[SELF]().#bucket.isCircuitBreakerOpen = true
+    this[SELF]().#newest.bucket.isCircuitBreakerOpen = true
   }
 
   close(): void {
-    this[SELF]().#bucket.isCircuitBreakerOpen = false
+    this[SELF]().#newest.bucket.isCircuitBreakerOpen = false
   }
 
   shutdown(): void {
@@ -146,14 +143,13 @@ export class RollingStatus extends BackgroundEmitter {
   }
 
   #addLatency(latency: number): void {
-    const listed = this.#bucket.latencyTimes
+    const listed = this.#newest.bucket.latencyTimes
     if (listed.length < LISTED_LATENCIES) listed.push(latency)
     else this.#newest.tally(latency)
   }
 
   #rotate(): void {
     this.#newest = new Slice(emptyBucket())
-    this.#bucket = this.#newest.bucket
     this.#slices.pop()
     this.#slices.unshift(this.#newest)
   }
