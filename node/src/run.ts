@@ -60,7 +60,8 @@ function ignore(): void {}
 function follow(circuit: Circuit, ticket: number, since: Stamp, pending: Promise<unknown>) {
   const onValue = (value: unknown) => {
     if (isObservable(value)) throw observableError(circuit, ticket)
-    circuit.report(ticket, classifyResult(circuit, value))
+    if (circuit.predicates.failureOnResult) circuit.report(ticket, classifyResult(circuit, value))
+    else circuit.succeed(ticket)
     return value
   }
   circuit.watchSlot(ticket, onValue)
