@@ -1,13 +1,10 @@
 import { inspect } from 'node:util'
-import { requireOptions, wrongType } from './arguments.js'
-import { Breaker, forCore, LISTENERS } from './breaker.js'
-import { checked, given, givenOptions } from './checks.js'
+import { checked, given, requireOptions, wrongType } from './arguments.js'
+import { Breaker, LISTENERS } from './breaker.js'
 import { CIRCUIT } from './circuit.js'
-import { fleetFrom } from './fleet.js'
-import { Judge } from './judge.js'
 import { Listeners } from './listeners.js'
-import { clockFrom } from './manual-clock.js'
-import { native, type RosterHandle } from './native.js'
+import { type Handle, native } from './native.js'
+import { splitOptions } from './options.js'
 import type { BreakerOptions, StateChange } from './types.js'
 
 export interface RegistryOptions extends BreakerOptions {
@@ -26,7 +23,7 @@ interface Member {
  */
 export class Registry implements Iterable<Breaker> {
   readonly #options: BreakerOptions
-  readonly #roster: RosterHandle
+  readonly #eviction: Handle<'eviction'>
   readonly #byKey = new Map<string, Member>()
   readonly #byId = new Map<number, Member>()
   readonly #listeners = new Listeners()
@@ -34,12 +31,8 @@ export class Registry implements Iterable<Breaker> {
   constructor(options: RegistryOptions = {}) {
     requireOptions(options)
     const { maxSize = null, ...rest } = options
-    // Only so that a wrong filter or fleet shows now, and not at the first use.
-    Judge.PLAIN.with(rest)
-    fleetFrom(rest.fleet)
-    const { handle } = clockFrom(rest.clock)
-    const forRoster = givenOptions(forCore(rest))
-    this.#roster = checked(() => native.createRoster(given(maxSize), forRoster, handle))
+    const { core, clock } = splitOptions(rest)
+    this.#eviction = checked(() => native.createEviction(given(maxSize), core, clock.handle))
     this.#options = rest
   }
 
@@ -74,8 +67,9 @@ export class Registry implements Iterable<Breaker> {
     if (typeof key !== 'string') throw wrongType('key', 'a string', key)
     const breaker = new Breaker(key, this.#options)
     breaker[LISTENERS].next = this.#listeners
-    for (const id of breaker[CIRCUIT].enrol(this.#roster, this.#visit)) {
-      this.#byKey.delete((this.#byId.get(id) as Member).breaker.name)
+    for (const id of native.addMember(breaker[CIRCUIT].flush(), this.#eviction, this.#visit)) {
+      const evicted = this.#byId.get(id)
+      if (evicted) this.#byKey.delete(evicted.breaker.name)
       this.#byId.delete(id)
     }
     const member = { breaker, wasLookedUp: false }
@@ -85,10 +79,12 @@ export class Registry implements Iterable<Breaker> {
   }
 
   readonly #visit = (id: number): boolean => {
-    const member = this.#byId.get(id) as Member
+    const member = this.#byId.get(id)
+    // A stack overflow may have cut its `#add` short.
+    if (!member) return false
     const { wasLookedUp } = member
     member.wasLookedUp = false
-    member.breaker[CIRCUIT].settle()
+    member.breaker[CIRCUIT].flush()
     return wasLookedUp
   }
 }
