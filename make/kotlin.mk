@@ -34,7 +34,8 @@ test-kotlin: kotlin-debug-library
 
 replay-kotlin: kotlin-debug-library
 	$(if $(CAUDAO_SCENARIOS),CAUDAO_SCENARIOS='$(abspath $(CAUDAO_SCENARIOS))') \
-		$(KOTLIN_LOCAL) -f ffi/kotlin test -Dtest=ConformanceTest -Dlongest=1h
+		$(if $(CAUDAO_CALLS),CAUDAO_CALLS='$(abspath $(CAUDAO_CALLS))') \
+		$(KOTLIN_LOCAL) -f ffi/kotlin test -Dtest=ConformanceTest,SharedCallsTest -Dlongest=1h
 
 stress-kotlin: kotlin-release-library
 	$(KOTLIN_LOCAL) -f ffi/kotlin test -Dtest=StressTest,MemoryStress -Dlongest=1h \
@@ -53,7 +54,7 @@ example-kotlin: kotlin-debug-library
 
 bench-kotlin: kotlin-release-library
 	$(KOTLIN_LOCAL) -f ffi/kotlin --quiet -Dmaven.test.skip install
-	$(KOTLIN_LOCAL) -f ffi/kotlin/bench --quiet compile exec:exec -Donly='$(ONLY)'
+	$(KOTLIN_LOCAL) -f bench/kotlin --quiet compile exec:exec -Donly='$(ONLY)'
 
 dist-kotlin: kotlin-release-library
 	$(KOTLIN_LOCAL) -f ffi/kotlin -Dmaven.test.skip -Psources package

@@ -280,7 +280,7 @@
             <testSourceRoot>${project.basedir}/src/test/kotlin</testSourceRoot>
             <testSourceRoot>${project.basedir}/example</testSourceRoot>
             <testSourceRoot>${project.basedir}/install-test/src</testSourceRoot>
-            <testSourceRoot>${project.basedir}/bench/src/main/kotlin</testSourceRoot>
+            <testSourceRoot>${project.basedir}/../../bench/kotlin/src/main/kotlin</testSourceRoot>
           </testSourceRoots>
         </configuration>
       </plugin>

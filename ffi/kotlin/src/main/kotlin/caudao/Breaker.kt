@@ -1,16 +1,19 @@
 package caudao
 
 import caudao.ffi.NativeCommand
+import caudao.internal.Classifier
 import caudao.internal.Engine
 import caudao.internal.Given
-import caudao.internal.Judge
-import caudao.internal.LostTickets
-import caudao.internal.Plan
+import caudao.internal.Policy
 import caudao.internal.States
-import caudao.internal.fallsBack
-import caudao.internal.runBlockingAttempts
-import caudao.internal.runSuspendingAttempts
+import caudao.internal.attemptWithin
+import caudao.internal.clockChoice
+import caudao.internal.delayBeforeRetry
+import caudao.internal.isRejected
+import caudao.internal.runAttempts
+import caudao.internal.sleepBeforeRetry
 import caudao.internal.toDuration
+import caudao.internal.toNative
 import kotlinx.coroutines.flow.StateFlow
 import java.util.concurrent.Callable
 import java.util.concurrent.TimeUnit
@@ -37,7 +40,7 @@ public fun Breaker(name: String, configure: BreakerOptions.() -> Unit): Breaker 
  * @throws IllegalArgumentException naming the option, the value and the rule that it breaks.
  */
 public class Breaker internal constructor(
-    @get:JvmSynthetic internal val engine: Engine,
+    @PublishedApi @get:JvmSynthetic internal val engine: Engine,
     given: Given,
 ) {
     /** Makes a breaker whose errors, events and log lines have this [name]. */
@@ -45,12 +48,9 @@ public class Breaker internal constructor(
     public constructor(name: String, options: BreakerOptions = BreakerOptions()) :
         this(Engine(name, options.given), options.given)
 
+    @PublishedApi
     @get:JvmSynthetic
-    internal val judge: Judge = Judge(engine, given)
-
-    /** How many additions its [Registry] had made when it last noted a look-up. */
-    @get:JvmSynthetic @set:JvmSynthetic
-    internal var lookedUpAt: Long = 0
+    internal val classifier: Classifier = Classifier(engine, given)
 
     /** The name in its errors, events and log lines. */
     public val name: String get() = engine.name
@@ -62,11 +62,11 @@ public class Breaker internal constructor(
     public val states: StateFlow<State> by lazy { States(engine) }
 
     /** The counters, now. */
-    public fun stats(): Stats = engine.stats()
+    public fun stats(): Stats = Stats(engine.read { stats() })
 
     /**
      * Runs [block], which may block or suspend, and gives its result or throws its own error.
-     * A `CompletionStage` that it returns is judged when that completes.
+     * A `CompletionStage` that it returns is counted when that completes.
      *
      * @throws RejectedException if it did not run.
      */
@@ -94,7 +94,20 @@ public class Breaker internal constructor(
         retryDelay: Duration? = null,
         fallback: (suspend (Throwable) -> T)? = null,
         block: suspend () -> T,
-    ): T = runSuspendingAttempts(Plan.of(timeout, retries, retryDelay), fallback, block)
+    ): T = runAttempts(
+        Policy(timeout, retries, retryDelay),
+        wait = { delayBeforeRetry(it) },
+        fallback = { (fallback ?: throw it)(it) },
+        attempt = {
+            if (timeout ==
+                null
+            ) {
+                runCatching { block() }
+            } else {
+                attemptWithin(timeout, block)
+            }
+        },
+    )
 
     /** Runs [block] with retries, and suspends between them. */
     @JvmSynthetic
@@ -112,7 +125,12 @@ public class Breaker internal constructor(
         retryDelay: Duration? = null,
         fallback: ((Throwable) -> T)? = null,
         block: () -> T,
-    ): T = runBlockingAttempts(Plan.of(null, retries, retryDelay), fallback, block)
+    ): T = runAttempts(
+        Policy(timeout = null, retries, retryDelay),
+        wait = ::sleepBeforeRetry,
+        fallback = { (fallback ?: throw it)(it) },
+        attempt = { runCatching(block) },
+    )
 
     /** For Java: runs [work], and gives its result or throws its own error or a rejection. */
     @Throws(Exception::class)
@@ -136,25 +154,25 @@ public class Breaker internal constructor(
         callBlocking(retries, unit.toDuration(retryDelay), fallback?.let { it::apply }, work::call)
 
     /**
-     * Asks leave for a call that the caller will report.
+     * Asks permission for a call that the caller will report.
      *
      * @throws RejectedException if the call must not run.
      */
     public fun acquire(): Permit {
-        val answer = admit()
-        if (answer < 0) throw engine.rejection(answer)
-        return lostTickets.addOnOverflow(answer) { Permit(engine, answer) }
+        val ticket = engine.admit()
+        if (ticket.isRejected) throw engine.rejection(ticket)!!
+        return engine.finishLaterOnOverflow(ticket) { Permit(engine, ticket) }
     }
 
     /** As [acquire], with null for a rejection. */
     public fun tryAcquire(): Permit? {
-        val answer = admit()
-        if (answer < 0) return null
-        return lostTickets.addOnOverflow(answer) { Permit(engine, answer) }
+        val ticket = engine.admit()
+        if (ticket.isRejected) return null
+        return engine.finishLaterOnOverflow(ticket) { Permit(engine, ticket) }
     }
 
     /**
-     * Tells [listener] of each change of state: in order, one at a time, and with no lock held, on
+     * Calls [listener] for each change of state: in order, one at a time, and with no lock held, on
      * a thread that is using the breaker. What it throws is logged.
      */
     public fun onStateChange(listener: Consumer<Event>): Subscription {
@@ -164,24 +182,29 @@ public class Breaker internal constructor(
     }
 
     /** Opens the circuit afresh for `openFor`. */
-    public fun trip(): Unit = engine.command(NativeCommand.TRIP)
+    public fun trip(): Unit = engine.change { command(NativeCommand.TRIP) }
 
-    /** Rejects every call until further notice. */
-    public fun forceOpen(): Unit = engine.command(NativeCommand.FORCE_OPEN)
+    /** Rejects every call, until the state is next changed by hand. */
+    public fun forceOpen(): Unit = engine.change { command(NativeCommand.FORCE_OPEN) }
 
-    /** Admits every call and judges none, until further notice. */
-    public fun forceClosed(): Unit = engine.command(NativeCommand.FORCE_CLOSED)
+    /** Admits every call whatever the results, until the state is next changed by hand. */
+    public fun forceClosed(): Unit = engine.change { command(NativeCommand.FORCE_CLOSED) }
 
     /** Closes the circuit, with no history and no ramp. */
-    public fun reset(): Unit = engine.command(NativeCommand.RESET)
+    public fun reset(): Unit = engine.change { command(NativeCommand.RESET) }
 
     /**
      * Changes the given options, and keeps the state, the counters and the listeners.
      *
      * @throws IllegalArgumentException if any is wrong, and then nothing changes.
      */
-    public fun reconfigure(options: BreakerOptions): Unit =
-        engine.reconfigure(options.given) { judge.adopt(options.given) }
+    public fun reconfigure(options: BreakerOptions): Unit = engine.change {
+        // The lock keeps the core's options and the classifier's from one and the same call.
+        synchronized(classifier) {
+            reconfigure(options.given.toNative(), options.given.clockChoice())
+            classifier.reconfigure(options.given)
+        }
+    }
 
     /** Changes the options that [configure] sets. */
     @JvmSynthetic
@@ -189,24 +212,18 @@ public class Breaker internal constructor(
         reconfigure(BreakerOptions().apply(configure))
 
     /** The state as JSON text, which [restoreState] loads in any language. */
-    public fun exportState(): String = engine.exportState()
+    public fun exportState(): String = engine.read { exportState() }
 
     /**
      * Loads exported state, allowing for the time that has passed.
      *
      * @throws IllegalArgumentException if the text is bad, and then nothing changes.
      */
-    public fun restoreState(text: String): Unit = engine.restoreState(text)
+    public fun restoreState(text: String): Unit = engine.change { restoreState(text) }
 
     override fun toString(): String = "Breaker(name=$name)"
 
-    // What follows is compiled into callers, so its signatures must not change.
-
-    @PublishedApi
-    @JvmField
-    @JvmSynthetic
-    internal val lostTickets: LostTickets = engine.lostTickets
-
+    /** This is compiled into callers, so the signatures of what it calls must not change. */
     @PublishedApi
     @JvmSynthetic
     internal inline fun <T> guard(
@@ -214,56 +231,31 @@ public class Breaker internal constructor(
         fallback: (Throwable) -> T,
         block: () -> T,
     ): T {
-        val ticket = admit()
-        if (ticket < 0) return fallback(rejection(ticket))
-        var reported = false
-        try {
+        val ticket = engine.admit()
+        engine.rejection(ticket)?.let { return fallback(it) }
+        var error: Throwable? = null
+        val fallsBack = engine.finishLaterOnOverflow(ticket) {
             // A `return`, `break` or `continue` in the block passes through `finally` alone.
             var jumpedOut = true
             val result = try {
                 block().also { jumpedOut = false }
-            } catch (error: Throwable) {
+            } catch (thrown: Throwable) {
                 jumpedOut = false
-                val fallsBack = raised(ticket, error)
-                reported = true
-                return if (fallsBack) fallback(error) else throw error
+                error = thrown
+                return@finishLaterOnOverflow classifier.fallsBackAfter(ticket, thrown)
             } finally {
                 // The compiler would fold an `if` here before it copies this to the caller's jumps.
-                left(ticket, jumpedOut)
+                succeedIf(jumpedOut, ticket)
             }
-            returned(ticket, result, followsFutures)
+            classifier.returned(ticket, result, followsFutures)
             return result
-        } catch (overflow: StackOverflowError) {
-            if (!reported) lostTickets.add(ticket)
-            throw overflow
         }
+        return if (fallsBack) fallback(error!!) else throw error!!
     }
 
     @PublishedApi
     @JvmSynthetic
-    internal fun admit(): Long {
-        lostTickets.finishAll()
-        return engine.admit()
-    }
-
-    @PublishedApi
-    @JvmSynthetic
-    internal fun rejection(answer: Long): Throwable = engine.rejection(answer)
-
-    @PublishedApi
-    @JvmSynthetic
-    internal fun left(ticket: Long, jumpedOut: Boolean) {
+    internal fun succeedIf(jumpedOut: Boolean, ticket: Long) {
         if (jumpedOut) engine.succeed(ticket)
     }
-
-    @PublishedApi
-    @JvmSynthetic
-    internal fun returned(ticket: Long, result: Any?, followsFutures: Boolean): Unit =
-        judge.returned(ticket, result, followsFutures)
-
-    /** Says whether the fallback should run. */
-    @PublishedApi
-    @JvmSynthetic
-    internal fun raised(ticket: Long, error: Throwable): Boolean =
-        judge.raised(ticket, error).fallsBack
 }

@@ -32,7 +32,7 @@ public class BreakerOptions {
     @get:JvmSynthetic @set:JvmSynthetic
     public var windowCalls: Int? by given
 
-    /** The results that [failureRate] needs before it judges. */
+    /** The results that [failureRate] needs before it can open the circuit. */
     @get:JvmSynthetic @set:JvmSynthetic
     public var minCalls: Int? by given
 

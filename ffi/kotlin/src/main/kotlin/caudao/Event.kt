@@ -16,7 +16,7 @@ public class Event internal constructor(
     override fun toString(): String = "Event(name=$name, from=$from, to=$to, reason=$reason)"
 }
 
-/** A listener's place on a breaker. */
+/** A listener that has been added. */
 public interface Subscription : AutoCloseable {
     /** Removes the listener. Closing again does nothing. */
     override fun close()

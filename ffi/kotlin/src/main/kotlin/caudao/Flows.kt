@@ -2,10 +2,10 @@
 
 package caudao
 
-import caudao.ffi.NativeEnding
-import caudao.internal.NO_HINT
+import caudao.internal.ABANDONED
 import caudao.internal.fallsBack
-import caudao.internal.isWithdrawal
+import caudao.internal.isCancellation
+import caudao.internal.isInterrupt
 import kotlinx.coroutines.flow.Flow
 import kotlinx.coroutines.flow.FlowCollector
 import kotlinx.coroutines.flow.flow
@@ -20,45 +20,35 @@ import kotlinx.coroutines.flow.flow
 public fun <T> Flow<T>.guardedBy(
     breaker: Breaker,
     fallback: (suspend FlowCollector<T>.(Throwable) -> Unit)? = null,
-): Flow<T> = object : Flow<T> {
-    // Not the `flow` builder, whose checks on each item the upstream flow has already made.
-    override suspend fun collect(collector: FlowCollector<T>) {
-        val error = this@guardedBy.collectThrough(breaker, collector) ?: return
-        flow { (fallback ?: throw error)(error) }.collect(collector)
-    }
-}
-
-/** Gives the error that a fallback may stand in for, if there is one. */
-private suspend fun <T> Flow<T>.collectThrough(
-    breaker: Breaker,
-    downstream: FlowCollector<T>,
-): Throwable? {
+): Flow<T> = flow {
     val engine = breaker.engine
-    var ticket = breaker.admit()
-    if (ticket < 0) return engine.rejection(ticket)
+    val fallBack = fallback ?: { throw it }
+    var ticket = engine.admit()
+    engine.rejection(ticket)?.let { return@flow fallBack(it) }
     var answered = false
     var emitting = false
     try {
         collect { item ->
-            if (!answered) {
-                answered = true
-                ticket = engine.heed(engine.answered(ticket))
-            }
+            if (!answered) ticket = engine.dispatchAfter { engine.answered(ticket = ticket) }
+            answered = true
             emitting = true
-            downstream.emit(item)
+            emit(item)
             emitting = false
         }
     } catch (error: Throwable) {
-        val step = breaker.lostTickets.addOnOverflow(ticket) {
-            // Behind a buffer, cancellation is how a collector leaves.
-            if (emitting || error.isWithdrawal()) {
-                engine.finish(ticket, NativeEnding.ABANDONED, NO_HINT)
+        val step = engine.finishLaterOnOverflow(ticket) {
+            // Behind a buffer, cancellation is how a collector stops.
+            val stopped = emitting || error.isCancellation() || error.isInterrupt()
+            if (stopped) {
+                engine.finish(
+                    ticket,
+                    ABANDONED,
+                )
             } else {
-                breaker.judge.raised(ticket, error)
+                breaker.classifier.threw(ticket, error)
             }
         }
-        return if (step.fallsBack) error else throw error
+        return@flow if (step.fallsBack) fallBack(error) else throw error
     }
-    breaker.lostTickets.addOnOverflow(ticket) { engine.succeed(ticket) }
-    return null
+    engine.finishLaterOnOverflow(ticket) { engine.succeed(ticket) }
 }

@@ -1,26 +1,36 @@
 package caudao
 
-import caudao.ffi.NativeEnding
+import caudao.internal.ABANDONED
+import caudao.internal.CANCELLED
 import caudao.internal.Engine
-import caudao.internal.NO_HINT
-import caudao.internal.Sentinel
+import caudao.internal.REPORTED_FAILURE
+import caudao.internal.REPORTED_IGNORED
 import caudao.internal.hintNanos
 import caudao.internal.toDuration
-import caudao.internal.withoutNotices
+import com.sun.jna.internal.Cleaner
+import java.lang.ref.WeakReference
 import java.util.concurrent.TimeUnit
 import kotlin.time.Duration
 
 /**
- * Leave to make one call. Report it once, from any thread; a second report does nothing.
+ * Permission to make one call. Report it once, from any thread; a second report does nothing.
  *
  * A permit that is closed or collected unreported is ignored, or is a success after [answered].
  * [close] cannot see an exception, so a failure must be reported.
  */
-public class Permit internal constructor(private val engine: Engine, ticket: Long) : AutoCloseable {
+public class Permit internal constructor(
+    private val engine: Engine,
+    ticket: Long,
+    endsIfCollected: Boolean = true,
+) : AutoCloseable {
     private val began = engine.stamp()
+    private val call = Unreported(WeakReference(engine), ticket)
 
-    /** Null once the permit has been reported. */
-    private var sentinel: Sentinel? = engine.sentinels.entrust(ticket)
+    // The JDK's cleaner needs Android API 33.
+    private val cleanable = if (endsIfCollected) Cleaner.getCleaner().register(this, call) else null
+
+    @get:JvmSynthetic
+    internal val waited: Long get() = engine.since(stamp = began)
 
     /** The service answered. */
     public fun success(): Unit = report { engine.succeed(it) }
@@ -32,7 +42,7 @@ public class Permit internal constructor(private val engine: Engine, ticket: Lon
     @JvmSynthetic
     public fun failure(error: Throwable? = null, retryAfter: Duration? = null) {
         val hint = hintNanos(retryAfter)
-        report { engine.finish(it, NativeEnding.FAILURE, hint, error) }
+        report { engine.finish(it, REPORTED_FAILURE, error, hint) }
     }
 
     /** The service is in trouble. */
@@ -46,38 +56,42 @@ public class Permit internal constructor(private val engine: Engine, ticket: Lon
         failure(error, unit.toDuration(retryAfter))
 
     /** The call says nothing about the service. */
-    public fun ignore(): Unit = report { engine.finish(it, NativeEnding.IGNORE, NO_HINT) }
+    public fun ignore(): Unit = report { engine.finish(it, REPORTED_IGNORED) }
 
     /**
      * The call was cancelled and nothing says why, as with OkHttp's `isCanceled`. That is a failure
      * if it had waited `cancelCountsAfter`, and is otherwise ignored.
      */
-    public fun cancelled(): Unit = report { engine.finish(it, NativeEnding.CANCELLED, began) }
+    public fun cancelled(): Unit = report { engine.finish(it, CANCELLED, waited = waited) }
 
     /** The service has begun to answer. This stops the `slowCall` clock and passes a probe. */
     public fun answered() {
-        engine.heed(synchronized(this) { noteAnswer() })
-    }
-
-    /** [answered], for a permit that no other thread has been given. */
-    @JvmSynthetic
-    internal fun answeredAlone() {
-        engine.heed(noteAnswer())
-    }
-
-    private fun noteAnswer(): Long {
-        val sentinel = sentinel ?: return 0
-        return engine.answered(sentinel.ticket).also { sentinel.ticket = it.withoutNotices }
+        val answer = synchronized(this) {
+            if (call.ticket == NO_TICKET) return
+            engine.answered(ticket = call.ticket).also { call.ticket = it }
+        }
+        engine.dispatchAfter { answer }
     }
 
     /** Lets go of the permit, if it has not been reported. */
-    override fun close(): Unit = report { engine.finish(it, NativeEnding.ABANDONED, NO_HINT) }
+    override fun close(): Unit = report { engine.finish(it, ABANDONED) }
 
     @JvmSynthetic
     internal inline fun report(finish: (ticket: Long) -> Unit) {
-        // It never changes back, so a second report needs no lock.
-        if (sentinel == null) return
-        val held = synchronized(this) { sentinel.also { sentinel = null } } ?: return
-        engine.sentinels.relieve(held, finish)
+        // The lock also keeps the permit from being collected until its ticket is taken.
+        val ticket = synchronized(this) { call.ticket.also { call.ticket = NO_TICKET } }
+        if (ticket == NO_TICKET) return
+        engine.finishLaterOnOverflow(ticket) { finish(ticket) }
+        cleanable?.clean()
+    }
+
+    /** It holds the engine weakly, since a listener may lead from there back to the permit. */
+    internal class Unreported(val engine: WeakReference<Engine>, var ticket: Long) : Runnable {
+        // The cleaner runs this after a collection, which has seen every thread's writes.
+        override fun run() {
+            if (ticket != NO_TICKET) engine.get()?.finish(ticket, ABANDONED)
+        }
     }
 }
+
+private const val NO_TICKET = 0L

@@ -1,6 +1,6 @@
 package caudao
 
-import caudao.ffi.NativeRoster
+import caudao.ffi.NativeEviction
 import caudao.internal.Engine
 import caudao.internal.Listeners
 import caudao.internal.NativeLibrary
@@ -36,17 +36,14 @@ public class Registry @JvmOverloads constructor(
     public constructor(options: BreakerOptions) : this(null, options)
 
     private val given = options.given.toMap()
-    private val roster = NativeLibrary.use {
-        NativeRoster(nativeValueOf(maxSize), given.toNative(), given.clockChoice())
+    private val eviction = NativeLibrary.use {
+        NativeEviction(nativeValueOf(maxSize), given.toNative(), given.clockChoice())
     }
     private val breakers = ConcurrentHashMap<String, Breaker>()
     private val listeners = Listeners()
 
-    // Changed only under the roster's lock.
+    // Changed only under the lock of `eviction`.
     private var watchers = emptyList<Watcher>()
-
-    @Volatile
-    private var additions = 0L
 
     /** How many breakers it holds. */
     @get:JvmName("size")
@@ -57,16 +54,8 @@ public class Registry @JvmOverloads constructor(
      *
      * @throws IllegalArgumentException unless the key is 1 to 1,024 bytes long.
      */
-    public operator fun get(key: String): Breaker {
-        val breaker = breakers[key] ?: return add(key)
-        // Only an addition clears the core's mark, so one look-up between two says it all.
-        val additions = additions
-        if (breaker.lookedUpAt != additions) {
-            breaker.engine.noteLookup()
-            breaker.lookedUpAt = additions
-        }
-        return breaker
-    }
+    public operator fun get(key: String): Breaker =
+        breakers[key]?.apply { engine.noteLookup() } ?: add(key)
 
     /** Goes through the breakers that it holds now, in no particular order. */
     override fun iterator(): Iterator<Breaker> = ArrayList(breakers.values).iterator()
@@ -83,38 +72,37 @@ public class Registry @JvmOverloads constructor(
 
     override fun toString(): String = "Registry(size=$size)"
 
-    private fun add(key: String): Breaker = synchronized(roster) {
+    private fun add(key: String): Breaker = synchronized(eviction) {
         breakers[key]?.let { addedMeanwhile -> return addedMeanwhile }
-        val (native, evicted) = NativeLibrary.use { roster.enrol(key) }
-        additions++
+        val (native, evicted) = NativeLibrary.use { eviction.add(key) }
         val gone = evicted.mapNotNull(breakers::remove)
         val breaker = Breaker(Engine(key, native, Listeners(followedBy = listeners)), given)
         breakers[key] = breaker
         for (watcher in watchers) {
-            gone.forEach(watcher::left)
-            watcher.joined(breaker)
+            gone.forEach(watcher::removed)
+            watcher.added(breaker)
         }
         breaker
     }
 
-    /** Tells [watcher] of the breakers that are here, and then of each that comes or goes. */
+    /** Shows [watcher] the breakers that are here, and then each that comes or goes. */
     @JvmSynthetic
-    internal fun watch(watcher: Watcher): Unit = synchronized(roster) {
+    internal fun watch(watcher: Watcher): Unit = synchronized(eviction) {
         watchers += watcher
-        forEach(watcher::joined)
+        forEach(watcher::added)
     }
 
-    /** Tells [watcher] that every breaker has left, and nothing after that. */
+    /** Removes every breaker from [watcher], and shows it no more. */
     @JvmSynthetic
-    internal fun unwatch(watcher: Watcher): Unit = synchronized(roster) {
+    internal fun unwatch(watcher: Watcher): Unit = synchronized(eviction) {
         watchers -= watcher
-        forEach(watcher::left)
+        forEach(watcher::removed)
     }
 
     /** It is called under the registry's lock, and must not throw. */
     internal interface Watcher {
-        fun joined(breaker: Breaker)
+        fun added(breaker: Breaker)
 
-        fun left(breaker: Breaker)
+        fun removed(breaker: Breaker)
     }
 }

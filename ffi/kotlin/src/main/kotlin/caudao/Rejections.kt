@@ -21,7 +21,7 @@ public sealed class RejectedException(
     private val answer: Long,
 ) : RuntimeException() {
     /** Why it did. */
-    public val reason: RejectReason get() = RejectReason.entries[answer.kind]
+    public val reason: RejectReason get() = RejectReason.entries[answer.kind.toInt()]
 
     /** The time until half-open, when the reason is [RejectReason.OPEN]. */
     public val retryAfter: Duration? get() = answer.nanos.takeIf { it > 0 }?.nanoseconds
@@ -31,7 +31,7 @@ public sealed class RejectedException(
 
     // Worded on demand, because most rejections are handled without being read.
     override val message: String
-        get() = NativeLibrary.use { rejectionMessage(breakerName, answer) }
+        get() = NativeLibrary.use { rejectionMessage(breakerName, answer) }.orEmpty()
 }
 
 /** The circuit is open, half-open, forced open or ramping up. */

@@ -4,7 +4,7 @@ import java.util.Locale
 
 /** Where a circuit stands. `toString` gives the spelling that every language shares. */
 public enum class State {
-    /** Calls run, and their results are judged. */
+    /** Calls run, and their results count. */
     CLOSED,
 
     /** Calls are rejected until the open period is over. */
@@ -16,7 +16,7 @@ public enum class State {
     /** Calls are rejected until someone says otherwise. */
     FORCED_OPEN,
 
-    /** Calls run, and nothing is judged. */
+    /** Calls run, and no result can open the circuit. */
     FORCED_CLOSED,
     ;
 

@@ -80,15 +80,6 @@ class CallTest : BreakerTest() {
     }
 
     @Test
-    fun `a result that is a failure still reaches the caller`() {
-        val breaker = breaker { failureOnResult = { it == 503 } }
-        assertEquals(200, breaker.call { 200 })
-        assertEquals(503, breaker.call(fallback = { -1 }) { 503 })
-        assertEquals(503, breaker.callBlocking(retries = 2) { 503 })
-        breaker.assertCounts(successes = 1, failures = 2)
-    }
-
-    @Test
     fun `a predicate that throws is logged, and the call is ignored`() {
         val breaker = breaker {
             ignoreOn = { error("in ignoreOn") }
@@ -111,30 +102,12 @@ class CallTest : BreakerTest() {
     }
 
     @Test
-    fun `the fallback runs for rejections and failures, never for excused errors`() {
-        val breaker = breaker { ignoreOn(IllegalStateException::class.java) }
-        assertFailsWith<IllegalStateException> { breaker.call(fallback = { "no" }) { error("x") } }
-        val seen = List(4) { breaker.call(fallback = { it.javaClass.simpleName }) { down() } }
-        assertEquals(listOf("Down", "Down", "Down", "CircuitOpenException"), seen)
-    }
-
-    @Test
-    fun `another breaker's rejection is ignored before any filter, however it is wrapped`() {
-        val inner = breaker().apply { forceOpen() }
-        val outer = breaker { failureOn = { true } }.halfOpen()
-        val wrapped = assertFailsWith<IllegalStateException> {
-            outer.call { inner.call(fallback = { throw IllegalStateException(it) }) {} }
-        }
-        assertTrue(wrapped.isRejection())
-        outer.assertCounts(ignored = 1)
-        assertEquals(State.HALF_OPEN, outer.state)
-    }
-
-    @Test
-    fun `causes that form a ring are no rejection`() {
+    fun `isRejection follows causes, even round a ring`() {
         val error = Exception()
         error.initCause(Exception(error))
         assertFalse(error.isRejection())
+        val rejection = runCatching { breaker().apply { trip() }.acquire() }.exceptionOrNull()
+        assertTrue(Exception(rejection).isRejection())
     }
 
     @Test
@@ -159,7 +132,7 @@ class CallTest : BreakerTest() {
     }
 
     @Test
-    fun `a future is judged when it completes`() {
+    fun `a future is counted when it completes`() {
         val breaker = breaker { ignoreOn = { it is IllegalStateException } }
         val futures = List(5) { breaker.call { CompletableFuture<Int>() } }
         val source = CompletableFuture<Int>()
@@ -204,13 +177,6 @@ class CallTest : BreakerTest() {
         breaker.fail(2)
         breaker.call {}
         assertEquals(State.CLOSED, breaker.state)
-    }
-
-    @Test
-    fun `one call's retries lengthen the default rule's streak once`() {
-        val breaker = Breaker("service")
-        assertFailsWith<Down> { breaker.callBlocking(retries = 6, Duration.ZERO) { down() } }
-        assertEquals(7L to 1L, breaker.stats().run { failures to streak })
     }
 
     @Test

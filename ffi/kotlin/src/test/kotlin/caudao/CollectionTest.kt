@@ -24,7 +24,7 @@ class CollectionTest : BreakerTest() {
     }
 
     @Test
-    fun `a reported permit has no hold on a later one`() {
+    fun `a reported permit has no effect on a later one`() {
         val breaker = breaker()
         val first = breaker.acquire().apply { success() }
         breaker.acquire()

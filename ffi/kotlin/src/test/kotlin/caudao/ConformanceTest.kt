@@ -10,7 +10,6 @@ import kotlinx.serialization.json.jsonObject
 import kotlinx.serialization.json.long
 import org.junit.jupiter.api.DynamicTest
 import org.junit.jupiter.api.TestFactory
-import java.io.File
 import java.lang.ref.Reference
 import kotlin.test.assertContains
 import kotlin.test.assertEquals
@@ -20,17 +19,10 @@ import kotlin.test.fail
 
 /** Replays `tests/scenarios`, or the folder in `CAUDAO_SCENARIOS`, through the public API. */
 class ConformanceTest {
-    private val folder = File(System.getenv("CAUDAO_SCENARIOS") ?: "../../tests/scenarios")
-
     @TestFactory
-    fun `every scenario holds`(): List<DynamicTest> = folder.listFiles()!!
-        .filter { it.extension == "json" }
-        .map { file -> DynamicTest.dynamicTest(file.name) { replay(file) } }
-        .also { assertTrue(it.isNotEmpty(), "no scenarios in $folder") }
-
-    private fun replay(file: File) = objectsIn(file)
-        .filter { scenario -> scenario["only"]?.jsonArray?.any { it.text == "kotlin" } ?: true }
-        .forEach { Replay(it).run() }
+    fun `every scenario holds`(): List<DynamicTest> =
+        casesIn(System.getenv("CAUDAO_SCENARIOS") ?: "../../tests/scenarios")
+            .map { DynamicTest.dynamicTest(it["name"].text) { Replay(it).run() } }
 }
 
 private class Replay(private val scenario: JsonObject) {
@@ -78,7 +70,7 @@ private class Replay(private val scenario: JsonObject) {
             "force_open" -> breaker.forceOpen()
             "force_closed" -> breaker.forceClosed()
             "reset" -> breaker.reset()
-            "reconfigure" -> mayBeRefused(step) { breaker.reconfigure(options(step)) }
+            "reconfigure" -> mayBeRefused(step) { breaker.reconfigure(optionsOf(step)) }
             "new_clock" -> breaker.reconfigure { clock = ManualClock().also { time = it } }
             "new_breaker" -> build(step)
             "export" -> {
@@ -94,64 +86,66 @@ private class Replay(private val scenario: JsonObject) {
                 assertEquals(expected, heard)
                 events.clear()
             }
-            "expect" -> (step - "do").forEach { (key, value) -> expect(key, value) }
+            "expect" -> breaker.expect(step)
             else -> fail("unknown step")
         }
     }
 
-    private fun expect(key: String, value: JsonElement) = with(breaker.stats()) {
-        val counts = mapOf(
-            "successes" to successes, "failures" to failures, "ignored" to ignored,
-            "rejected" to rejected, "slow" to slow, "opened" to opened, "streak" to streak,
-            "window_calls" to windowCalls, "window_failures" to windowFailures,
-        )
-        when (key) {
-            "state" -> assertEquals(setOf(value.text), setOf("$state", "${breaker.state}"))
-            "retry_after" -> assertEquals(value.duration, retryAfter, key)
-            "unhealthy_for" -> assertEquals(value.duration, unhealthyFor, key)
-            "rejected_by_reason" -> value.jsonObject.forEach { (reason, count) ->
-                assertEquals(count.given?.long, rejectedByReason.mapKeys { "${it.key}" }[reason])
-            }
-            else -> assertEquals(value.given?.long, counts.getValue(key), key)
-        }
-    }
-
     private fun build(holder: JsonObject) {
-        breaker = Breaker(name, options(holder).clock(time))
+        breaker = Breaker(name, optionsOf(holder).clock(time))
         events = mutableListOf<Event>().apply { breaker.onStateChange(::add) }
     }
 
     private fun mayBeRefused(holder: JsonObject, work: () -> Unit) {
-        val refusal = holder["refused"] ?: return work()
+        val expected = holder["refused"] ?: return work()
         val message = assertFailsWith<IllegalArgumentException>(block = work).message!!
-        for (option in (refusal as? JsonObject)?.get("mentions")?.jsonArray.orEmpty()) {
+        for (option in (expected as? JsonObject)?.get("mentions")?.jsonArray.orEmpty()) {
             val camelCase = option.text.replace(Regex("_.")) { it.value.drop(1).uppercase() }
             assertContains(message, camelCase)
         }
     }
+}
 
-    private fun options(holder: JsonObject) = BreakerOptions().apply {
-        for ((option, value) in holder["options"]!!.jsonObject) {
-            when (option) {
-                "consecutive_failures" -> consecutiveFailures = value.given?.int
-                "failure_rate" -> failureRate = value.given?.double
-                "window" -> window = value.duration
-                "window_calls" -> windowCalls = value.given?.int
-                "min_calls" -> minCalls = value.given?.int
-                "slow_call" -> slowCall = value.duration
-                "cancel_counts_after" -> cancelCountsAfter = value.duration
-                "open_for" -> openFor = value.duration
-                "max_open_for" -> maxOpenFor = value.duration
-                "jitter" -> jitter = value.given?.double
-                "max_retry_after" -> maxRetryAfter = value.duration
-                "probes" -> probes = value.given?.int
-                "probe_timeout" -> probeTimeout = value.duration
-                "ramp_up" -> rampUp = value.duration
-                "max_concurrent" -> maxConcurrent = value.given?.int
-                "adaptive" -> adaptive = value.given?.boolean
-                "shadow" -> shadow = value.given?.boolean
-                else -> fail("unknown option $option")
-            }
+fun Breaker.expect(step: JsonObject) = (step - "do").forEach { (key, value) -> expect(key, value) }
+
+private fun Breaker.expect(key: String, value: JsonElement) = with(stats()) {
+    val counts = mapOf(
+        "successes" to successes, "failures" to failures, "ignored" to ignored,
+        "rejected" to rejected, "slow" to slow, "opened" to opened, "streak" to streak,
+        "window_calls" to windowCalls, "window_failures" to windowFailures,
+    )
+    when (key) {
+        "state" -> assertEquals(setOf(value.text), setOf("$state", "${this@expect.state}"))
+        "retry_after" -> assertEquals(value.duration, retryAfter, key)
+        "unhealthy_for" -> assertEquals(value.duration, unhealthyFor, key)
+        "rejected_by_reason" -> value.jsonObject.forEach { (reason, count) ->
+            assertEquals(count.given?.long, rejectedByReason.mapKeys { "${it.key}" }[reason])
+        }
+        else -> assertEquals(value.given?.long, counts.getValue(key), key)
+    }
+}
+
+fun optionsOf(holder: JsonObject) = BreakerOptions().apply {
+    for ((option, value) in holder["options"]!!.jsonObject) {
+        when (option) {
+            "consecutive_failures" -> consecutiveFailures = value.given?.int
+            "failure_rate" -> failureRate = value.given?.double
+            "window" -> window = value.duration
+            "window_calls" -> windowCalls = value.given?.int
+            "min_calls" -> minCalls = value.given?.int
+            "slow_call" -> slowCall = value.duration
+            "cancel_counts_after" -> cancelCountsAfter = value.duration
+            "open_for" -> openFor = value.duration
+            "max_open_for" -> maxOpenFor = value.duration
+            "jitter" -> jitter = value.given?.double
+            "max_retry_after" -> maxRetryAfter = value.duration
+            "probes" -> probes = value.given?.int
+            "probe_timeout" -> probeTimeout = value.duration
+            "ramp_up" -> rampUp = value.duration
+            "max_concurrent" -> maxConcurrent = value.given?.int
+            "adaptive" -> adaptive = value.given?.boolean
+            "shadow" -> shadow = value.given?.boolean
+            else -> fail("unknown option $option")
         }
     }
 }

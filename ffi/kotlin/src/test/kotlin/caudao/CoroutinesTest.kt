@@ -207,14 +207,4 @@ class CoroutinesTest : BreakerTest() {
         }.join()
         breaker.assertCounts(failures = 1)
     }
-
-    @Test
-    fun `each call keeps its own timeout among many`() = runTest {
-        val breaker = breaker().apply { forceClosed() }
-        for (limit in 1..600) {
-            val began = currentTime
-            breaker.call(timeout = limit.seconds, fallback = {}) { awaitCancellation() }
-            assertEquals(limit * 1000L, currentTime - began)
-        }
-    }
 }

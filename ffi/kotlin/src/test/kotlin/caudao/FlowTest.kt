@@ -53,13 +53,6 @@ class FlowTest : BreakerTest() {
         }
 
     @Test
-    fun `the collector's error is not the service's`() = runTest {
-        val breaker = breaker()
-        assertFailsWith<Down> { endless.guardedBy(breaker) { emit(0) }.collect { down() } }
-        breaker.assertCounts(successes = 1)
-    }
-
-    @Test
     fun `the fallback stands in only before the first item`() = runTest {
         val breaker = breaker()
         val late = flow {

@@ -59,14 +59,6 @@ class ListenersTest : BreakerTest() {
     }
 
     @Test
-    fun `one does not hear of a change from before its time`() {
-        val breaker = breaker().halfOpen()
-        val events = breaker.events()
-        breaker.call {}
-        assertEquals(Reason.PROBES_PASSED, events.single().reason)
-    }
-
-    @Test
     fun `an outage logs one warning and one recovery`() {
         val breaker = breaker()
         val logs = logsOf {

@@ -49,6 +49,7 @@ class OptionsTest : BreakerTest() {
     fun `a bad timeout or retry count is refused before anything runs`() = runTest {
         val breaker = breaker()
         assertFailsWith<IllegalArgumentException> { breaker.call(Duration.ZERO) {} }
+        assertFailsWith<IllegalArgumentException> { breaker.call(-Duration.INFINITE) {} }
         assertFailsWith<IllegalArgumentException> { breaker.call(retries = -1) {} }
         assertFailsWith<IllegalArgumentException> { breaker.call(1, Duration.INFINITE) {} }
         breaker.assertCounts()

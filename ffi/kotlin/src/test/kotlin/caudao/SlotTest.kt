@@ -13,7 +13,7 @@ import kotlin.test.assertEquals
 import kotlin.test.assertNotNull
 import kotlin.test.assertNull
 
-/** However a call ends, it frees its bulkhead slot, and only once. */
+/** However a call ends, it frees its bulkhead slot, and only once, even if the stack overflows. */
 class SlotTest : BreakerTest() {
     @Test
     fun `a future that is collected before it completes frees its slot`() {
@@ -38,6 +38,9 @@ class SlotTest : BreakerTest() {
         work()
     }
 
+    private fun onSmallStack(work: () -> Unit) =
+        FutureTask(work).also { Thread(null, it, "small stack", 160_000).start() }.get()
+
     private fun freeSlots(breaker: Breaker): Int =
         generateSequence { breaker.tryAcquire() }.toList().onEach { it.ignore() }.size
 
@@ -47,15 +50,25 @@ class SlotTest : BreakerTest() {
             maxConcurrent = 100
         }
         // Slots that stay taken, so that one which is freed twice shows.
-        val held = List(50) { breaker.acquire() }
+        val taken = List(50) { breaker.acquire() }
         // A class whose initializer overflows is unusable for good.
         breaker.work()
-        val overflows = FutureTask { repeat(30) { atEachDepth { breaker.work() } } }
-        Thread(null, overflows, "small stack", 160_000).start()
-        overflows.get()
+        onSmallStack { repeat(30) { atEachDepth { breaker.work() } } }
         collectGarbageUntil("the slots are free") { freeSlots(breaker) >= 50 }
         assertEquals(50, freeSlots(breaker))
-        held.forEach { it.close() }
+        taken.forEach { it.close() }
+    }
+
+    @Test
+    fun `a stack overflow while dispatching does not silence the listeners`() {
+        val breaker = breaker()
+        var last: State? = null
+        breaker.onStateChange { last = it.to }
+        fun flip() = breaker.apply { trip() }.reset()
+        flip()
+        onSmallStack { repeat(5) { atEachDepth(::flip) } }
+        breaker.forceOpen()
+        assertEquals(State.FORCED_OPEN, last)
     }
 
     private val error = Down()

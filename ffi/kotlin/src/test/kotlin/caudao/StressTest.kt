@@ -33,10 +33,10 @@ class StressTest : BreakerTest() {
         val (succeeded, failed, rejected) = listOf(0, 1, 2)
         val seen = AtomicLongArray(3)
         fun call(work: () -> Unit): Int {
-            val ending = breaker.call({ if (it is Down) failed else rejected }) {
+            val result = breaker.call({ if (it is Down) failed else rejected }) {
                 succeeded.also { work() }
             }
-            return ending.also(seen::incrementAndGet)
+            return result.also(seen::incrementAndGet)
         }
 
         repeat(2 * scale) { round ->
@@ -54,11 +54,11 @@ class StressTest : BreakerTest() {
 
             breaker.halfOpen()
             val decided = CountDownLatch(64)
-            val endings = together(64) {
+            val results = together(64) {
                 call { decided.apply { countDown() }.await(1, TimeUnit.MINUTES) }
                     .also { if (it == rejected) decided.countDown() }
             }
-            assertEquals(2, endings.count { it == succeeded })
+            assertEquals(2, results.count { it == succeeded })
         }
         breaker.assertCounts(successes = seen[succeeded], failures = seen[failed])
         assertEquals(seen[rejected], breaker.stats().rejected)
@@ -91,12 +91,12 @@ class StressTest : BreakerTest() {
     fun `mangled state is loaded, or is refused and changes nothing`() {
         val exported = breaker().apply { trip() }.exportState()
         val breaker = breaker()
-        val refusals = List(300 * scale) {
+        val errors = List(300 * scale) {
             breaker.forceClosed()
             runCatching { breaker.restoreState(mangled(exported)) }.exceptionOrNull()
                 ?.also { assertEquals(State.FORCED_CLOSED, breaker.state) }
         }
-        val kinds = refusals.map { it?.javaClass?.simpleName }.toSet()
+        val kinds = errors.map { it?.javaClass?.simpleName }.toSet()
         assertEquals(setOf(null, "IllegalArgumentException"), kinds)
     }
 
@@ -111,7 +111,7 @@ class StressTest : BreakerTest() {
             listOf("failureRate", "jitter").associateWith { shares } +
             listOf("window", "slowCall", "cancelCountsAfter", "openFor", "maxOpenFor", "rampUp")
                 .plus(listOf("maxRetryAfter", "probeTimeout")).associateWith { times }
-        val refusals = List(300 * scale) {
+        val errors = List(300 * scale) {
             val chosen = values.entries.shuffled(random).take(3)
             runCatching { breaker { chosen.forEach { given[it.key] = it.value.random(random) } } }
                 .onSuccess { breaker ->
@@ -121,7 +121,7 @@ class StressTest : BreakerTest() {
                 }
                 .exceptionOrNull()
         }
-        val kinds = refusals.map { it?.javaClass?.simpleName }.toSet()
+        val kinds = errors.map { it?.javaClass?.simpleName }.toSet()
         assertEquals(setOf(null, "IllegalArgumentException"), kinds)
     }
 

@@ -5,7 +5,6 @@ import caudao.ManualClock
 import caudao.Registry
 import caudao.State
 import caudao.assertCounts
-import caudao.events
 import caudao.guardedBy
 import caudao.micrometer.BreakerMetrics
 import caudao.okhttp.BreakerInterceptor

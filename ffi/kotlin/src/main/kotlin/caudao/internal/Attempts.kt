@@ -2,26 +2,51 @@ package caudao.internal
 
 import caudao.Breaker
 import caudao.CallTimeoutException
-import caudao.ffi.NativeEnding
 import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.coroutines.delay
 import kotlinx.coroutines.ensureActive
+import kotlinx.coroutines.isActive
+import kotlinx.coroutines.withTimeoutOrNull
 import java.util.concurrent.CancellationException
 import java.util.concurrent.TimeUnit
+import kotlin.time.Duration
 import kotlin.time.Duration.Companion.nanoseconds
 
-internal fun <T> Breaker.runBlockingAttempts(
-    plan: Plan,
-    fallback: ((Throwable) -> T)?,
-    block: () -> T,
-): T = runAttempts(
-    plan,
-    attempt = { runCatching(block) },
-    wait = { sleep(it) },
-    fallback = { (fallback ?: throw it)(it) },
-)
+/** A call's own options. */
+internal class Policy(val timeout: Duration?, val retries: Int, val retryDelay: Duration?)
 
-private fun sleep(nanos: Long) = try {
+/** The loop of blocking and suspending calls alike. [attempt] gives null if it timed out. */
+internal inline fun <T> Breaker.runAttempts(
+    policy: Policy,
+    wait: (nanos: Long) -> Unit,
+    fallback: (Throwable) -> T,
+    attempt: () -> Result<T>?,
+): T {
+    engine.check(policy)
+    var error: Throwable? = null
+    var retried = 0
+    while (true) {
+        val ticket = engine.admit()
+        if (ticket.isRejected) return fallback(error ?: engine.rejection(ticket)!!)
+        val step = engine.finishLaterOnOverflow(ticket) {
+            val result = attempt()?.onSuccess {
+                classifier.returned(ticket, it, followsFutures = false)
+                return it
+            }
+            val thrown = result?.exceptionOrNull() ?: CallTimeoutException(policy.timeout)
+            error = thrown
+            val known = TIMED_OUT.onlyIf(result == null)
+            classifier.threw(ticket, thrown, known, waited = 0, policy, retried++)
+        }
+        when (step.kind) {
+            RETRY -> wait(step.nanos)
+            FALL_BACK -> return fallback(error!!)
+            else -> throw error!!
+        }
+    }
+}
+
+internal fun sleepBeforeRetry(nanos: Long) = try {
     TimeUnit.NANOSECONDS.sleep(nanos)
 } catch (interrupt: InterruptedException) {
     // It is checked, so Spring would commit on it.
@@ -29,53 +54,26 @@ private fun sleep(nanos: Long) = try {
     throw CancellationException("interrupted while waiting to retry").initCause(interrupt)
 }
 
-internal suspend fun <T> Breaker.runSuspendingAttempts(
-    plan: Plan,
-    fallback: (suspend (Throwable) -> T)?,
-    block: suspend () -> T,
-): T = runAttempts(
-    plan,
-    attempt = {
-        if (plan.timeout == null) runCatching { block() } else plan.timeout.run(block)
-    },
-    wait = {
-        // A delay of zero would not notice.
-        currentCoroutineContext().ensureActive()
-        delay(it.nanoseconds)
-    },
-    fallback = { (fallback ?: throw it)(it) },
-)
+internal suspend fun delayBeforeRetry(nanos: Long) {
+    // A delay of zero would not notice.
+    currentCoroutineContext().ensureActive()
+    delay(nanos.nanoseconds)
+}
 
-/** [attempt] gives null if it timed out. */
-private inline fun <T> Breaker.runAttempts(
-    plan: Plan,
-    attempt: () -> Result<T>?,
-    wait: (nanos: Long) -> Unit,
-    fallback: (Throwable) -> T,
-): T {
-    var lastError: Throwable? = null
-    var retried = 0
-    while (true) {
-        val ticket = admit()
-        if (ticket < 0) return fallback(lastError ?: engine.rejection(ticket))
-        val error: Throwable
-        val step = try {
-            val result = attempt()?.onSuccess {
-                judge.returned(ticket, it, followsFutures = false)
-                return it
-            }
-            error = result?.exceptionOrNull() ?: CallTimeoutException(plan.timeout?.length)
-            when (result) {
-                null -> engine.finish(ticket, NativeEnding.TIMED_OUT, NO_HINT, error, plan, retried)
-                else -> judge.raised(ticket, error, plan, retried)
-            }
-        } catch (overflow: StackOverflowError) {
-            lostTickets.add(ticket)
-            throw overflow
+/**
+ * Null if the time ran out, whatever the block then made of its cancellation, short of a fatal
+ * error. The block's error leaves as a value, because the coroutine library may replace a thrown
+ * one with a copy.
+ */
+internal suspend fun <T> attemptWithin(timeout: Duration, block: suspend () -> T): Result<T>? {
+    var result: Result<T>? = null
+    try {
+        withTimeoutOrNull(timeout) {
+            result = runCatching { block() }
+                .takeIf { isActive || it.exceptionOrNull()?.isFatal() == true }
         }
-        if (!step.retries) return if (step.fallsBack) fallback(error) else throw error
-        wait(step.nanos)
-        lastError = error
-        retried++
+    } catch (cancellation: Throwable) {
+        return Result.failure(cancellation)
     }
+    return result
 }

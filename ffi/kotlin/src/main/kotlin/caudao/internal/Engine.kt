@@ -7,21 +7,22 @@ import caudao.Reason
 import caudao.RejectReason
 import caudao.RejectedException
 import caudao.State
-import caudao.Stats
-import caudao.ffi.NativeCommand
-import caudao.ffi.NativeEnding
 import caudao.ffi.NativeEngine
-import caudao.ffi.NativeNotice
+import caudao.ffi.NativeEvent
+import caudao.ffi.checkPolicy
 import java.util.logging.Level
-import kotlin.time.Duration
-import kotlin.time.Duration.Companion.nanoseconds
+
+/** The answer of a JNI function that panicked. */
+private const val BROKEN = -1L
 
 /**
- * The core's engine, with each operation followed by the notices that it caused.
+ * The core's engine, with each operation followed by the events that it caused.
  *
+ * Calls cross by JNI, since a crossing takes about 10 ns that way and microseconds through uniffi.
  * The native half is freed once this is unreachable. The `external` functions are instance methods
  * so that it stays reachable while they run: `reachabilityFence` needs Android API 28.
  */
+@PublishedApi
 internal class Engine(
     val name: String,
     private val native: NativeEngine,
@@ -34,151 +35,165 @@ internal class Engine(
     )
 
     private val address = native.address()
-    private val id = native.id().toLong()
-
-    val sentinels = Sentinels(this)
-    val lostTickets = LostTickets(this)
+    val id = native.id().toLong()
 
     /** Called when the state, or the time of its next change, may have changed. */
     @Volatile
     var wakeStates: (() -> Unit)? = null
 
-    /** A ticket, or a negative number to give to [rejection]. */
-    fun admit(): Long = heed(admit(address))
+    // A stack overflow leaves work in these two for the next call. Every call reads them, so they
+    // are not volatile: a thread that sees one late only puts that work off.
 
-    fun rejection(answer: Long): RejectedException = when (answer.kind) {
-        RejectReason.FULL.ordinal -> BulkheadFullException(name, id, answer)
+    /** Tickets that could not be finished: a linked list of arrays, as a constructor needs stack. */
+    @JvmField
+    var lostTickets: Array<Any?>? = null
+    private var dispatchWasCutShort = false
+
+    /** A ticket, unless it is a [rejection]. */
+    fun admit(): Long {
+        while (lostTickets != null) finishLostTicket()
+        return dispatchAfter { admit(address) }
+    }
+
+    fun rejection(answer: Long): RejectedException? = when {
+        !answer.isRejected -> null
+        answer.kind.toInt() == RejectReason.FULL.ordinal -> BulkheadFullException(name, id, answer)
         else -> CircuitOpenException(name, id, answer)
     }
 
     fun succeed(ticket: Long) {
-        heedIfStackAllows { succeed(address, ticket) }
+        dispatchAfter { succeed(address, ticket) }
     }
 
-    /** Answers with the step that [plan] takes next. */
+    /** Answers with the step that [policy] takes next. [hint] and [waited] are nanoseconds. */
     fun finish(
         ticket: Long,
-        ending: NativeEnding,
-        detail: Long,
+        flags: Int,
         error: Throwable? = null,
-        plan: Plan? = null,
+        hint: Long = 0,
+        waited: Long = 0,
+        policy: Policy? = null,
         retried: Int = 0,
-    ): Long = heedIfStackAllows {
-        finish(address, ticket, ending.value, detail, plan?.address ?: 0, plan, retried, error)
+    ): Long = dispatchAfter {
+        val retries = policy?.retries ?: 0
+        val retryDelay = policy?.retryDelay.toNanos()
+        finish(address, ticket, flags, status = 0, hint, waited, retried, retries, retryDelay, error)
     }
 
-    /** Callers take an overflow to mean that the ticket is unfinished, so none may follow [report]. */
-    private inline fun heedIfStackAllows(report: () -> Long): Long {
-        val answer = report()
-        return try {
-            heed(answer)
-        } catch (_: StackOverflowError) {
-            answer.withoutNotices
-        }
+    /**
+     * If [report] runs out of stack, the next call finishes [ticket]. Even taking a lock can
+     * overflow, so the ticket is dropped if another thread changes the list in the same instant.
+     */
+    inline fun <T> finishLaterOnOverflow(ticket: Long, report: () -> T): T = try {
+        report()
+    } catch (overflow: StackOverflowError) {
+        lostTickets = arrayOf(longArrayOf(ticket), lostTickets)
+        throw overflow
     }
 
-    /** Answers with the ticket to finish with. Give that to [heed], once no lock is held. */
-    fun answered(ticket: Long): Long = answered(address, ticket)
-
-    fun stamp(): Long = stamp(address)
-
-    fun noteLookup() {
-        noteLookup(address)
+    @Suppress("UNCHECKED_CAST")
+    private fun finishLostTicket() {
+        val first = synchronized(this) { lostTickets?.also { lostTickets = it[1] as Array<Any?>? } }
+        val ticket = (first?.get(0) as LongArray? ?: return)[0]
+        finishLaterOnOverflow(ticket) { finish(ticket, INTERRUPTED) }
     }
 
-    /** The value of one metric series for [namesakes], of which this is one. */
-    fun reading(namesakes: List<Engine>, series: Int): Double {
-        val addresses = LongArray(namesakes.size) { namesakes[it].address }
-        // Asking for the state delivers the notices that reading left.
-        return reading(addresses, namesakes, series).also { namesakes.forEach { it.state() } }
+    fun check(policy: Policy) = with(policy) {
+        if (acceptsPolicy(timeout.toNanos(), retries.toLong(), retryDelay.toNanos())) return
+        val given = mapOf("timeout" to timeout, "retries" to retries, "retryDelay" to retryDelay)
+        NativeLibrary.use { checkPolicy(given.toNative()) }
     }
 
-    fun state(): State = State.entries[heed(state(address)).kind]
-
-    fun stats(): Stats = operate { Stats(native.stats()) }
-
-    fun nextLook(): Duration? = operate { native.nextLookNanos()?.nanoseconds }
-
-    fun exportState(): String = operate { native.exportState() }
-
-    fun restoreState(text: String) = change { native.restoreState(text) }
-
-    fun command(command: NativeCommand) = change { native.command(command) }
-
-    /** Runs [accepted] if the options are, before any listener hears of them. */
-    fun reconfigure(given: Given, accepted: () -> Unit) = change {
-        // The lock keeps the core's options and the host's from one and the same call.
-        synchronized(this) {
-            native.reconfigure(given.toNative(), given.clockChoice())
-            accepted()
-        }
+    /** The value of one metric series for [engines], which share this one's name. */
+    fun reading(engines: List<Engine>, series: Int): Double {
+        val addresses = LongArray(engines.size) { engines[it].address }
+        // Asking for the state dispatches the events that reading left.
+        return reading(addresses, engines, series).also { engines.forEach { it.state() } }
     }
 
-    /** Delivers the notices that an answer says are waiting, and gives the rest of the answer. */
-    fun heed(answer: Long): Long {
-        if (answer and NOTICES == 0L) return answer
+    fun state(): State = State.entries[dispatchAfter { state(address) }.kind.toInt()]
+
+    /** Runs an operation that goes through uniffi. Even one that fails may leave events. */
+    fun <T> read(operation: NativeEngine.() -> T): T = try {
+        NativeLibrary.use { native.operation() }
+    } finally {
+        state()
+    }
+
+    /** As [read], for one that may move the time of the next change of state. */
+    fun change(operation: NativeEngine.() -> Unit) {
+        read(operation)
+        wakeStates?.invoke()
+    }
+
+    internal inline fun dispatchAfter(operation: () -> Long): Long {
+        val answer = operation()
+        if (answer and HAS_EVENTS == 0L && !dispatchWasCutShort) return answer
         check(answer != BROKEN) { "caudao's native library failed; see standard error" }
-        deliver()
-        return answer.withoutNotices
+        try {
+            dispatch()
+        } catch (_: StackOverflowError) {
+            // The caller needs its answer, and the events can wait for the next operation.
+        }
+        return answer
     }
 
-    private fun deliver() {
-        if (!native.takeTurn()) return
-        // The turn is only given up by reading to the end, so nothing may leave this loop early.
-        while (true) {
-            val notice = native.nextNotice() ?: break
-            logIfThrown("announcing a change", name) { announce(notice) }
+    private fun dispatch() {
+        synchronized(this) {
+            if (dispatchWasCutShort) native.endDispatch()
+            dispatchWasCutShort = false
+        }
+        try {
+            if (native.beginDispatch()) generateSequence(native::nextEvent).forEach(::announce)
+        } catch (error: Throwable) {
+            // There may be too little stack left to end it here.
+            dispatchWasCutShort = true
+            throw error
         }
     }
 
-    private fun announce(notice: NativeNotice) {
-        val event = notice.change?.run {
+    private fun announce(pending: NativeEvent) {
+        val event = pending.change?.run {
             val error = takeCause(cause)
             val (from, to) = listOf(fromState, toState).map(State.entries::spelled)
             Event(name, from, to, Reason.entries.spelled(reason), error)
         }
-        notice.logLine?.run { log(if (isWarning) Level.WARNING else Level.INFO, text) }
-        if (event != null) {
-            listeners.tell(event)
-            wakeStates?.invoke()
-        }
+        pending.logLine?.run { log(if (isWarning) Level.WARNING else Level.INFO, text) }
+        listeners.dispatch(event ?: return)
+        logIfThrown("a collector of states", name) { wakeStates?.invoke() }
     }
 
-    private inline fun <T> operate(work: () -> T): T = try {
-        NativeLibrary.use(work)
-    } finally {
-        deliver()
-    }
+    /** Gives the ticket to finish with. Pass it to [dispatchAfter], once no lock is held. */
+    external fun answered(engine: Long = address, ticket: Long): Long
 
-    private inline fun change(work: () -> Unit) {
-        operate(work)
-        wakeStates?.invoke()
-    }
+    external fun stamp(engine: Long = address): Long
+
+    external fun since(engine: Long = address, stamp: Long): Long
+
+    external fun noteLookup(engine: Long = address): Long
 
     private external fun admit(engine: Long): Long
 
     private external fun succeed(engine: Long, ticket: Long): Long
 
-    private external fun answered(engine: Long, ticket: Long): Long
-
-    private external fun state(engine: Long): Long
-
-    private external fun stamp(engine: Long): Long
-
-    private external fun noteLookup(engine: Long): Long
-
-    private external fun reading(engines: LongArray, owners: List<Engine>, series: Int): Double
-
     private external fun finish(
         engine: Long,
         ticket: Long,
-        ending: Int,
-        detail: Long,
-        plan: Long,
-        planOwner: Plan?,
+        flags: Int,
+        status: Int,
+        hint: Long,
+        waited: Long,
         retried: Int,
+        retries: Int,
+        retryDelay: Long,
         error: Throwable?,
     ): Long
+
+    private external fun acceptsPolicy(timeout: Long, retries: Long, retryDelay: Long): Boolean
+
+    private external fun state(engine: Long): Long
+
+    private external fun reading(engines: LongArray, owners: List<Engine>, series: Int): Double
 
     private external fun takeCause(cause: Long): Throwable?
 }

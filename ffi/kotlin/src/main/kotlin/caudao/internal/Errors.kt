@@ -6,9 +6,6 @@ import java.util.concurrent.CancellationException
 import java.util.concurrent.CompletionException
 import java.util.concurrent.ExecutionException
 
-/** Causes can form a ring, so the search has an end. */
-private const val MOST_CAUSES = 100
-
 internal inline fun <reified E : Throwable> Throwable.findCause(
     matches: (E) -> Boolean = { true },
 ): E? {
@@ -24,14 +21,12 @@ internal inline fun <reified E : Throwable> Throwable.findCause(
 internal fun Throwable.isDeadline(): Boolean =
     this is CancellationException && findCause<TimeoutCancellationException>() != null
 
-/** Whether the call was cancelled on purpose, or its thread was interrupted. */
-internal fun Throwable.isWithdrawal(): Boolean = when (this) {
-    is CancellationException -> !isDeadline()
-    is InterruptedException -> true
-    // Channels and OkHttp report an interrupt so, and leave the thread's flag set.
-    is IOException -> Thread.currentThread().isInterrupted
-    else -> false
-}
+/** Whether anything else did. */
+internal fun Throwable.isCancellation(): Boolean = this is CancellationException && !isDeadline()
+
+/** Channels and OkHttp report an interrupt as an [IOException], and leave the thread's flag set. */
+internal fun Throwable.isInterrupt(): Boolean =
+    this is InterruptedException || (this is IOException && Thread.currentThread().isInterrupted)
 
 /** Whether this JVM is in trouble. Any cause but a future's may be the service's own error. */
 internal fun Throwable.isFatal(): Boolean = when (this) {

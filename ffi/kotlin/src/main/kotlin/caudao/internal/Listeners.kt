@@ -11,16 +11,16 @@ internal class Listeners(private val followedBy: Listeners? = null) {
 
     fun add(listener: Consumer<Event>): Subscription = Entry(listener).also(entries::add)
 
-    fun tell(event: Event) {
+    fun dispatch(event: Event) {
         for (entry in entries) {
             logIfThrown("a listener", event.name) { entry.listener?.accept(event) }
         }
-        followedBy?.tell(event)
+        followedBy?.dispatch(event)
     }
 
     private inner class Entry(@Volatile var listener: Consumer<Event>?) : Subscription {
         override fun close() {
-            // An event that is being delivered has its own copy of the list.
+            // An event that is being dispatched has its own copy of the list.
             listener = null
             entries.remove(this)
         }

@@ -22,8 +22,8 @@ internal object NativeLibrary {
         loading.value
         try {
             return work()
-        } catch (refused: NativeException.Refused) {
-            throw IllegalArgumentException(refused.text)
+        } catch (error: NativeException.Refused) {
+            throw IllegalArgumentException(error.text)
         } catch (_: CharacterCodingException) {
             throw IllegalArgumentException("text must be valid Unicode, got an unpaired surrogate")
         }

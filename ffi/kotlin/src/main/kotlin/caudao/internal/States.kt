@@ -10,6 +10,7 @@ import kotlinx.coroutines.flow.StateFlow
 import kotlinx.coroutines.flow.first
 import kotlinx.coroutines.withTimeoutOrNull
 import kotlin.time.Duration
+import kotlin.time.Duration.Companion.nanoseconds
 
 /**
  * Each collector keeps its own timer, so a breaker needs no scope. A `MutableStateFlow` of the
@@ -35,7 +36,7 @@ internal class States(private val engine: Engine) : StateFlow<State> {
             val state = value
             if (state != emitted) collector.emit(state)
             emitted = state
-            val wait = engine.nextLook() ?: Duration.INFINITE
+            val wait = engine.read { nextStateCheckNanos() }?.nanoseconds ?: Duration.INFINITE
             withTimeoutOrNull(wait) { wakeUps.first { it !== seen } }
         }
     }

@@ -19,9 +19,7 @@ private const val CLOCK = "clock"
 
 /** The options that are the core's to check. */
 internal fun Given.toNative(): List<NativeOption> =
-    (this - Judge.OPTIONS - CLOCK).map { (name, value) ->
-        NativeOption(name, nativeValueOf(value))
-    }
+    (this - HOOKS - CLOCK).map { (name, value) -> NativeOption(name, nativeValueOf(value)) }
 
 internal fun nativeValueOf(value: Any?): NativeValue = when (value) {
     null -> NativeValue.Off
@@ -43,8 +41,12 @@ internal fun Duration.toNative(): NativeValue {
     return NativeValue.Number(toDouble(DurationUnit.SECONDS))
 }
 
+/** For the JNI functions, which take the lowest number for an option that is not given. */
+internal fun Duration?.toNanos(): Long =
+    this?.inWholeNanoseconds?.coerceAtLeast(Long.MIN_VALUE + 1) ?: Long.MIN_VALUE
+
 internal fun hintNanos(hint: Duration?): Long =
-    if (hint == null) NO_HINT else NativeLibrary.use { checkedNanos("retryAfter", hint.toNative()) }
+    if (hint == null) 0 else NativeLibrary.use { checkedNanos("retryAfter", hint.toNative()) }
 
 internal fun TimeUnit.toDuration(amount: Long): Duration = amount.toDuration(toDurationUnit())
 

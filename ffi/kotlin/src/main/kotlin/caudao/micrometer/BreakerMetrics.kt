@@ -25,7 +25,7 @@ public class BreakerMetrics private constructor(
     @Synchronized
     override fun bindTo(registry: MeterRegistry) {
         val meters = Meters(registry).also(boundTo::add)
-        breakers.forEach(meters::joined)
+        breakers.forEach(meters::added)
         registries.forEach { it.watch(meters) }
     }
 
@@ -33,7 +33,7 @@ public class BreakerMetrics private constructor(
     @Synchronized
     override fun close() {
         for (meters in boundTo) {
-            breakers.forEach(meters::left)
+            breakers.forEach(meters::removed)
             registries.forEach { it.unwatch(meters) }
         }
         boundTo.clear()

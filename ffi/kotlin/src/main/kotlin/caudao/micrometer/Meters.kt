@@ -22,45 +22,44 @@ internal class Meters(private val registry: MeterRegistry) : Registry.Watcher {
     // Micrometer would keep only the first meter of a name, so every binder shares this map.
     private val byName = synchronized(SHOWN) { SHOWN.getOrPut(registry, ::HashMap) }
 
-    override fun joined(breaker: Breaker) = change(breaker.name) { it + breaker.engine }
+    override fun added(breaker: Breaker) = change(breaker.name) { it + breaker.engine }
 
-    override fun left(breaker: Breaker) = change(breaker.name) { it - breaker.engine }
+    override fun removed(breaker: Breaker) = change(breaker.name) { it - breaker.engine }
 
     private inline fun change(name: String, how: (List<Engine>) -> List<Engine>) {
         synchronized(byName) {
-            val namesakes = byName.getOrPut(name, ::Namesakes)
-            namesakes.engines = how(namesakes.engines)
+            val source = byName.getOrPut(name, ::Source)
+            source.engines = how(source.engines)
             logIfThrown("Micrometer", name) {
-                if (namesakes.engines.isEmpty()) {
+                if (source.engines.isEmpty()) {
                     byName.remove(name)
-                    namesakes.meters.forEach(registry::remove)
-                } else if (namesakes.meters.isEmpty()) {
-                    SERIES.indices.mapTo(namesakes.meters) { register(name, namesakes, it).id }
+                    source.meters.forEach(registry::remove)
+                } else if (source.meters.isEmpty()) {
+                    SERIES.indices.mapTo(source.meters) { register(name, source, it).id }
                 }
             }
         }
     }
 
-    private fun register(name: String, namesakes: Namesakes, index: Int): Meter {
+    private fun register(name: String, source: Source, index: Int): Meter {
         val series = SERIES[index]
-        val tags = Tags.of("name", name).run {
-            series.label?.let { and(it, series.labelValue) }
-                ?: this
-        }
+        val label = series.label?.let { Tags.of(it, series.labelValue) }
+        val tags = Tags.of("name", name).and(label)
         // Each monitoring system's convention puts the suffix and its own separator back.
         val meter = series.name.removeSuffix("_total").removeSuffix("_seconds").replace('_', '.')
-        val value = ToDoubleFunction<Namesakes> { it.read(index) }
+        val value = ToDoubleFunction<Source> { it.read(index) }
         return when (series.kind) {
-            NativeMetricKind.COUNTER -> FunctionCounter.builder(meter, namesakes, value)
+            NativeMetricKind.COUNTER -> FunctionCounter.builder(meter, source, value)
                 .description(series.help).tags(tags).register(registry)
-            NativeMetricKind.CENSUS -> Gauge.builder(meter, namesakes, value)
+            NativeMetricKind.CENSUS -> Gauge.builder(meter, source, value)
                 .description(series.help).tags(tags).register(registry)
-            NativeMetricKind.SECONDS -> TimeGauge.builder(meter, namesakes, TimeUnit.SECONDS, value)
+            NativeMetricKind.SECONDS -> TimeGauge.builder(meter, source, TimeUnit.SECONDS, value)
                 .description(series.help).tags(tags).register(registry)
         }
     }
 
-    private class Namesakes {
+    /** The breakers that share a name, and their meters. */
+    private class Source {
         /** One that two binders show is here twice, until both have closed. */
         @Volatile
         var engines = emptyList<Engine>()
@@ -74,6 +73,6 @@ internal class Meters(private val registry: MeterRegistry) : Registry.Watcher {
         val SERIES by lazy { NativeLibrary.use { metricSeries() } }
 
         /** Meters hold their sources weakly, so this is also what keeps those alive. */
-        val SHOWN = WeakHashMap<MeterRegistry, MutableMap<String, Namesakes>>()
+        val SHOWN = WeakHashMap<MeterRegistry, MutableMap<String, Source>>()
     }
 }

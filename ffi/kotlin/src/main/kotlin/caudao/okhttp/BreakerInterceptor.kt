@@ -4,6 +4,7 @@ package caudao.okhttp
 
 import caudao.Registry
 import caudao.RejectedException
+import okhttp3.HttpUrl
 import okhttp3.Interceptor
 import okhttp3.OkHttpClient
 import okhttp3.Request
@@ -60,11 +61,8 @@ public class BreakerInterceptor @JvmOverloads constructor(
         val call = GuardedCall(breakerNamed(name), chain.call(), isOffline)
         try {
             val response = hops.watching(call) { chain.proceed(request) }
-            if (response.priorResponse != null &&
-                nameFor(response.request) != name
-            ) {
-                call.movedAway()
-            }
+            val moved = response.priorResponse != null && nameFor(response.request) != name
+            if (moved) call.movedAway()
             return call.received(response)
         } catch (error: Throwable) {
             throw call.threw(error)
@@ -72,12 +70,20 @@ public class BreakerInterceptor @JvmOverloads constructor(
     }
 
     private fun nameFor(request: Request): String? =
-        if (key == null) Origin.of(request.url) else key.apply(request)
+        if (key == null) request.url.origin() else key.apply(request)
 
     // From `enqueue`, OkHttp throws anything but an IOException at its thread, which ends an app.
     private fun breakerNamed(name: String) = try {
         registry[name]
-    } catch (refused: IllegalArgumentException) {
-        throw IOException("the request's key cannot name a breaker: ${refused.message}", refused)
+    } catch (error: IllegalArgumentException) {
+        throw IOException("the request's key cannot name a breaker: ${error.message}", error)
     }
+}
+
+/** The core's name for an origin, or null for a host too long for DNS. OkHttp has normalized it. */
+@JvmSynthetic
+internal fun HttpUrl.origin(): String? = when {
+    host.length > 255 -> null
+    ':' in host -> "$scheme://[$host]:$port"
+    else -> "$scheme://$host:$port"
 }

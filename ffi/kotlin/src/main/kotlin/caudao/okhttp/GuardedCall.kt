@@ -1,10 +1,14 @@
 package caudao.okhttp
 
 import caudao.Breaker
-import caudao.RejectedException
-import caudao.ffi.NativeEnding
+import caudao.internal.CALLERS_MISTAKE
+import caudao.internal.CANCELLED
+import caudao.internal.INTERRUPTED
+import caudao.internal.PREDICATE_THREW
+import caudao.internal.REPORTED_FAILURE
 import caudao.internal.findCause
 import caudao.internal.logIfThrown
+import caudao.internal.onlyIf
 import caudao.internal.responseHint
 import okhttp3.Call
 import okhttp3.Response
@@ -36,9 +40,8 @@ internal class GuardedCall(
     fun received(response: Response): Response {
         when {
             response.networkResponse == null && response.cacheResponse != null -> permit.ignore()
-            isHttpFailure(response) -> {
-                val hint = responseHint(response)
-                permit.report { breaker.engine.finish(it, NativeEnding.FAILURE, hint) }
+            isHttpFailure(response) -> permit.report {
+                breaker.engine.finish(it, REPORTED_FAILURE, hint = responseHint(response))
             }
             response.code == SWITCHING_PROTOCOLS || response.body.contentLength() == 0L ->
                 permit.success()
@@ -49,33 +52,31 @@ internal class GuardedCall(
 
     /** Gives the error for the caller. */
     fun threw(error: Throwable): Throwable {
-        when {
-            error is RejectedException -> permit.report { breaker.judge.raised(it, error) }
-            // The caller's own mistakes, and those of other interceptors.
-            error !is IOException || error.isLocal() -> permit.ignore()
-            call.isCanceled() && error !is InterruptedIOException -> return cancelled(error)
-            isOffline(error) -> permit.ignore()
-            else -> permit.report { breaker.judge.raised(it, error) }
+        val cancelled =
+            error is IOException && error !is InterruptedIOException && call.isCanceled()
+        // `callTimeout` cancels the call, and OkHttp says so only once the interceptors have
+        // returned. Asking the timer uses up its answer, so OkHttp's error is made here.
+        if (cancelled && (call.timeout() as? AsyncTimeout)?.exit() == true) {
+            return threw(InterruptedIOException("timeout").initCause(error))
+        }
+        permit.report {
+            val known = CANCELLED.onlyIf(cancelled) or
+                CALLERS_MISTAKE.onlyIf(error.isMistake()) or
+                INTERRUPTED.onlyIf(error.isWithoutNetwork()) or
+                askIsOffline(error)
+            breaker.classifier.threw(it, error, known, permit.waited)
         }
         return error
     }
 
-    /**
-     * `callTimeout` cancels the call, and OkHttp says so only once the interceptors have returned.
-     * Asking the timer uses up its answer, so the error that OkHttp would make is made here.
-     */
-    private fun cancelled(error: IOException): Throwable {
-        val timedOut = (call.timeout() as? AsyncTimeout)?.exit() == true
-        if (timedOut) return threw(InterruptedIOException("timeout").initCause(error))
-        permit.cancelled()
-        return error
+    private fun askIsOffline(error: Throwable): Int {
+        if (isOffline == null || error !is IOException) return 0
+        return logIfThrown("isOffline", breaker.name) { INTERRUPTED.onlyIf(isOffline.test(error)) }
+            ?: PREDICATE_THREW
     }
 
-    private fun isOffline(error: IOException): Boolean = isOffline != null &&
-        logIfThrown("isOffline", breaker.name) { isOffline.test(error) } ?: true
-
     private fun followed(response: Response): Response {
-        permit.answeredAlone()
+        permit.answered()
         val body = with(response.body) {
             Body(source()).buffer().asResponseBody(contentType(), contentLength())
         }
@@ -101,11 +102,11 @@ private const val SWITCHING_PROTOCOLS = 101
 /** How the system words `ENETUNREACH` and `ENETDOWN`, for which Java has no types. */
 private val NO_NETWORK = Regex("Network is (unreachable|down)")
 
-/** Whether cleartext is forbidden, the file to upload is missing, or the device has no network. */
-private fun IOException.isLocal(): Boolean = this is UnknownServiceException ||
-    this is FileNotFoundException ||
-    // The errors of a host's other addresses are suppressed, and it may be only IPv6 that is down.
-    (hasNoNetwork() && suppressed.all { it.hasNoNetwork() })
+/** Whether another interceptor has a bug, cleartext is forbidden, or the upload is missing. */
+private fun Throwable.isMistake(): Boolean =
+    this !is IOException || this is UnknownServiceException || this is FileNotFoundException
 
-private fun Throwable.hasNoNetwork(): Boolean =
-    findCause<SocketException> { NO_NETWORK in it.message.orEmpty() } != null
+/** The errors of a host's other addresses are suppressed, and it may be only IPv6 that is down. */
+private fun Throwable.isWithoutNetwork(): Boolean = (suppressed + this).all { error ->
+    error.findCause<SocketException> { NO_NETWORK in it.message.orEmpty() } != null
+}

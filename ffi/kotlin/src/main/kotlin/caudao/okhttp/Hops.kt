@@ -8,20 +8,16 @@ import okhttp3.Response
 /** A network interceptor, for the responses that OkHttp acts on before [BreakerInterceptor] can. */
 internal class Hops(private val nameFor: (Request) -> String?) : Interceptor {
     // OkHttp runs a call's interceptors on one thread. A tag would cost a copy of each request.
-    // The array spares two look-ups, and its class does not keep this one's loader alive.
-    private val current: ThreadLocal<Array<Any?>> = object : ThreadLocal<Array<Any?>>() {
-        override fun initialValue() = arrayOfNulls<Any>(1)
-    }
+    private val current = ThreadLocal<GuardedCall?>()
 
     inline fun watching(call: GuardedCall, proceed: () -> Response): Response {
         // An authenticator may make a call of its own.
-        val slot = current.get()
-        val outer = slot[0]
-        slot[0] = call
+        val outer = current.get()
+        current.set(call)
         try {
             return proceed()
         } finally {
-            slot[0] = outer
+            current.set(outer)
         }
     }
 
@@ -32,7 +28,7 @@ internal class Hops(private val nameFor: (Request) -> String?) : Interceptor {
             ?.let(request.url::resolve)
             ?: return response.withReadableHint()
         if (nameFor(request.newBuilder().url(target).build()) != nameFor(request)) {
-            (current.get()[0] as GuardedCall?)?.movedAway()
+            current.get()?.movedAway()
         }
         return response
     }

@@ -4,7 +4,6 @@ package caudao.okhttp
 
 import caudao.ffi.httpFailureStatuses
 import caudao.internal.NativeLibrary
-import caudao.internal.RETRY_AFTER
 import okhttp3.Response
 import java.util.BitSet
 
@@ -18,7 +17,3 @@ private val FAILURE_STATUSES by lazy {
  */
 public fun isHttpFailure(result: Any?): Boolean =
     result is Response && FAILURE_STATUSES[result.code]
-
-/** It takes `Any`, so that its caller can be loaded without OkHttp. */
-@JvmSynthetic
-internal fun okHttpRetryAfter(response: Any?): String? = (response as Response).header(RETRY_AFTER)

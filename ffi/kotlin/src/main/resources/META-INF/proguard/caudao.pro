@@ -3,9 +3,6 @@
     native <methods>;
     <fields>;
 }
--keepclassmembers class caudao.internal.Plan {
-    <fields>;
-}
 
 # JNA binds uniffi's functions by name, and reads its structures by reflection.
 -keepclasseswithmembers,includedescriptorclasses class caudao.ffi.** {
@@ -19,5 +16,5 @@
 -dontwarn java.awt.**
 
 # OkHttp and Micrometer are optional.
--dontwarn caudao.okhttp.**
+-dontwarn caudao.okhttp.**,caudao.internal.HintsKt
 -dontwarn caudao.micrometer.**

@@ -8,6 +8,8 @@ import caudao.State
 import caudao.assertCounts
 import caudao.collectGarbageUntil
 import caudao.events
+import caudao.ffi.httpOrigin
+import caudao.internal.NativeLibrary
 import caudao.isRejection
 import caudao.logsOf
 import kotlinx.coroutines.Dispatchers
@@ -19,6 +21,7 @@ import okhttp3.CacheControl
 import okhttp3.Call
 import okhttp3.Callback
 import okhttp3.ConnectionSpec
+import okhttp3.HttpUrl.Companion.toHttpUrl
 import okhttp3.OkHttpClient
 import okhttp3.Request
 import okhttp3.RequestBody.Companion.asRequestBody
@@ -224,6 +227,17 @@ class InterceptorTest : BreakerTest() {
     }
 
     @Test
+    fun `successOn cannot make a mistake count, but failureOn can`() {
+        val server = server(answer(200))
+        server.breaker.reconfigure { successOn = { true } }
+        val buggy = client { addInterceptor { error("bug") } }
+        assertFailsWith<IllegalStateException> { buggy.get(server.origin).text() }
+        server.breaker.reconfigure { off("successOn").failureOn = { true } }
+        assertFailsWith<IllegalStateException> { buggy.get(server.origin).text() }
+        server.breaker.assertCounts(failures = 1, ignored = 1)
+    }
+
+    @Test
     fun `the registry's filters apply to errors`() {
         registry = registry { successOn = { it is ConnectException } }
         val server = server(then = "refuse")
@@ -304,12 +318,20 @@ class InterceptorTest : BreakerTest() {
     }
 
     @Test
-    fun `origins that differ in any part have their own breakers`() {
-        val client = client { addInterceptor { throw IOException("unsent") } }
-        val origins = listOf("http://localhost:80", "https://localhost:80", "http://[::1]:80") +
-            List(2000) { "https://localhost:${65535 - it}" }
-        origins.forEach { assertFailsWith<IOException> { client.get(it).text() } }
-        assertEquals(origins.toSet(), registry.map { it.name }.toSet())
+    fun `an origin has the name that the core gives it`() {
+        val urls = listOf(
+            "http://user:secret@LOCALHOST/path?query",
+            "https://localhost",
+            "https://localhost:80",
+            "http://[0:0:0:0:0:0:0:1]:8080",
+            "http://cầu-dao.example",
+        ).map { it.toHttpUrl() }
+        for (url in urls) {
+            val expected = NativeLibrary.use {
+                httpOrigin(url.scheme, url.host, url.port.toUShort())
+            }
+            assertEquals(expected, url.origin())
+        }
     }
 
     @Test
@@ -320,7 +342,8 @@ class InterceptorTest : BreakerTest() {
     }
 
     @Test
-    fun `isHttpFailure judges the responses of a plain call`() {
+    fun `isHttpFailure reads the responses of a plain call, and is false of anything else`() {
+        assertEquals(emptyList(), listOf(null, 503, "503", IOException()).filter(::isHttpFailure))
         val breaker = breaker { failureOnResult = ::isHttpFailure }
         for (status in listOf(404, 503)) {
             breaker.call { plainClient.get(server(answer(status)).origin).execute() }.close()

@@ -4,6 +4,7 @@ import caudao.Breaker
 import caudao.BreakerOptions
 import caudao.Registry
 import caudao.guardedBy
+import com.sun.jna.internal.Cleaner
 import io.github.resilience4j.bulkhead.Bulkhead
 import io.github.resilience4j.circuitbreaker.CircuitBreaker
 import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig
@@ -14,18 +15,17 @@ import io.github.resilience4j.kotlin.circuitbreaker.executeSuspendFunction
 import io.github.resilience4j.kotlin.timelimiter.executeSuspendFunction
 import io.github.resilience4j.retry.Retry
 import io.github.resilience4j.timelimiter.TimeLimiter
-import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.flow.Flow
 import kotlinx.coroutines.flow.flow
 import kotlinx.coroutines.flow.single
 import kotlinx.coroutines.withTimeout
 import java.io.IOException
 import java.util.concurrent.Callable
+import java.util.concurrent.ConcurrentHashMap
 import java.util.logging.Level
 import java.util.logging.Logger
 import java.util.zip.Adler32
 import kotlin.coroutines.Continuation
-import kotlin.coroutines.CoroutineContext
 import kotlin.coroutines.EmptyCoroutineContext
 import kotlin.coroutines.intrinsics.startCoroutineUninterceptedOrReturn
 import kotlin.time.Duration.Companion.days
@@ -63,15 +63,8 @@ private fun theirs(configure: CircuitBreakerConfig.Builder.() -> Unit = {}) = Ci
         .build(),
 )
 
-/** `own-timer` is on a dispatcher that may have a clock of its own, as Android's main one may. */
-private fun contextOf(path: String) =
-    if (path == "own-timer") Dispatchers.IO.limitedParallelism(4) else EmptyCoroutineContext
-
-private fun suspending(
-    context: CoroutineContext = EmptyCoroutineContext,
-    call: suspend () -> Any?,
-): Subject {
-    val neverResumed = Continuation<Any?>(context) { error("it suspended") }
+private fun suspending(call: suspend () -> Any?): Subject {
+    val neverResumed = Continuation<Any?>(EmptyCoroutineContext) { error("it suspended") }
     return Subject { call.startCoroutineUninterceptedOrReturn(neverResumed) }
 }
 
@@ -128,7 +121,12 @@ private fun floor(path: String): Subject = when (path) {
         val start = crossJni() + System.nanoTime()
         work().takeIf { crossJni() + System.nanoTime() >= start }
     }
-    "own-timer" -> suspending(contextOf(path)) { withTimeout(1.seconds) { work() } }
+    "timeout" -> suspending { withTimeout(1.seconds) { work() } }
+    // Only a cleaner can end a permit that is collected unreported.
+    "permit" -> Subject { Cleaner.getCleaner().register(Any()) {}.run { work().also { clean() } } }
+    "look-up" -> ConcurrentHashMap<String, Any>().let { map ->
+        byKey(1) { key -> map.getOrPut(key, ::work).also { crossJni() } }
+    }
     else -> error("no floor for $path")
 }
 
@@ -146,9 +144,7 @@ private fun caudao(path: String): Subject = when (path) {
     "time-window" -> plain(ours { failureRate = 0.5 })
     "slow-call" -> plain(ours { slowCall = 5.seconds })
     "bulkhead" -> plain(ours { maxConcurrent = 25 })
-    "timeout", "own-timer" -> ours().let {
-        suspending(contextOf(path)) { it.call(timeout = 1.seconds) { work() } }
-    }
+    "timeout" -> ours().let { suspending { it.call(timeout = 1.seconds) { work() } } }
     "permit" -> ours().let { breaker ->
         Subject { breaker.acquire().run { work().also { success() } } }
     }
@@ -182,9 +178,9 @@ private fun resilience4j(path: String): Subject = when (path) {
         val (breaker, bulkhead) = theirs() to Bulkhead.ofDefaults("bench")
         Subject { breaker.executeSupplier { bulkhead.executeSupplier(::work) } }
     }
-    "timeout", "own-timer" -> {
+    "timeout" -> {
         val (breaker, limiter) = theirs() to TimeLimiter.of(1.seconds.toJavaDuration())
-        suspending(contextOf(path)) {
+        suspending {
             breaker.executeSuspendFunction { limiter.executeSuspendFunction { work() } }
         }
     }
