@@ -66,7 +66,8 @@ class SlotTest : BreakerTest() {
         breaker.onStateChange { last = it.to }
         fun flip() = breaker.apply { trip() }.reset()
         flip()
-        onSmallStack { repeat(5) { atEachDepth(::flip) } }
+        // JNA turns some overflows into other errors.
+        onSmallStack { repeat(5) { atEachDepth { runCatching(::flip) } } }
         breaker.forceOpen()
         assertEquals(State.FORCED_OPEN, last)
     }

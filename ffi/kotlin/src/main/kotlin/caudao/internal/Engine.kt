@@ -132,8 +132,9 @@ internal class Engine(
         check(answer != BROKEN) { "caudao's native library failed; see standard error" }
         try {
             dispatch()
-        } catch (_: StackOverflowError) {
-            // The caller needs its answer, and the events can wait for the next operation.
+        } catch (_: Throwable) {
+            // It is out of stack or memory, which JNA may report as any error. The caller needs
+            // its answer, and the events can wait for the next operation.
         }
         return answer
     }
