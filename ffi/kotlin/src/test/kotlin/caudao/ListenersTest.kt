@@ -1,5 +1,10 @@
 package caudao
 
+import caudao.ffi.NativeClockChoice
+import caudao.ffi.NativeEngine
+import caudao.internal.Engine
+import caudao.internal.Listeners
+import caudao.internal.NativeLibrary
 import java.util.function.Consumer
 import java.util.logging.Level
 import kotlin.test.Test
@@ -18,6 +23,28 @@ class ListenersTest : BreakerTest() {
         val logs = logsOf { breaker.fail(3) }
         assertSame(error, logs.single { it.level == Level.SEVERE }.thrown)
         breaker.reset()
+        assertEquals(listOf(State.OPEN, State.CLOSED), events.map { it.to })
+    }
+
+    /** A real overflow here can break any class of the JDK's that it finds uninitialized. */
+    @Test
+    fun `a stack overflow while dispatching does not silence them`() {
+        var overflows = true
+        val native = NativeLibrary.use {
+            object : NativeEngine("service", emptyList(), NativeClockChoice.NotGiven) {
+                override fun nextEvent() =
+                    if (overflows) throw StackOverflowError() else super.nextEvent()
+
+                override fun endDispatch() =
+                    if (overflows) throw StackOverflowError() else super.endDispatch()
+            }
+        }
+        val breaker = Breaker(Engine("service", native, Listeners()), emptyMap())
+        val events = breaker.events()
+        breaker.trip()
+        breaker.reset()
+        overflows = false
+        breaker.call {}
         assertEquals(listOf(State.OPEN, State.CLOSED), events.map { it.to })
     }
 

@@ -38,9 +38,6 @@ class SlotTest : BreakerTest() {
         work()
     }
 
-    private fun onSmallStack(work: () -> Unit) =
-        FutureTask(work).also { Thread(null, it, "small stack", 160_000).start() }.get()
-
     private fun freeSlots(breaker: Breaker): Int =
         generateSequence { breaker.tryAcquire() }.toList().onEach { it.ignore() }.size
 
@@ -53,23 +50,12 @@ class SlotTest : BreakerTest() {
         val taken = List(50) { breaker.acquire() }
         // A class whose initializer overflows is unusable for good.
         breaker.work()
-        onSmallStack { repeat(30) { atEachDepth { breaker.work() } } }
+        val overflows = FutureTask { repeat(30) { atEachDepth { breaker.work() } } }
+        Thread(null, overflows, "small stack", 160_000).start()
+        overflows.get()
         collectGarbageUntil("the slots are free") { freeSlots(breaker) >= 50 }
         assertEquals(50, freeSlots(breaker))
         taken.forEach { it.close() }
-    }
-
-    @Test
-    fun `a stack overflow while dispatching does not silence the listeners`() {
-        val breaker = breaker()
-        var last: State? = null
-        breaker.onStateChange { last = it.to }
-        fun flip() = breaker.apply { trip() }.reset()
-        flip()
-        // JNA turns some overflows into other errors.
-        onSmallStack { repeat(5) { atEachDepth { runCatching(::flip) } } }
-        breaker.forceOpen()
-        assertEquals(State.FORCED_OPEN, last)
     }
 
     private val error = Down()
