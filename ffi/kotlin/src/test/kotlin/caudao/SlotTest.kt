@@ -13,7 +13,7 @@ import kotlin.test.assertEquals
 import kotlin.test.assertNotNull
 import kotlin.test.assertNull
 
-/** However a call ends, it frees its bulkhead slot, and only once. */
+/** However a call ends, it frees its bulkhead slot, and only once, even if the stack overflows. */
 class SlotTest : BreakerTest() {
     @Test
     fun `a future that is collected before it completes frees its slot`() {
@@ -47,7 +47,7 @@ class SlotTest : BreakerTest() {
             maxConcurrent = 100
         }
         // Slots that stay taken, so that one which is freed twice shows.
-        val held = List(50) { breaker.acquire() }
+        val taken = List(50) { breaker.acquire() }
         // A class whose initializer overflows is unusable for good.
         breaker.work()
         val overflows = FutureTask { repeat(30) { atEachDepth { breaker.work() } } }
@@ -55,7 +55,7 @@ class SlotTest : BreakerTest() {
         overflows.get()
         collectGarbageUntil("the slots are free") { freeSlots(breaker) >= 50 }
         assertEquals(50, freeSlots(breaker))
-        held.forEach { it.close() }
+        taken.forEach { it.close() }
     }
 
     private val error = Down()
