@@ -65,8 +65,8 @@ fn a_panic_is_ignored_and_returns_the_probe_slot() {
 #[test]
 fn a_judge_can_fail_a_value_and_pass_on_its_hint() {
     let breaker = breaker(&ManualClock::new());
-    let judge = |response: &Result<u16, ()>| http::outcome(response.unwrap(), Some("20"));
-    assert_eq!(breaker.call_with(judge, || Ok(503)), Ok(503));
+    let classifier = |response: &Result<u16, ()>| http::outcome(response.unwrap(), Some("20"));
+    assert_eq!(breaker.call_with(classifier, || Ok(503)), Ok(503));
     let Err(Error::Rejected(rejected)) = breaker.call(|| Ok::<_, ()>(())) else { panic!("it ran") };
     assert_eq!(rejected.to_string(), r#"circuit "service" is open; retry in 20.0s"#);
 }

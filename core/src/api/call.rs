@@ -11,7 +11,7 @@ use crate::host::facts::THREW;
 use crate::host::{Facts, Policy, Step};
 use crate::state::Outcome;
 
-/// The default judge: any error is a failure.
+/// The default classifier: any error is a failure.
 #[inline]
 pub(crate) fn by_result<T, E>(result: &Result<T, E>) -> Outcome {
     if result.is_ok() { Outcome::Success } else { Outcome::Failure }
@@ -28,14 +28,14 @@ impl Breaker {
         self.call_with(by_result, work)
     }
 
-    /// Like [`call`](Self::call), but `judge` says what the result means for the service. The
+    /// Like [`call`](Self::call), but `classifier` says what the result means for the service. The
     /// caller gets the result either way.
     ///
     /// ```
     /// use caudao::{Breaker, Outcome};
     /// use std::io::{self, ErrorKind};
     ///
-    /// fn judge(result: &io::Result<Vec<u8>>) -> Outcome {
+    /// fn classifier(result: &io::Result<Vec<u8>>) -> Outcome {
     ///     match result {
     ///         Err(error) if error.kind() != ErrorKind::NotFound => Outcome::Failure,
     ///         _ => Outcome::Success,
@@ -43,19 +43,19 @@ impl Breaker {
     /// }
     ///
     /// let storage = Breaker::builder("storage").build()?;
-    /// assert!(storage.call_with(judge, || std::fs::read("no such file")).is_err());
+    /// assert!(storage.call_with(classifier, || std::fs::read("no such file")).is_err());
     /// assert_eq!(storage.stats().successes, 1);
     /// # Ok::<(), caudao::ConfigError>(())
     /// ```
     #[inline(always)]
     pub fn call_with<T, E: CallError<K>, K>(
         &self,
-        judge: impl FnOnce(&Result<T, E>) -> Outcome,
+        classifier: impl FnOnce(&Result<T, E>) -> Outcome,
         work: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, Error<E>> {
         let permit = self.acquire()?;
         let result = work();
-        report(permit, &result, judge, Policy::default(), 0);
+        report(permit, &result, classifier, Policy::default(), 0);
         result.map_err(Error::Inner)
     }
 
@@ -84,16 +84,16 @@ impl Breaker {
         self.call_async_with(by_result, work)
     }
 
-    /// [`call_async`](Self::call_async) with a `judge`, as in [`call_with`](Self::call_with).
+    /// [`call_async`](Self::call_async) with a `classifier`, as in [`call_with`](Self::call_with).
     #[inline]
     pub async fn call_async_with<T, E: CallError<K>, K>(
         &self,
-        judge: impl FnOnce(&Result<T, E>) -> Outcome,
+        classifier: impl FnOnce(&Result<T, E>) -> Outcome,
         work: impl IntoFuture<Output = Result<T, E>>,
     ) -> Result<T, Error<E>> {
         let mut permit = self.acquire()?;
         let result = wait(&mut permit, work.into_future()).await;
-        report(permit, &result, judge, Policy::default(), 0);
+        report(permit, &result, classifier, Policy::default(), 0);
         result.map_err(Error::Inner)
     }
 }
@@ -103,17 +103,17 @@ impl Breaker {
 pub(crate) fn report<T, E: CallError<K>, K>(
     permit: Permit<'_>,
     result: &Result<T, E>,
-    judge: impl FnOnce(&Result<T, E>) -> Outcome,
+    classifier: impl FnOnce(&Result<T, E>) -> Outcome,
     policy: Policy,
     retried: u32,
 ) -> Step {
     let Err(error) = result else {
-        permit.report(judge(result));
+        permit.report(classifier(result));
         return Step::Deliver;
     };
     let facts = match error.rejection() {
         Some(inner) => permit.rejected_inside(inner.breaker_id),
-        None => match judge(result) {
+        None => match classifier(result) {
             Outcome::Failure => THREW.into(),
             Outcome::RetryAfter(hint) => Facts { hint, ..THREW.into() },
             excused => excused.into(),

@@ -43,7 +43,7 @@ impl Breaker {
 }
 
 impl Attempts {
-    /// Cancels an attempt that runs this long. That is a failure, whatever the judge would say.
+    /// Cancels an attempt that runs this long. That is a failure, whatever the classifier would say.
     /// It must be longer than zero and at most 365 days.
     pub fn timeout(self, timeout: Duration) -> Result<Self, ConfigError> {
         self.with(Some(timeout), None)
@@ -76,11 +76,11 @@ impl Attempts {
         self.call_with(by_result, start)
     }
 
-    /// [`call`](Self::call) with a `judge`, as in [`Breaker::call_with`]. Only an `Err` that it
+    /// [`call`](Self::call) with a `classifier`, as in [`Breaker::call_with`]. Only an `Err` that it
     /// judges a failure is retried.
     pub async fn call_with<T, E: CallError<K>, K, F: IntoFuture<Output = Result<T, E>>>(
         &self,
-        mut judge: impl FnMut(&Result<T, E>) -> Outcome,
+        mut classifier: impl FnMut(&Result<T, E>) -> Outcome,
         mut start: impl FnMut() -> F,
     ) -> Result<T, Error<E>> {
         let mut permit = self.breaker.acquire()?;
@@ -93,7 +93,7 @@ impl Attempts {
             };
             let (step, result) = match finished {
                 Ok(result) => {
-                    let step = report(permit, &result, &mut judge, self.policy, retried);
+                    let step = report(permit, &result, &mut classifier, self.policy, retried);
                     (step, result.map_err(Error::Inner))
                 }
                 Err(timed_out) => {

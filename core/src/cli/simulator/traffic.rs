@@ -12,7 +12,7 @@ const HEALTHY_BEFORE: f64 = 30.0;
 const HEALTHY_AFTER: f64 = 90.0;
 /// How often the incidents that recur do so.
 const CYCLE: f64 = 30.0;
-const REFUSAL: f64 = 0.002;
+const TIME_TO_REFUSE: f64 = 0.002;
 /// Even a healthy service fails now and then.
 const BACKGROUND_ERRORS: f64 = 0.001;
 /// How long a worker takes between two calls, on average.
@@ -157,7 +157,7 @@ impl Traffic {
         let cycle_left = CYCLE - at % CYCLE;
         let (takes, fate) = if rng.f64() < self.share_down(at) {
             let is_refused = matches!(self.incident, Blip | Crash | Flapping | SlowRecovery);
-            (if is_refused { REFUSAL } else { self.timeout() }, Fate::Doomed)
+            (if is_refused { TIME_TO_REFUSE } else { self.timeout() }, Fate::Doomed)
         } else if latency >= self.timeout() {
             (self.timeout(), Fate::Unlucky)
         } else if rng.f64() < errors {
