@@ -18,7 +18,7 @@ stress-fleet: fleet-members
 
 lint-fleet: node_modules/.package-lock.json
 	cargo clippy --locked -p caudao --all-features --test fleet -- -D warnings
-	npx --no -- biome ci --error-on-warnings --colors=off --config-path node tests/fleet/*.mjs
+	npx --no -- biome ci --error-on-warnings --colors=off tests/fleet/*.mjs
 
 bench-fleet:
 	cargo run --locked --release -p caudao-bench -- fleet

@@ -151,7 +151,7 @@ export const cases = {
     process.on('exit', ...stops)
     const ours = breaker({ fleet }).wrap(work)
     if (!(await fleet.ready(10_000))) throw new Error('Redis did not answer')
-    return { target: null, ours, 'no fleet': breaker().wrap(work) }
+    return { target: 0.9, ours, 'no fleet': breaker().wrap(work) }
   },
   timeout: () => ({
     target: 2,
