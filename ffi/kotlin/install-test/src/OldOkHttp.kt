@@ -25,8 +25,8 @@ fun main() {
         .build()
     for (path in listOf("/ok", "/slow", "/down", "/ok")) {
         val request = Request.Builder().url("http://127.0.0.1:${server.address.port}$path").build()
-        val ending = runCatching { client.newCall(request).execute().use { it.body!!.string() } }
-        val text = ending.getOrElse { (it.cause as? RejectedException)?.reason ?: it.message }
+        val result = runCatching { client.newCall(request).execute().use { it.body!!.string() } }
+        val text = result.getOrElse { (it.cause as? RejectedException)?.reason ?: it.message }
         println("$path $text")
     }
     server.stop(0)

@@ -10,7 +10,7 @@ import kotlin.time.Duration.Companion.milliseconds
 import kotlin.time.Duration.Companion.seconds
 
 class OptionsTest : BreakerTest() {
-    private fun refusal(work: () -> Unit) =
+    private fun errorMessage(work: () -> Unit) =
         assertFailsWith<IllegalArgumentException>(block = work).message
 
     @Test
@@ -25,20 +25,20 @@ class OptionsTest : BreakerTest() {
     fun `nonsense is refused with the option, the value and the rule`() {
         assertEquals(
             "openFor must be a finite duration, got inf",
-            refusal { breaker { openFor = Duration.INFINITE } },
+            errorMessage { breaker { openFor = Duration.INFINITE } },
         )
         assertEquals(
             "slowCall must not be negative, got -1.0",
-            refusal { breaker { slowCall = (-1).seconds } },
+            errorMessage { breaker { slowCall = (-1).seconds } },
         )
         assertEquals(
             "rampUp must be at most 365 days, got 86400000000.0",
-            refusal { breaker { rampUp = 1_000_000.days } },
+            errorMessage { breaker { rampUp = 1_000_000.days } },
         )
-        assertEquals("unknown option slow_call", refusal { breaker { off("slow_call") } })
+        assertEquals("unknown option slow_call", errorMessage { breaker { off("slow_call") } })
         assertEquals(
             "duration must not be negative, got -1.0",
-            refusal {
+            errorMessage {
                 time.advance((-1).seconds)
             },
         )
@@ -61,7 +61,7 @@ class OptionsTest : BreakerTest() {
         val permit = breaker.acquire()
         assertEquals(
             "retryAfter must not be negative, got -1.0",
-            refusal { permit.failure(retryAfter = (-1).seconds) },
+            errorMessage { permit.failure(retryAfter = (-1).seconds) },
         )
         permit.success()
         breaker.assertCounts(successes = 1)

@@ -35,14 +35,14 @@ class RegistryTest : BreakerTest() {
 
     @Test
     fun `mistakes show when it is made, and a bad key evicts nothing`() {
-        fun refusal(work: () -> Any) =
+        fun errorMessage(work: () -> Any) =
             assertFailsWith<IllegalArgumentException> { work() }.message!!
-        assertContains(refusal { registry(maxSize = 0) }, "maxSize")
-        assertContains(refusal { registry { probes = 0 } }, "probes")
+        assertContains(errorMessage { registry(maxSize = 0) }, "maxSize")
+        assertContains(errorMessage { registry { probes = 0 } }, "probes")
         val registry = registry(maxSize = 1).apply { get("kept") }
-        assertContains(refusal { registry[""] }, "name")
-        assertContains(refusal { registry["é".repeat(513)] }, "name")
-        assertContains(refusal { registry["\ud800"] }, "surrogate")
+        assertContains(errorMessage { registry[""] }, "name")
+        assertContains(errorMessage { registry["é".repeat(513)] }, "name")
+        assertContains(errorMessage { registry["\ud800"] }, "surrogate")
         assertEquals(setOf("kept"), registry.names)
     }
 

@@ -76,8 +76,8 @@ internal class Engine(
         retried: Int = 0,
     ): Long = dispatchAfter {
         val retries = policy?.retries ?: 0
-        val retryDelay = policy?.retryDelay.toNanos()
-        finish(address, ticket, flags, status = 0, hint, waited, retried, retries, retryDelay, error)
+        val delay = policy?.retryDelay.toNanos()
+        finish(address, ticket, flags, status = 0, hint, waited, retried, retries, delay, error)
     }
 
     /**
