@@ -247,7 +247,7 @@ public class Breaker internal constructor(
                 // The compiler would fold an `if` here before it copies this to the caller's jumps.
                 succeedIf(jumpedOut, ticket)
             }
-            classifier.returned(ticket, result, followsFutures)
+            classifier.returned(ticket, result, followsFutures, retried = 0)
             return result
         }
         return if (fallsBack) fallback(error!!) else throw error!!

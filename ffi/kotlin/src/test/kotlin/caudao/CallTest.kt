@@ -180,6 +180,14 @@ class CallTest : BreakerTest() {
     }
 
     @Test
+    fun `a retry whose result is a failure does not lengthen the default rule's streak`() {
+        val breaker = Breaker("service") { failureOnResult = { true } }
+        var attempts = 0
+        breaker.callBlocking(retries = 1, Duration.ZERO) { if (attempts++ == 0) down() else "bad" }
+        assertEquals(2L to 1L, breaker.stats().run { failures to streak })
+    }
+
+    @Test
     fun `blocking retries sleep for the hint, and stop when the circuit opens`() {
         val breaker = breaker { retryAfter = { 20.milliseconds } }
         val began = System.nanoTime()

@@ -30,7 +30,7 @@ internal inline fun <T> Breaker.runAttempts(
         if (ticket.isRejected) return fallback(error ?: engine.rejection(ticket)!!)
         val step = engine.finishLaterOnOverflow(ticket) {
             val result = attempt()?.onSuccess {
-                classifier.returned(ticket, it, followsFutures = false)
+                classifier.returned(ticket, it, followsFutures = false, retried)
                 return it
             }
             val thrown = result?.exceptionOrNull() ?: CallTimeoutException(policy.timeout)

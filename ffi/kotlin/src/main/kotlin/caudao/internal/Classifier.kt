@@ -21,8 +21,8 @@ internal class Classifier(private val engine: Engine, given: Given) {
         hooks = hooks + given.filterKeys { it in HOOKS }
     }
 
-    fun returned(ticket: Long, result: Any?, followsFutures: Boolean) {
-        val advice = lazyResults.adviceFor(result) ?: return returnedValue(ticket, result)
+    fun returned(ticket: Long, result: Any?, followsFutures: Boolean, retried: Int) {
+        val advice = lazyResults.adviceFor(result) ?: return returnedValue(ticket, result, retried)
         if (followsFutures && result is CompletionStage<*>) return follow(ticket, result)
         engine.finish(ticket, CALLERS_MISTAKE)
         val type = result?.javaClass?.name
@@ -71,11 +71,11 @@ internal class Classifier(private val engine: Engine, given: Given) {
         return logIfThrown("retryAfter", engine.name) { hintNanos(retryAfter(error)) } ?: 0
     }
 
-    private fun returnedValue(ticket: Long, result: Any?) {
+    private fun returnedValue(ticket: Long, result: Any?, retried: Int) {
         val flags = ask("failureOnResult", result, REPORTED_FAILURE, 0)
         if (flags == 0) return engine.succeed(ticket)
         val hint = if (flags and SKIPS_HINT == 0) responseHint(result) else 0
-        engine.finish(ticket, flags, hint = hint)
+        engine.finish(ticket, flags, hint = hint, retried = retried)
     }
 
     private fun follow(ticket: Long, future: CompletionStage<*>) {
@@ -84,7 +84,7 @@ internal class Classifier(private val engine: Engine, given: Given) {
         future.whenComplete { result, wrapped ->
             permit.report {
                 when (val error = (wrapped as? CompletionException)?.cause ?: wrapped) {
-                    null -> returnedValue(it, result)
+                    null -> returnedValue(it, result, retried = 0)
                     else -> threw(
                         it,
                         error,
