@@ -57,6 +57,11 @@ class ThreadsTest : BreakerTest() {
         }
         val orders = listOf(breaker::trip, breaker::reset, breaker::forceOpen, breaker::forceClosed)
         together(4) { while (heard.get() < 20_000) orders.forEach { it() } }
+        // Each operation dispatches other threads' events for a second at most.
+        do {
+            val before = heard.get()
+            breaker.state
+        } while (heard.get() > before)
         assertTrue(events.zipWithNext().all { (before, after) -> before.to == after.from })
         assertEquals(breaker.state, events.last().to)
     }
