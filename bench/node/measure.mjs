@@ -50,6 +50,8 @@ async function time(name) {
     if (!calls) await warmUp(given[contender.who] ?? bare)
     await nextTurn()
     contender.calls = calls ?? FIRST_CALLS[pace]
+    // Calls that are not in a burst take another path, which must be compiled too.
+    if (pace === 'sparse') await contender.run(50_000)
     if (calls || pace === 'sparse' || pace === 'crowded') continue
     // The quicker of two, so that one pause cannot leave a contender with short rounds.
     const round = () => contender.run(contender.calls)
