@@ -4,7 +4,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -162,14 +162,16 @@ fn sixty_four_threads_on_a_flapping_service() {
             let mut chain = chain.lock().unwrap();
             *chain = (event.to, chain.1 && chain.0 == event.from);
         });
-        let (down, probes) = (AtomicBool::new(false), Mutex::new(HashMap::new()));
+        let (millis, probes) = (AtomicU64::new(0), Mutex::new(HashMap::new()));
         let seen = [(); 3].map(|()| AtomicU64::new(0));
         let call = |index: u64| {
             if index % 100 == 99 {
-                down.fetch_xor(true, SeqCst);
                 std::thread::yield_now();
             }
             clock.advance(Duration::from_millis(1));
+            // It flaps ten times a second, and has long outages for the default rule to open on.
+            let now = millis.fetch_add(1, SeqCst);
+            let is_down = now % 200 >= 100 || now % 8000 >= 5000;
             // Reading takes the lock, so most calls leave it out and keep to the fast path.
             let trial = || Some(breaker.stats()).filter(|stats| stats.state == State::HalfOpen);
             let before = index.is_multiple_of(4).then(trial).flatten().map(|stats| stats.opened);
@@ -179,7 +181,7 @@ fn sixty_four_threads_on_a_flapping_service() {
                     *probes.lock().unwrap().entry(opened).or_insert(0) += 1;
                     std::thread::yield_now();
                 }
-                if down.load(SeqCst) { Err(()) } else { Ok(()) }
+                if is_down { Err(()) } else { Ok(()) }
             });
             seen[result.map_or_else(|error| 1 + usize::from(error.is_rejected()), |()| 0)]
                 .fetch_add(1, SeqCst);
