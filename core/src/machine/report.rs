@@ -55,7 +55,7 @@ impl Machine {
                 Report::Failure { .. } | Report::Cancelled { .. } => SampleEnd::Failed,
                 Report::Ignore | Report::RejectedBySelf => SampleEnd::Ignored,
             };
-            self.tell_rule(ticket, end, world);
+            self.update_rule(ticket, end, world);
         }
         if serial < self.generation.serial {
             return;
@@ -115,7 +115,7 @@ impl Machine {
     pub fn answered(&mut self, ticket: Ticket, world: &impl World) {
         self.start_probe(world);
         let serial = ticket.serial();
-        self.tell_rule(ticket.with(Ticket::ANSWERED), SampleEnd::Answered, world);
+        self.update_rule(ticket.with(Ticket::ANSWERED), SampleEnd::Answered, world);
         if serial < self.generation.serial {
             return;
         }
@@ -132,7 +132,7 @@ impl Machine {
 
     /// Tells the default rule of a sampled call, or of one from before the circuit opened.
     #[inline(never)]
-    fn tell_rule(&mut self, ticket: Ticket, end: SampleEnd, world: &impl World) {
+    fn update_rule(&mut self, ticket: Ticket, end: SampleEnd, world: &impl World) {
         let Some(rule) = &mut self.adaptive else { return };
         let serial = ticket.serial();
         let is_false_alarm = ticket.has(Ticket::SAMPLED)

@@ -162,7 +162,7 @@ impl Adaptive {
             self.backlog.take_if(|backlog| backlog.lead == 0);
         }
         match end {
-            SampleEnd::Answered => {}
+            SampleEnd::Answered => return self.learn_from(&sample, was_overdue, generation, now),
             SampleEnd::Failed => self.longest_wait = self.longest_wait.max(now - sample.start),
             SampleEnd::Ignored => {
                 if let Some(silence) = self.silence.as_mut().filter(|it| serial >= it.first) {
@@ -170,18 +170,25 @@ impl Adaptive {
                 }
             }
         }
-        if end != SampleEnd::Answered {
-            return false;
-        }
+        false
+    }
 
+    /// For a sample that has answered. Says whether it had been taken for a hung call.
+    fn learn_from(
+        &mut self,
+        sample: &Sample,
+        was_overdue: bool,
+        generation: Serial,
+        now: Nanos,
+    ) -> bool {
         let is_false_alarm = was_overdue
-            && self.evidence_from.is_some_and(|from| (from..generation).contains(&serial));
-        self.samples.learn(&sample, now, is_false_alarm);
+            && self.evidence_from.is_some_and(|from| (from..generation).contains(&sample.serial));
+        self.samples.learn(sample, now, is_false_alarm);
         if self.learning_ends == 0 {
             self.learning_ends = sample.start + LEARNING_TAKES;
         }
         self.has_learnt_for_long |= now >= self.learning_ends;
-        if serial > generation {
+        if sample.serial > generation {
             self.silence = None;
         }
         is_false_alarm

@@ -33,6 +33,10 @@ pub(super) struct Outage {
 }
 
 impl Outage {
+    fn new(began: Nanos, calls_before: u64) -> Self {
+        Self { verdict: None, silent_generation: None, began, calls_before, streams_break: false }
+    }
+
     /// The period that costs least in probes sent and in calls rejected after the recovery:
     /// √(2 × the outage's length × the gap between calls × a probe's cost).
     fn period(&self, now: Nanos, calls: u64, longest_wait: Nanos) -> Nanos {
@@ -64,9 +68,7 @@ impl Adaptive {
         let outage = Outage {
             verdict: Some(verdict),
             silent_generation,
-            began,
-            calls_before,
-            streams_break: false,
+            ..Outage::new(began, calls_before)
         };
         self.outage = self.knows_its_service().then(|| Box::new(outage));
     }
@@ -83,14 +85,7 @@ impl Adaptive {
         if is_closed {
             (self.outage, self.longest_wait) = (None, 0);
         } else if self.outage.is_none() && self.knows_its_service() {
-            let outage = Outage {
-                verdict: None,
-                silent_generation: None,
-                began: at,
-                calls_before: calls,
-                streams_break: false,
-            };
-            self.outage = Some(Box::new(outage));
+            self.outage = Some(Box::new(Outage::new(at, calls)));
         }
     }
 

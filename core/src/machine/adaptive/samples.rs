@@ -93,7 +93,7 @@ impl Samples {
 
     /// When a call is overdue.
     pub fn deadline(&self, sample: &Sample) -> Nanos {
-        let proven = self.false_alarm_latency * u64::from(sample.start < self.false_alarm_until);
+        let proven = self.false_alarm_latency_at(sample.start);
         let patience = self.usual_latency.saturating_mul(PATIENCE).max(proven + proven / 2);
         // In whole milliseconds, which every language's unit holds exactly.
         sample.start.saturating_add((patience - patience % MILLISECOND).max(LEAST_PATIENCE))
@@ -120,9 +120,13 @@ impl Samples {
         let latency = (now - sample.start).min(LONG_LATENCY.max(usual.saturating_mul(2)));
         self.usual_latency = latency.max(usual - usual / 32);
         if was_false_alarm {
-            let earlier = self.false_alarm_latency * u64::from(now < self.false_alarm_until);
-            self.false_alarm_latency = latency.max(earlier);
+            self.false_alarm_latency = latency.max(self.false_alarm_latency_at(now));
             self.false_alarm_until = now + FALSE_ALARM_LASTS;
         }
+    }
+
+    /// Zero once it is forgotten.
+    fn false_alarm_latency_at(&self, at: Nanos) -> Nanos {
+        if at < self.false_alarm_until { self.false_alarm_latency } else { 0 }
     }
 }
