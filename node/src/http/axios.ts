@@ -90,9 +90,9 @@ export function breakerAdapter<Adapter extends AnyAdapter>(
   const { key, adapter = axios.defaults.adapter } = options
 
   function targetOf(config: Config): Target | undefined {
-    const url = urlWithOrigin(config)
-    const name = key ? key(config) : originOf(url)
-    return isGiven(name) ? { name, url, signal: config.signal } : undefined
+    const origin = originOf(urlWithOrigin(config))
+    const name = key ? key(config) : origin
+    return isGiven(name) ? { name, origin, signal: config.signal } : undefined
   }
 
   const guarded = guardClient(registry, {

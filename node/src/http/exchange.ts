@@ -15,7 +15,8 @@ export interface Signal {
 /** A request that is to be guarded. */
 export interface Target {
   name: string
-  url: string
+  /** None if the URL is not one of HTTP. */
+  origin: string | undefined
   signal: Signal | null | undefined
 }
 
@@ -39,7 +40,7 @@ export class Exchange {
   /** Whether the origin redirected to another. Then it has answered, whatever the other did. */
   wasSentOn(finalUrl: string | undefined): boolean {
     if (!finalUrl) return false
-    const first = originOf(this.target.url)
+    const first = this.target.origin
     return first !== undefined && first !== (originOf(finalUrl) ?? first)
   }
 

@@ -37,7 +37,7 @@ export function breakerFetch<Fetch extends AnyFetch = typeof fetch>(
     // fetch refuses these without asking the service.
     if (origin === undefined || signal?.aborted) return undefined
     const name = key ? key(new URL(url), init) : origin
-    return isGiven(name) ? { name, url, signal } : undefined
+    return isGiven(name) ? { name, origin, signal } : undefined
   }
 
   const guarded = guardClient(registry, { send, targetOf, networkError, responded, threw })
