@@ -99,13 +99,7 @@ public class Breaker internal constructor(
         wait = { delayBeforeRetry(it) },
         fallback = { (fallback ?: throw it)(it) },
         attempt = {
-            if (timeout ==
-                null
-            ) {
-                runCatching { block() }
-            } else {
-                attemptWithin(timeout, block)
-            }
+            if (timeout == null) runCatching { block() } else attemptWithin(timeout, block)
         },
     )
 

@@ -40,10 +40,7 @@ public fun <T> Flow<T>.guardedBy(
             // Behind a buffer, cancellation is how a collector stops.
             val stopped = emitting || error.isCancellation() || error.isInterrupt()
             if (stopped) {
-                engine.finish(
-                    ticket,
-                    ABANDONED,
-                )
+                engine.finish(ticket, ABANDONED)
             } else {
                 breaker.classifier.threw(ticket, error)
             }
