@@ -24,11 +24,15 @@ export const millis = (seconds) =>
     ? Number(seconds.toExponential().replace(/e(.*)/, (_, power) => `e${Number(power) + 3}`))
     : seconds
 
-export function translate(fields) {
+// A time that the core gave is whole nanoseconds, which a double of seconds may only come near.
+export const expectedMillis = (seconds) =>
+  typeof seconds === 'number' ? Math.round(seconds * 1e9) / 1e6 : seconds
+
+export function translate(fields, toMillis = millis) {
   return Object.fromEntries(
     Object.entries(fields).map(([name, given]) => {
       const value = given === 'NaN' || given === 'Infinity' ? Number(given) : given
-      return [camel(name), DURATION.test(name) ? millis(value) : value]
+      return [camel(name), DURATION.test(name) ? toMillis(value) : value]
     }),
   )
 }

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { Breaker, BulkheadFullError, CircuitOpenError, ManualClock } from 'caudao'
-import { camel, casesIn, millis, translate } from './cases.mjs'
+import { camel, casesIn, expectedMillis, millis, translate } from './cases.mjs'
 import { abortError, collected, deferred, noop, repeat } from './support.mjs'
 
 function unlessRefused(refused, act) {
@@ -78,7 +78,7 @@ async function replay(scenario, style) {
           assert.ok(
             error instanceof (step.reason === 'full' ? BulkheadFullError : CircuitOpenError),
           )
-          const expected = [name, step.reason, millis(step.retry_after)]
+          const expected = [name, step.reason, expectedMillis(step.retry_after)]
           assert.deepEqual([error.breakerName, error.reason, error.retryAfter], expected)
           return true
         },
@@ -119,7 +119,7 @@ async function replay(scenario, style) {
     expect: ({ do: _, rejected_by_reason: byReason, ...fields }) => {
       if (fields.state) assert.equal(breaker.state, fields.state)
       const stats = breaker.stats()
-      assert.deepEqual(stats, { ...stats, ...translate(fields) })
+      assert.deepEqual(stats, { ...stats, ...translate(fields, expectedMillis) })
       assert.deepEqual(stats.rejectedByReason, { ...stats.rejectedByReason, ...byReason })
     },
   }
