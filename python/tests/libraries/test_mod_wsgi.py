@@ -23,6 +23,8 @@ LoadModule authz_core_module {modules}/mod_authz_core.so
 LoadModule wsgi_module {mod_wsgi}
 Listen 127.0.0.1:{port}
 ServerName 127.0.0.1
+# With more, a thread that begins in the sub-interpreter runs its later global requests there too.
+ThreadsPerChild 1
 User nobody
 Group nogroup
 PidFile pid
