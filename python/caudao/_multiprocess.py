@@ -96,8 +96,10 @@ class FileWriter:
             if before is None or counts[index] != before[index]:
                 more = counts[index] - (before[index] if before else 0)
                 counter.labels(name=breaker.name, **labels).inc(more)
+                # Only these count calls. A fleet can open a breaker that nobody calls.
+                if "outcome" in labels or "reason" in labels:
+                    self._dormant.discard(breaker)
         self._counted[breaker] = counts
-        self._dormant.discard(breaker)
 
     def _show(self, readings: Readings) -> None:
         for name in readings.keys() | self._shown.keys():

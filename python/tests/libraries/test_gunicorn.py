@@ -118,3 +118,6 @@ def test_a_fleet_made_before_the_fork_opens_every_worker(tmp_path, redis):
         get("failure")
         shows(get, "caudao_state", "open", value=3)
         shows(get, "caudao_calls_total", "failure", value=1)
+        # The master's copy opens too, but it has had no call, so it stays out of the gauge.
+        eventually(lambda: parse(get("metrics")).get(("caudao_opened_total", NAME)) == 4)
+        shows(get, "caudao_state", "open", value=3)
