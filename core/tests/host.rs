@@ -333,7 +333,7 @@ fn only_the_call_that_opens_it_is_asked_for_its_cause() {
     assert!(!engine.has_events() && !engine.begin_dispatch());
     let causes = std::iter::from_fn(|| engine.next_event()).map(|pending| match pending {
         PendingEvent::Changed { cause, .. } => cause,
-        PendingEvent::GuardedTwice => panic!(),
+        _ => panic!(),
     });
     assert_eq!(Vec::from_iter(causes), [Some(2), None, Some(4)]);
 }

@@ -85,7 +85,7 @@ impl NativeEvent {
                 reason: transition.reason.to_string(),
                 cause: cause.unwrap_or(0),
             }),
-            PendingEvent::GuardedTwice => None,
+            PendingEvent::GuardedTwice | PendingEvent::Forked => None,
         };
         Self { log_line, change }
     }

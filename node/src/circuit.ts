@@ -30,13 +30,13 @@ export class Circuit {
   #successes = 0
   /** With a time window, until when successes may be counted. */
   #countsUntil: number | undefined
-  /** Under the default rule, when the engine wants to see a call again. */
+  /** Under the default rule or in a fleet, when the engine wants to see a call again. */
   #admitsUntil: number | undefined
 
   readonly name: string
   readonly id: number
-  /** With this there is no local count, since the fleet's thread may change the state at any time. */
-  readonly #membership: Handle<'membership'> | undefined
+  /** It is in the fleet for as long as it keeps this. */
+  readonly membership: Handle<'membership'> | undefined
   readonly #engine: Handle<'engine'>
   /** Called after an operation that left events to `dispatch`. */
   readonly onEvents: () => void
@@ -53,7 +53,7 @@ export class Circuit {
     this.clock = options.clock
     this.predicates = options.predicates
     this.onEvents = onEvents
-    this.#membership = options.fleet?.join(this, engine)
+    this.membership = options.fleet?.join(this, engine)
   }
 
   /**
@@ -213,7 +213,6 @@ export class Circuit {
   }
 
   #startLocalCount(): void {
-    if (this.#membership) return
     const now = this.clock.now()
     const count = native.localCount(this.#engine)
     if (count === null) return

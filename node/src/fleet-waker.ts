@@ -21,6 +21,11 @@ export class Waker {
       if (isWarning) onWarning(line)
       else log(line)
     }
-    for (const id of ids) this.#circuits.get(id)?.deref()?.onEvents()
+    for (const id of ids) {
+      const circuit = this.#circuits.get(id)?.deref()
+      // Its local count would go on admitting calls.
+      circuit?.flush()
+      circuit?.onEvents()
+    }
   }
 }

@@ -13,9 +13,9 @@ import { type Handle, native } from './native.js'
 import { warnAtOnce } from './warnings.js'
 
 export interface FleetOptions {
-  /** How many processes must trip before all open. The default is 1. */
+  /** How many processes must be failing before all open. The default is 1. */
   quorum?: number | null | undefined
-  /** Keeps this fleet apart from others on the same server. The default is `caudao`. */
+  /** Keeps this fleet apart from others in the same store. The default is `caudao`. */
   prefix?: string | null | undefined
 }
 
@@ -29,14 +29,15 @@ function closeAtExit(): void {
 }
 
 /**
- * Lets breakers of the same name share one circuit across processes, through Redis or Valkey. No
- * call waits for the server, and without it each breaker decides alone.
+ * Lets breakers of the same name share one circuit across processes, through Redis or Valkey, or on
+ * one host through a folder such as `file:///run/shop/circuits`. No call waits for that store, and
+ * without it each breaker decides alone.
  */
 export class Fleet {
   readonly #handle: Handle<'fleet'>
   readonly #server: string
 
-  /** A malformed URL is an error; an unreachable server is not. */
+  /** A malformed URL is an error; a store that is out of reach is not. */
   constructor(url: string | URL, options: FleetOptions = {}) {
     // These errors show no value, since a misplaced argument may hold a password.
     if (typeof url !== 'string' && !(url instanceof URL)) {
@@ -58,7 +59,7 @@ export class Fleet {
     running.add(handle)
   }
 
-  /** Waits until its breakers have first heard from the server, and says whether they have. */
+  /** Waits until its breakers have heard from the store, and says whether they have. */
   async ready(timeout: number): Promise<boolean> {
     const limit = checkDuration('timeout', timeout)
     return new Promise((resolve) => native.whenReady(this.#handle, limit, resolve))

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 import reprlib
 from collections.abc import Callable
 from functools import partial
@@ -9,10 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from ._classifier import Classifier, raised, split
 from ._errors import new_rejection
 from ._fleet import Fleet, check_fleet
+from ._fork import note_use
 from ._libraries import load_libraries
 from ._listeners import Listeners
 from ._log import log
-from ._native import Circuit, note_fork
+from ._native import Circuit
 from ._pending import finish_when_done
 from ._records import Event, State, Stats
 from ._wrap import call_other, wrap
@@ -24,9 +24,6 @@ if TYPE_CHECKING:
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NO_FUNCTION: Any = object()
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=note_fork)
 
 
 class Breaker(Circuit):
@@ -45,6 +42,7 @@ class Breaker(Circuit):
     def __init__(
         self, name: str, *, fleet: Fleet | None = None, **options: Unpack[Options]
     ) -> None:
+        note_use()
         check_fleet(fleet)
         if not isinstance(name, str):
             raise TypeError(f"name must be a string, got {reprlib.repr(name)}")
@@ -115,6 +113,8 @@ class Breaker(Circuit):
 
 
 def _on_event(breaker: Breaker, line: tuple[bool, str] | None, change: Any) -> None:
+    # The core sends an empty event for the first use after a fork.
+    note_use()
     if line is not None:
         log(*line)
     if change is not None:

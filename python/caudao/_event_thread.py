@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from weakref import ref
 
 from . import _native
+from ._fork import is_unused_child, note_use, on_first_use_in_child
 from ._log import log, report_callback_error
 
 if TYPE_CHECKING:
@@ -26,12 +27,9 @@ class EventThread:
         self._breakers: dict[int, ref[Breaker]] = {}
         self._start()
         atexit.register(self._stop)
+        on_first_use_in_child(self._restart)
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(
-                before=_native.pause_fleets,
-                after_in_parent=_native.resume_fleets,
-                after_in_child=self._in_child,
-            )
+            os.register_at_fork(after_in_child=lambda: self._wakeups.close())
 
     def add(self, breaker: Breaker) -> None:
         # The callback of a `WeakValueDictionary` is Python code, which the collector could run
@@ -41,6 +39,7 @@ class EventThread:
 
     def wait(self, ask: Callable[[int], None]) -> bool:
         """Block until the native side answers on the socket that `ask` is given."""
+        note_use()
         with _connect(ask) as answers:
             return _receive(answers)
 
@@ -75,12 +74,14 @@ class EventThread:
                     # There is no caller to pass it to, and other listeners still need this thread.
                     report_callback_error("a listener", breaker.name)
 
-    def _in_child(self) -> None:
-        self._wakeups.close()
-        _native.restart_fleets()
+    def _restart(self) -> None:
+        # If no hook has closed it, its number may by now be another file's.
+        self._wakeups.detach()
         self._start()
 
     def _stop(self) -> None:
+        if is_unused_child():
+            return
         self.wait(_native.when_all_closed)
         # Python aborts if a daemon thread is stopped while it writes to stderr.
         _native.remove_waker()

@@ -3,6 +3,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ._fork import note_use
 from ._native import Membership, check_duration
 
 if TYPE_CHECKING:
@@ -11,21 +12,24 @@ if TYPE_CHECKING:
 
 
 class Fleet:
-    """Lets breakers of the same name share one circuit across processes, through Redis or Valkey.
+    """Lets breakers of the same name share one circuit across processes.
 
-    No call waits for Redis, and without it each breaker decides alone. `quorum` processes must
-    trip before all open; the default is 1. `prefix` keeps fleets on one server apart. A malformed
-    URL raises `ValueError`, and an unreachable server does not.
+    `url` names a Redis or Valkey server, or for the processes of one host a folder, as in
+    `file:///run/shop/circuits`. No call waits for that store, and without it each breaker decides
+    alone. `quorum` processes must be failing before all open; the default is 1. `prefix` keeps
+    fleets in one store apart. A malformed URL raises `ValueError`, and a store that is out of
+    reach does not.
     """
 
     def __init__(self, url: str, *, quorum: int | None = None, prefix: str | None = None) -> None:
         from ._event_thread import event_thread  # Only a program with a fleet needs it.
 
+        note_use()
         self._event_thread = event_thread
         self._membership = Membership(url, quorum, prefix)
 
     def ready(self, timeout: Duration) -> bool:
-        """Wait until its breakers have first heard from Redis, and say whether they have.
+        """Wait until its breakers have heard from the store, and say whether they have.
 
         It blocks, so in a coroutine write `await asyncio.to_thread(fleet.ready, 1)`.
         """

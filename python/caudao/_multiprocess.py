@@ -15,6 +15,7 @@ from typing import Any
 from prometheus_client import Counter, Gauge
 
 from ._breaker import Breaker
+from ._fork import is_unused_child, on_first_use_in_child
 from ._log import logger
 from ._metrics import METRICS, Metric, Readings, Sources, read
 
@@ -49,12 +50,9 @@ class FileWriter:
         self._dormant: set[Breaker] = set()
         self._start()
         atexit.register(self._stop)
+        on_first_use_in_child(self._restart)
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(
-                before=self._before_fork,
-                after_in_parent=lambda: self._lock.release(),
-                after_in_child=self._in_child,
-            )
+            os.register_at_fork(before=self._before_fork, after_in_parent=self._after_fork)
 
     def _start(self) -> None:
         # Reentrant, since reading a breaker may run a listener, which may fork.
@@ -113,14 +111,18 @@ class FileWriter:
 
     def _stop(self) -> None:
         self._stopped = True
-        self._write()
+        if not is_unused_child():
+            self._write()
 
     def _before_fork(self) -> None:
-        self._lock.acquire()
-        self._write(withdraw=True)
+        if not is_unused_child():
+            self._lock.acquire()
+            self._write(withdraw=True)
 
-    def _in_child(self) -> None:
-        # What the child inherits is the parent's to count.
-        self._counted = {breaker: self._counts(breaker) for breaker in self.sources.breakers()}
-        self._dormant = set(self._counted)
+    def _after_fork(self) -> None:
+        if not is_unused_child():
+            self._lock.release()
+
+    def _restart(self) -> None:
+        self._dormant, self._shown = set(self._counted), {}
         self._start()

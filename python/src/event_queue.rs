@@ -6,33 +6,46 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::mem;
 use std::net::TcpStream;
 #[cfg(unix)]
 pub use std::os::fd::{FromRawFd, RawFd as Handle};
 #[cfg(windows)]
 pub use std::os::windows::io::{FromRawSocket, RawSocket as Handle};
+use std::{mem, process};
 
 use caudao::host::LogLevel;
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
-/// One end of a `socket.socketpair`.
-pub struct Waker(TcpStream);
+/// One end of a `socket.socketpair`. A forked child neither writes to its parent's nor closes it,
+/// since its number may by now be another file's.
+pub struct Waker {
+    socket: Option<TcpStream>,
+    process: u32,
+}
 
 impl Waker {
     pub fn new(socket: Handle) -> Self {
         // SAFETY: the package passes only what `socket.detach` gave, which nothing else owns.
         #[cfg(unix)]
-        return Self(unsafe { TcpStream::from_raw_fd(socket) });
+        let socket = unsafe { TcpStream::from_raw_fd(socket) };
         // SAFETY: as above.
         #[cfg(windows)]
-        return Self(unsafe { TcpStream::from_raw_socket(socket) });
+        let socket = unsafe { TcpStream::from_raw_socket(socket) };
+        Self { socket: Some(socket), process: process::id() }
     }
 
     pub fn wake(&self, answer: bool) {
-        // It fails only if nobody is waiting any more.
-        let _ = (&self.0).write_all(&[answer.into()]);
+        if let Some(mut socket) = self.socket.as_ref().filter(|_| self.process == process::id()) {
+            // It fails only if nobody is waiting any more.
+            let _ = socket.write_all(&[answer.into()]);
+        }
+    }
+}
+
+impl Drop for Waker {
+    fn drop(&mut self) {
+        mem::forget(self.socket.take_if(|_| self.process != process::id()));
     }
 }
 

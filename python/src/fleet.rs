@@ -86,18 +86,3 @@ pub fn when_all_closed(socket: Handle) {
     }
     wake_if_last(waker);
 }
-
-#[pyfunction]
-pub fn pause_fleets() {
-    Fleet::before_fork();
-}
-
-#[pyfunction]
-pub fn resume_fleets() {
-    Fleet::after_fork_in_parent();
-}
-
-#[pyfunction]
-pub fn restart_fleets() {
-    Fleet::after_fork_in_child();
-}

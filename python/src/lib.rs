@@ -40,16 +40,12 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(event_queue::remove_waker, module),
         wrap_pyfunction!(event_queue::set_waker, module),
         wrap_pyfunction!(event_queue::take_pending, module),
-        wrap_pyfunction!(fleet::pause_fleets, module),
-        wrap_pyfunction!(fleet::restart_fleets, module),
-        wrap_pyfunction!(fleet::resume_fleets, module),
         wrap_pyfunction!(fleet::when_all_closed, module),
         wrap_pyfunction!(guarded::guard, module),
         wrap_pyfunction!(metrics::metrics, module),
         wrap_pyfunction!(check_duration, module),
         wrap_pyfunction!(check_policy, module),
         wrap_pyfunction!(is_http_failure, module),
-        wrap_pyfunction!(note_fork, module),
         wrap_pyfunction!(origin, module),
         wrap_pyfunction!(parse_retry_after, module),
         wrap_pyfunction!(rejection_message, module),
@@ -57,6 +53,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     ] {
         module.add_function(function?)?;
     }
+    caudao::host::watch_forks();
     coroutine::add_methods(module.py())
 }
 
@@ -118,11 +115,6 @@ fn rejection_message(name: &str, reason: &str, retry_after: Option<f64>) -> Opti
     let reason = *RejectReason::ALL.iter().find(|known| known.as_str() == reason)?;
     let retry_after = retry_after.and_then(|wait| Duration::try_from_secs_f64(wait).ok());
     Some(Rejection::new(reason, retry_after).message(name))
-}
-
-#[pyfunction]
-fn note_fork() {
-    caudao::host::note_fork();
 }
 
 /// A clock for tests. It starts at zero, moves only by hand, and may serve many breakers.

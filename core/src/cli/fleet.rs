@@ -5,22 +5,21 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use redis::RedisResult;
-use serde::Serialize;
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
+use super::circuit::{Circuit, Records};
 use super::{Outcome, print_json, print_table};
-use crate::fleet::{Address, Cache, DEFAULT_PREFIX, Millis, Record, Sender, Store};
-use crate::machine::{Task, Update};
+use crate::fleet::{Address, DEFAULT_PREFIX, Order, Record, Store, Writing};
 use crate::options::check_name;
 use crate::state::State;
 
-/// How soon `watch` notices what is not announced: votes, and periods that end.
+/// How soon `watch` notices a period that has ended, or a store that has gone.
 const WATCH_GAP: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub(super) struct Server {
-    /// The fleet's Redis or Valkey, such as redis://localhost
+    /// The fleet's store, such as redis://localhost or file:///run/shop/circuits
     #[arg(long, env = "CAUDAO_REDIS_URL", hide_env_values = true)]
     url: String,
     /// The fleet's prefix
@@ -36,86 +35,31 @@ pub(super) struct Target {
     server: Server,
 }
 
-#[derive(Serialize)]
-struct Circuit {
-    name: String,
-    state: State,
-    manual: bool,
-    /// Seconds until half-open.
-    retry_after: Option<f64>,
-    /// Seconds since it last opened, closed or was forced.
-    age: f64,
-    votes: usize,
-    #[serde(skip)]
-    epoch: u64,
-}
-
-impl Circuit {
-    fn new(name: &str, record: &Record, now: Millis) -> Self {
-        let seconds = |from: Millis, to: Millis| to.saturating_sub(from) as f64 / 1000.0;
-        let is_open = record.state == State::Open && record.open_until > now;
-        Self {
-            name: name.to_owned(),
-            state: if record.state == State::Open && !is_open {
-                State::HalfOpen
-            } else {
-                record.state
-            },
-            manual: record.manual,
-            retry_after: is_open.then(|| seconds(now, record.open_until)),
-            age: seconds(record.since, now),
-            votes: record.votes.values().filter(|&&ends| ends > now).count(),
-            epoch: record.epoch,
-        }
-    }
-
-    /// A name must not be able to break the table or steer the terminal.
-    fn shown_name(&self) -> String {
-        let shown = |letter: char| match letter.is_control() {
-            true => letter.escape_default().to_string(),
-            false => letter.to_string(),
-        };
-        self.name.chars().map(shown).collect()
-    }
-
-    fn row(&self) -> String {
-        let whole = |seconds: f64| humantime::format_duration(Duration::from_secs(seconds as u64));
-        let by = if self.manual { "hand" } else { "members" };
-        let left = self.retry_after.map_or("-".into(), |left| whole(left.ceil()).to_string());
-        let Self { state, votes, .. } = self;
-        format!("{}\t{state}\t{left}\t{} ago\t{by}\t{votes}", self.shown_name(), whole(self.age))
-    }
-}
-
-fn circuits(cache: &Cache) -> BTreeMap<String, Circuit> {
-    let now = cache.now();
-    cache.records().map(|(name, record)| (name.clone(), Circuit::new(name, record, now))).collect()
-}
-
-async fn read(store: &Store) -> RedisResult<Cache> {
-    let mut cache = Cache::default();
-    cache.refresh(store.read(None).await?);
-    Ok(cache)
-}
-
 fn block_on<T>(
     server: &Server,
-    work: impl AsyncFnOnce(&Address) -> RedisResult<T>,
+    work: impl AsyncFnOnce(&Address) -> io::Result<T>,
 ) -> Result<T, Box<dyn std::error::Error>> {
     let address = Address::new(&server.url, &server.prefix)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(work(&address));
     runtime.shutdown_background();
-    result.map_err(|error| {
-        format!("cannot use the fleet at {address}: {}", address.explain(&error)).into()
-    })
+    result.map_err(|error| format!("cannot use the fleet at {address}: {error}").into())
+}
+
+async fn read_all(store: &mut Store) -> io::Result<BTreeMap<String, Records>> {
+    let mut circuits = BTreeMap::<_, Records>::new();
+    for record in store.list(true).await?.records {
+        circuits.entry(record.name().to_owned()).or_default().add(record);
+    }
+    Ok(circuits)
 }
 
 pub(super) fn status(server: &Server, json: bool) -> Outcome {
-    let cache = block_on(server, async |address| {
-        read(&Store::connect(address, Arc::default()).await?).await
+    let circuits = block_on(server, async |address| {
+        let mut store = Store::connect(address, Arc::default()).await?;
+        let all = read_all(&mut store).await?;
+        Ok(Vec::from_iter(all.iter().filter_map(|(name, it)| it.circuit(name, store.now()))))
     })?;
-    let circuits = Vec::from_iter(circuits(&cache).into_values());
     if json {
         return print_json(&circuits);
     }
@@ -129,15 +73,12 @@ pub(super) fn status(server: &Server, json: bool) -> Outcome {
 pub(super) fn order(target: &Target, state: State, json: bool) -> Outcome {
     let Target { name, server } = target;
     check_name(name)?;
-    let update = Update { epoch: 0, task: Task::Order { state, period: 0, age: 0 }, generation: 0 };
-    let answer = block_on(server, async |address| {
-        Store::connect(address, Arc::default()).await?.send(name, update, Sender::default()).await
+    let answers = block_on(server, async |address| {
+        let mut store = Store::connect(address, Arc::default()).await?;
+        store.order(&[(name.clone(), Order::new(state, store.now(), 0), Writing::Given)]).await
     })?;
-    let record = answer
-        .record
-        .filter(|_| answer.began_epoch)
-        .ok_or("a later order stands, or the fleet holds its most circuits")?;
-    let circuit = Circuit::new(name, &record, record.since);
+    let [(order, true)] = answers[..] else { return Err("a later order stands".into()) };
+    let circuit = Circuit::ordered(name, &order, order.since);
     match json {
         true => print_json(&circuit),
         false => Ok(writeln!(io::stdout(), "{} is {}", circuit.shown_name(), circuit.state)?),
@@ -151,9 +92,9 @@ pub(super) fn watch(server: &Server, json: bool) -> Outcome {
         let mut store = Store::connect(address, wake.clone()).await?;
         let mut screen = Screen { json, shown: BTreeMap::new() };
         loop {
-            match screen.follow(&store, &wake).await {
+            match screen.follow(&mut store, &wake).await {
                 Ok(unprintable) => return Ok(unprintable),
-                Err(error) => eprintln!("lost the fleet at {address}: {}", address.explain(&error)),
+                Err(error) => eprintln!("lost the fleet at {address}: {error}"),
             }
             store = loop {
                 tokio::time::sleep(WATCH_GAP).await;
@@ -167,46 +108,56 @@ pub(super) fn watch(server: &Server, json: bool) -> Outcome {
 
 struct Screen {
     json: bool,
-    shown: BTreeMap<String, (u64, State, usize)>,
+    shown: BTreeMap<String, (u64, State, u32)>,
 }
 
 impl Screen {
-    async fn follow(&mut self, store: &Store, wake: &Notify) -> RedisResult<Outcome> {
+    async fn follow(&mut self, store: &mut Store, wake: &Notify) -> io::Result<Outcome> {
+        let (mut circuits, mut check_at) = (read_all(store).await?, Instant::now());
         loop {
-            let mut cache = read(store).await?;
-            let reread_at = tokio::time::Instant::now() + WATCH_GAP;
-            loop {
-                if let Err(error) = self.show(&cache) {
-                    return Ok(Err(error));
-                }
-                if tokio::time::timeout_at(reread_at, wake.notified()).await.is_err() {
-                    break;
-                }
-                store.drain_into(&mut cache);
+            let mut news = store.receive()?;
+            let is_time = Instant::now() >= check_at;
+            if news.is_none() || (is_time && !store.is_intact(&[]).await?) {
+                (circuits, news) = (read_all(store).await?, None);
             }
+            let mut changed = Vec::new();
+            for record in news.into_iter().flatten() {
+                if !matches!(&record, Record::Report(report) if !report.lasting) {
+                    let name = record.name().to_owned();
+                    let records = circuits.entry(name.clone()).or_default();
+                    records.add(record);
+                    changed.extend(records.circuit(&name, store.now()));
+                }
+            }
+            if is_time {
+                check_at = Instant::now() + WATCH_GAP;
+                circuits.retain(|name, it| {
+                    it.circuit(name, store.now()).map(|it| changed.push(it)).is_some()
+                });
+                self.shown.retain(|name, _| circuits.contains_key(name));
+            }
+            if let Err(error) = changed.iter().try_for_each(|circuit| self.show(circuit)) {
+                return Ok(Err(error));
+            }
+            let _ =
+                tokio::time::timeout(store.polling().unwrap_or(WATCH_GAP), wake.notified()).await;
         }
     }
 
-    fn show(&mut self, cache: &Cache) -> Outcome {
-        let before = std::mem::take(&mut self.shown);
-        for (name, circuit) in circuits(cache) {
-            let look = (circuit.epoch, circuit.state, circuit.votes);
-            if before.get(&name) != Some(&look) {
-                self.print(&circuit)?;
-            }
-            self.shown.insert(name, look);
+    fn show(&mut self, circuit: &Circuit) -> Outcome {
+        let look = (circuit.version, circuit.state, circuit.votes);
+        if self.shown.insert(circuit.name.clone(), look) == Some(look) {
+            return Ok(());
         }
-        Ok(())
-    }
-
-    fn print(&self, circuit: &Circuit) -> Outcome {
         if self.json {
             return print_json(circuit);
         }
         let detail = match (circuit.retry_after, circuit.votes) {
             (Some(left), _) => format!(" for {left:.1} s"),
-            (None, 0) => String::new(),
-            (None, votes) => format!(", votes to open: {votes}"),
+            (None, votes @ 1..) if circuit.state == State::Closed => {
+                format!(", votes to open: {votes}")
+            }
+            (None, _) => String::new(),
         };
         let time = humantime::format_rfc3339_seconds(SystemTime::now());
         Ok(writeln!(io::stdout(), "{time}  {} is {}{detail}", circuit.shown_name(), circuit.state)?)

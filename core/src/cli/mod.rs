@@ -1,5 +1,6 @@
 //! The `caudao` command. It is in the library so that the Python wheel can run it too.
 
+mod circuit;
 mod fleet;
 mod simulate;
 mod simulator;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::events::Position;
 use super::{Engine, Inner, Moment};
 use crate::clock::{self, Nanos, Stamp};
-use crate::machine::{Rejection, Report};
+use crate::machine::{Output, Rejection, Report};
 use crate::state::{RejectReason, State};
 use crate::ticket::Ticket;
 
@@ -113,7 +113,9 @@ impl<C> Engine<C> {
         self.bring_up_to_date(machine, &moment);
         let outputs_before = machine.outputs.len();
         machine.report(ticket, report, &moment);
-        let opened = machine.outputs.len() > outputs_before && machine.state() == State::Open;
+        let changed = |output: &Output| matches!(output, Output::Changed(_));
+        let opened =
+            machine.outputs[outputs_before..].iter().any(changed) && machine.state() == State::Open;
 
         let (state, config) = (machine.state(), machine.config());
         let admits = state.is_closed() || (config.shadow && state != State::ForcedOpen);

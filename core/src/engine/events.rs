@@ -23,6 +23,8 @@ pub enum PendingEvent<C> {
     },
     /// A probe was refused by its own breaker. This is only logged, and only once.
     GuardedTwice,
+    /// This is the first use of any breaker since a fork, and so the time to start threads anew.
+    Forked,
 }
 
 /// How loudly to log an event.
@@ -39,12 +41,16 @@ impl<C> PendingEvent<C> {
     /// is back, and none for the probes between.
     pub fn log_line(&self, name: &str) -> Option<(LogLevel, String)> {
         // Debug formatting quotes the name and escapes its line breaks.
-        let &Self::Changed { transition: Transition { from, to, reason }, .. } = self else {
-            let line = format!(
-                "circuit {name:?} guards the same call twice, so its probes refuse themselves \
-                 and count as passed: remove one of the guards"
-            );
-            return Some((LogLevel::Warning, line));
+        let Transition { from, to, reason } = match *self {
+            Self::Changed { transition, .. } => transition,
+            Self::GuardedTwice => {
+                let line = format!(
+                    "circuit {name:?} guards the same call twice, so its probes refuse themselves \
+                     and count as passed: remove one of the guards"
+                );
+                return Some((LogLevel::Warning, line));
+            }
+            Self::Forked => return None,
         };
         let level = match (from, to) {
             (_, State::Closed) => LogLevel::Info,

@@ -3,8 +3,12 @@
 use std::time::Duration;
 
 use super::Engine;
+use crate::clock::{MILLISECOND, Nanos};
 use crate::machine::{FastMode, World};
 use crate::ticket::Ticket;
+
+/// A fleet's thread may open the circuit while the host is too busy to be told.
+const LONGEST_IN_A_FLEET: Nanos = 100 * MILLISECOND;
 
 /// Permission for a host to admit calls and count them and their successes by itself.
 ///
@@ -17,7 +21,7 @@ pub struct LocalCount {
     pub ticket: Ticket,
     /// With a time window: for how long from now successes may be counted.
     pub lasts: Option<Duration>,
-    /// Under the default rule: for how long from now calls may be admitted.
+    /// Under the default rule, or in a fleet: for how long from now calls may be admitted.
     pub admits_for: Option<Duration>,
 }
 
@@ -36,10 +40,12 @@ impl<C> Engine<C> {
                 FastMode::Sample { generation, .. } => (generation, None),
                 FastMode::Reject { .. } | FastMode::Nothing => return None,
             };
+            machine.share_counts_late();
+            let in_fleet = machine.is_in_fleet().then_some(LONGEST_IN_A_FLEET);
             Some(LocalCount {
                 ticket: Ticket::new(generation, 0),
                 lasts: until.map(|until| Duration::from_nanos(until - moment.now())),
-                admits_for: machine.next_sample_in(moment).map(Duration::from_nanos),
+                admits_for: machine.next_sample_in(moment).or(in_fleet).map(Duration::from_nanos),
             })
         })
     }

@@ -3,6 +3,7 @@
 mod calls;
 mod events;
 mod fast_path;
+mod fork;
 mod local_count;
 mod protection;
 mod sharing;
@@ -10,14 +11,14 @@ mod stripes;
 mod thread_index;
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use smol_str::SmolStr;
 
 use crate::clock::{self, Clock, Nanos};
 use crate::machine::{Command, FastMode, Machine, Output, World};
-use crate::options::{Config, ConfigError, ConfigErrorKind, Options, check_name};
+use crate::options::{Config, ConfigError, Options, check_name};
 use crate::state::State;
 use crate::stats::Stats;
 use crate::sync::{AtomicBool, Mutex, MutexGuard, Ordering};
@@ -25,6 +26,9 @@ use events::EventQueue;
 pub(crate) use events::log;
 pub use events::{LogLevel, PendingEvent};
 use fast_path::FastPath;
+#[cfg(feature = "redis")]
+pub(crate) use fork::{count as forks, on_first_use_after_fork};
+pub use fork::{note_fork, watch_forks};
 pub use local_count::LocalCount;
 pub use protection::Member;
 pub(crate) use protection::{ChangeNotifier, Review};
@@ -37,13 +41,7 @@ const LONGEST_WAIT: Nanos = 1_000_000_000;
 /// A manual clock can jump at any moment.
 const LONGEST_MANUAL_WAIT: Nanos = 10_000_000;
 
-static FORKS: AtomicU32 = AtomicU32::new(0);
 static ENGINES: AtomicU64 = AtomicU64::new(0);
-
-/// Call this in a forked child, so that every engine forgets the threads that did not survive.
-pub fn note_fork() {
-    FORKS.fetch_add(1, Ordering::Relaxed);
-}
 
 /// Uniform in `0.0..1.0`. It asks the system each time, so forked workers draw different values.
 pub(crate) fn random_share() -> f64 {
@@ -125,7 +123,7 @@ impl<C> Engine<C> {
                 events: EventQueue::new(),
                 on_change: None,
                 fleet: None,
-                forks_seen: FORKS.load(Ordering::Relaxed),
+                forks_seen: fork::count(),
             }),
         })
     }
@@ -178,10 +176,8 @@ impl<C> Engine<C> {
             self.bring_up_to_date(&mut inner.machine, &moment);
             let config = inner.machine.config().with(options)?;
             if let Some(clock) = options.given_clock().filter(|&clock| *clock != inner.clock) {
-                if inner.machine.is_in_fleet() {
-                    let message = "clock cannot be changed for a breaker in a fleet".into();
-                    return Err(ConfigError::new(ConfigErrorKind::Range, message));
-                }
+                // Only tests change the clock, and they must not steer a real fleet.
+                inner.machine.leave_fleet();
                 moment = Moment::new(clock);
                 inner.clock = clock.clone();
                 self.manual_clock.store(*clock != Clock::System, Ordering::Relaxed);
@@ -252,7 +248,7 @@ impl<C> Engine<C> {
     #[inline(always)]
     fn lock(&self) -> MutexGuard<'_, Inner<C>> {
         let mut inner = self.inner.lock();
-        let forks = FORKS.load(Ordering::Relaxed);
+        let forks = fork::count();
         if inner.forks_seen != forks {
             self.forget_other_threads(&mut inner, forks);
         }
@@ -264,6 +260,9 @@ impl<C> Engine<C> {
         inner.forks_seen = forks;
         inner.machine.forget_calls_in_flight();
         inner.events.forget_other_threads();
+        if fork::note_use() {
+            inner.events.push(PendingEvent::Forked);
+        }
         self.publish(inner);
     }
 
@@ -290,13 +289,13 @@ impl<C> Inner<C> {
             match output {
                 Output::Changed(transition) => {
                     self.events.push(PendingEvent::Changed { transition, cause: None });
+                    self.on_change.take().into_iter().for_each(|on_change| on_change.notify());
                 }
                 Output::GuardedTwice => self.events.push(PendingEvent::GuardedTwice),
-                Output::FleetUpdate => self.fleet.iter().for_each(|fleet| fleet.notify()),
+                Output::FleetUpdate { is_urgent } => {
+                    self.fleet.iter().for_each(|fleet| fleet.notify(is_urgent));
+                }
             }
-        }
-        if let Some(on_change) = self.on_change.take() {
-            on_change.notify();
         }
     }
 }

@@ -1,45 +1,34 @@
 //! What a fleet asks of an engine.
-#![cfg_attr(not(feature = "redis"), allow(dead_code))]
 
+#[cfg(feature = "redis")]
 use super::Engine;
-use crate::machine::{SharedState, Update};
+#[cfg(feature = "redis")]
+use crate::machine::{Message, Order, Update};
 
-/// How an engine wakes its fleet.
+/// How an engine reaches its fleet.
 pub(crate) trait FleetNotifier: Send + Sync {
-    /// The engine has an update. This is called under its lock.
-    fn notify(&self);
+    /// The engine wants to be polled. This is called under its lock.
+    fn notify(&self, is_urgent: bool);
 }
 
+#[cfg(feature = "redis")]
 impl<C> Engine<C> {
-    pub(crate) fn join_fleet(&self, fleet: Box<dyn FleetNotifier>) {
+    pub(crate) fn join_fleet(&self, fleet: Box<dyn FleetNotifier>, quorum: u32) {
         let _replaced = self.locked(|inner| {
-            inner.machine.join_fleet();
+            inner.machine.join_fleet(quorum);
             inner.fleet.replace(fleet)
         });
     }
 
-    pub(crate) fn receive(&self, shared_state: Option<SharedState>, connected: bool) {
-        self.operate(|machine, moment| machine.receive(shared_state, connected, moment));
-    }
-
-    pub(crate) fn update(&self, renew: bool) -> Option<Update> {
-        self.operate(|machine, moment| machine.update(renew, moment))
-    }
-
-    pub(crate) fn acknowledge(
-        &self,
-        update: Update,
-        began: Option<u64>,
-        shared_state: Option<SharedState>,
-    ) {
-        // One operation, so that no call slips through between the two.
+    /// One operation, so that no call slips through between the order and the message.
+    pub(crate) fn receive(&self, order: Option<(Order, bool)>, message: Option<Message>) {
         self.operate(|machine, moment| {
-            machine.acknowledge(update, began, shared_state);
-            machine.receive(shared_state, true, moment);
+            order.into_iter().for_each(|(order, is_own)| machine.obey(order, is_own, moment));
+            message.into_iter().for_each(|message| machine.hear(message, moment));
         });
     }
 
-    pub(crate) fn has_order(&self) -> bool {
-        self.locked(|inner| inner.machine.has_order())
+    pub(crate) fn poll(&self, allows_routine: bool) -> Update {
+        self.operate(|machine, moment| machine.poll(allows_routine, moment))
     }
 }

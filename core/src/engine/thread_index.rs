@@ -7,7 +7,7 @@
 pub(super) const NOBODY: u64 = u64::MAX;
 
 #[cfg(not(caudao_loom))]
-pub(super) use real::{assign, current};
+pub(super) use real::{assign, current, forget};
 
 #[cfg(not(caudao_loom))]
 mod real {
@@ -52,6 +52,11 @@ mod real {
         INDEX.get()
     }
 
+    /// Sends this thread's next call to the lock, where it gets its index back.
+    pub fn forget() {
+        INDEX.set(NOBODY);
+    }
+
     pub fn assign() -> u64 {
         if current() == NOBODY {
             // The owner is gone if another thread-local's destructor is calling.
@@ -64,6 +69,9 @@ mod real {
 
 #[cfg(caudao_loom)]
 pub(super) use assign as current;
+
+#[cfg(caudao_loom)]
+pub(super) fn forget() {}
 
 /// Loom's threads share one real thread, so they are numbered in the order they ask.
 #[cfg(caudao_loom)]

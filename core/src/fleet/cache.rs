@@ -1,111 +1,109 @@
-//! This process's copy of the fleet's records. Only circuits in trouble, or lately so, have one.
+//! This process's copy of the store's records, from which a new breaker learns without waiting.
 
 use std::collections::HashMap;
 
-use super::record::{Millis, Notification, ORDER_MEMORY, Record};
-use super::store::Reading;
-use crate::clock;
-use crate::state::State;
+use super::record::{Millis, Order, Report};
+use crate::clock::{self, MILLISECOND, Nanos};
+use crate::machine::{self, MemberId, Message};
+use crate::options::MAX_SPAN;
+
+/// The most circuits to keep that this process has no breaker for.
+const MOST_FOREIGN: usize = 10_000;
+
+/// A record, with its age on this process's own clock, which no change to the store's can move.
+#[derive(Clone)]
+pub(super) struct Dated<T> {
+    pub record: T,
+    learnt_at: Nanos,
+    age_then: Millis,
+}
+
+impl<T> Dated<T> {
+    pub fn new(record: T, age: Millis) -> Self {
+        Self { record, learnt_at: clock::system::now(), age_then: age }
+    }
+
+    fn age(&self) -> Nanos {
+        (span(self.age_then) + (clock::system::now() - self.learnt_at)).min(MAX_SPAN)
+    }
+}
+
+fn span(millis: Millis) -> Nanos {
+    millis.saturating_mul(MILLISECOND).min(MAX_SPAN)
+}
+
+impl Dated<Order> {
+    pub fn for_machine(&self) -> machine::Order {
+        let Order { state, manual, since, open_until, .. } = self.record;
+        let period = span(open_until.saturating_sub(since));
+        machine::Order {
+            stamp: self.record.rank(),
+            state: manual.then_some(state),
+            period,
+            age: self.age(),
+        }
+    }
+}
+
+impl Dated<Report> {
+    /// None if `reader` sent it. `process` is this one's number.
+    pub fn for_machine(&self, process: u64, reader: u64) -> Option<Message> {
+        let Report { process: sender, breaker, sequence, evidence, .. } = self.record;
+        let from = MemberId { process: if sender == process { 0 } else { sender }, breaker };
+        let is_own = from == MemberId { process: 0, breaker: reader };
+        (!is_own).then(|| Message { from, sequence, evidence, age: self.age() })
+    }
+}
 
 #[derive(Default)]
-pub(crate) struct Cache {
-    records: HashMap<String, Record>,
-    /// None when a change may have been missed.
-    revision: Option<u64>,
-    /// Redis's clock and ours, at the last reading.
-    clocks: (Millis, Millis),
+pub(super) struct Circuit {
+    pub order: Option<Dated<Order>>,
+    /// The latest that lasts.
+    pub report: Option<Dated<Report>>,
 }
 
-/// A record to write back, in place of the one with this epoch.
-pub(crate) struct Lost {
-    pub name: String,
-    pub record: Record,
-    pub replaces: u64,
-}
-
-fn local_time() -> Millis {
-    clock::system::now() / 1_000_000
+#[derive(Default)]
+pub(super) struct Cache {
+    circuits: HashMap<String, Circuit>,
+    /// It has every record of the store's, so a new breaker need not ask for its own.
+    pub is_complete: bool,
 }
 
 impl Cache {
-    /// The time on Redis's clock. No host's wall clock plays a part.
-    pub fn now(&self) -> Millis {
-        self.clocks.0.saturating_add(local_time() - self.clocks.1)
+    pub fn get(&self, name: &str) -> Option<&Circuit> {
+        self.circuits.get(name)
     }
 
-    pub fn revision(&self) -> Option<u64> {
-        self.revision
+    pub fn order(&self, name: &str) -> Option<Order> {
+        Some(self.get(name)?.order.as_ref()?.record)
     }
 
-    pub fn doubt(&mut self) {
-        self.revision = None;
-    }
-
-    pub(super) fn get(&self, name: &str) -> Option<&Record> {
-        self.records.get(name)
-    }
-
-    #[cfg(feature = "cli")]
-    pub fn records(&self) -> impl Iterator<Item = (&String, &Record)> {
-        self.records.iter()
-    }
-
-    /// Takes Redis's answer about one circuit.
-    pub(super) fn learn(&mut self, name: &str, record: Option<Record>) {
-        match (self.records.get(name), record) {
-            (Some(known), None) if known.epoch > 0 => self.doubt(),
-            (Some(known), Some(stored)) if known.outranks(&stored) => self.doubt(),
-            (Some(known), Some(stored))
-                if (known.epoch, known.revision) > (stored.epoch, stored.revision) => {}
-            (_, Some(stored)) => drop(self.records.insert(name.to_owned(), stored)),
-            (_, None) => {}
-        }
-    }
-
-    /// Gives the name of the circuit that changed.
-    pub(super) fn read_notification(
-        &mut self,
-        Notification { previous, name, record }: Notification,
-    ) -> String {
-        match self.revision {
-            Some(revision) if revision == previous => self.revision = Some(record.revision),
-            Some(revision) if revision >= record.revision => {}
-            _ => self.doubt(),
-        }
-        // The answer to an update of ours can overtake an older notification.
-        if self.get(&name).is_none_or(|known| known.epoch <= record.epoch) {
-            self.learn(&name, Some(record));
-        }
-        name
-    }
-
-    /// Takes a reading. If it has the records, this gives those that Redis should have and lacks.
-    pub fn refresh(&mut self, reading: Reading) -> Option<Vec<Lost>> {
-        let Reading { now, revision, records } = reading;
-        let cut_off_for = now.saturating_sub(self.clocks.0);
-        self.clocks = (now, local_time());
-        self.revision = Some(revision);
-        self.records.retain(|_, record| record.is_live(now));
-
-        let mut records = records?;
-        records.retain(|_, record| record.is_live(now));
-        let mut lost = Vec::new();
-        for (name, mut known) in std::mem::replace(&mut self.records, records) {
-            let stored = self.get(&name);
-            let replaces = stored.map_or(0, |stored| stored.epoch);
-            if !stored.map_or(known.epoch > 0, |stored| known.outranks(stored)) {
-                continue;
+    /// None if there is no room. `own_names` is how many circuits this process has breakers for.
+    pub fn entry(&mut self, name: &str, is_own: bool, own_names: usize) -> Option<&mut Circuit> {
+        if !self.circuits.contains_key(name) {
+            if !is_own && self.circuits.len() >= MOST_FOREIGN + own_names {
+                self.is_complete = false;
+                return None;
             }
-            if known.is_forced() && cut_off_for > ORDER_MEMORY {
-                // It may well have been ended, and that forgotten.
-                (known.state, known.epoch) = (State::Closed, known.epoch + 1);
-            } else {
-                lost.push(Lost { name: name.clone(), record: known.clone(), replaces });
-            }
-            if known.is_forced() || known.epoch > replaces {
-                self.records.insert(name, known);
-            }
+            self.circuits.insert(name.to_owned(), Circuit::default());
         }
-        Some(lost)
+        self.circuits.get_mut(name)
+    }
+
+    pub fn forced(&self) -> Vec<String> {
+        let is_forced =
+            |circuit: &Circuit| circuit.order.as_ref().is_some_and(|it| it.record.is_forced());
+        self.circuits.iter().filter(|it| is_forced(it.1)).map(|it| it.0.clone()).collect()
+    }
+
+    /// Drops what has expired, and the records of breakers that are gone if there are too many.
+    pub fn prune(&mut self, now: Millis, own_names: usize, is_own: impl Fn(&str) -> bool) {
+        let is_full = self.circuits.len() > MOST_FOREIGN + own_names;
+        self.is_complete &= !is_full;
+        self.circuits.retain(|name, Circuit { order, report }| {
+            order.take_if(|order| !order.record.is_live(now));
+            report.take_if(|report| !report.record.is_live(now));
+            (order.is_some() || report.is_some()) && (!is_full || is_own(name))
+        });
     }
 }

@@ -1,18 +1,16 @@
 //! The breakers of this process that are in a fleet, and what their threads share with the fleet's.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use smol_str::SmolStr;
 use tokio::sync::Notify;
 
-use super::{Cache, Fleet};
-use crate::engine::{FleetNotifier, Member};
-use crate::machine::{SharedState, Update};
-
-/// Past this many breakers with something to say, all breakers are asked instead.
-pub(super) const MOST_WAITING: usize = 10_000;
+use super::Fleet;
+use super::cache::{Cache, Circuit};
+use crate::engine::{self, FleetNotifier, Member};
+use crate::machine::{Message, Order, Update};
 
 /// A binding's handle on a breaker that can join a fleet.
 pub trait FleetMember: Member + Send + Sync + 'static {
@@ -27,10 +25,8 @@ pub trait FleetMember: Member + Send + Sync + 'static {
 pub(super) trait AnyMember: Send + Sync {
     fn name(&self) -> &str;
     fn id(&self) -> u64;
-    fn receive(&self, shared_state: Option<SharedState>, connected: bool);
-    fn update(&self, renew: bool) -> Option<Update>;
-    fn acknowledge(&self, update: Update, began: Option<u64>, shared_state: Option<SharedState>);
-    fn has_order(&self) -> bool;
+    fn receive(&self, order: Option<(Order, bool)>, message: Option<Message>);
+    fn poll(&self, allows_routine: bool) -> Update;
     fn wake(&self);
 }
 
@@ -43,20 +39,12 @@ impl<M: FleetMember> AnyMember for M {
         self.engine().id()
     }
 
-    fn receive(&self, shared_state: Option<SharedState>, connected: bool) {
-        self.engine().receive(shared_state, connected);
+    fn receive(&self, order: Option<(Order, bool)>, message: Option<Message>) {
+        self.engine().receive(order, message);
     }
 
-    fn update(&self, renew: bool) -> Option<Update> {
-        self.engine().update(renew)
-    }
-
-    fn acknowledge(&self, update: Update, began: Option<u64>, shared_state: Option<SharedState>) {
-        self.engine().acknowledge(update, began, shared_state);
-    }
-
-    fn has_order(&self) -> bool {
-        self.engine().has_order()
+    fn poll(&self, allows_routine: bool) -> Update {
+        self.engine().poll(allows_routine)
     }
 
     fn wake(&self) {
@@ -64,49 +52,61 @@ impl<M: FleetMember> AnyMember for M {
     }
 }
 
-/// By engine id. Holding them means that a breaker's last order outlives it.
-pub(super) type Members = HashMap<u64, Arc<dyn AnyMember>>;
-
 /// Its lock may be held while an engine's is taken, but not while a member is dropped.
 #[derive(Default)]
 pub(super) struct Directory {
     pub cache: Cache,
-    pub connected: bool,
-    /// This process's name in votes and leases.
-    pub member: String,
+    /// Tells this process's reports from the others'.
+    pub process: u64,
+    /// The circuits whose records have yet to be read.
+    pub unread: BTreeSet<String>,
+    /// While every breaker has heard what the store has for it: the count of forks, since what is
+    /// true of a parent is not of its child.
+    pub ready_in: Option<u32>,
+    pub is_connected: bool,
     by_name: HashMap<SmolStr, HashMap<u64, Weak<dyn AnyMember>>>,
 }
 
 impl Directory {
-    pub fn holder(&self, member: &dyn AnyMember) -> String {
-        format!("{}:{}", self.member, member.id())
-    }
-
-    pub fn shared_state(&self, member: &dyn AnyMember) -> Option<SharedState> {
-        Some(self.cache.get(member.name())?.shared_state(self.cache.now(), &self.holder(member)))
-    }
-
     pub fn named(&self, name: &str) -> Vec<Arc<dyn AnyMember>> {
-        self.by_name
-            .get(name)
-            .into_iter()
-            .flat_map(HashMap::values)
-            .filter_map(Weak::upgrade)
-            .collect()
+        let members = self.by_name.get(name).into_iter().flat_map(HashMap::values);
+        members.filter_map(Weak::upgrade).collect()
     }
 
-    pub fn everyone(&self) -> Vec<Arc<dyn AnyMember>> {
-        self.by_name.values().flat_map(HashMap::values).filter_map(Weak::upgrade).collect()
+    pub fn names(&self) -> Vec<String> {
+        self.by_name.keys().map(SmolStr::to_string).collect()
+    }
+
+    pub fn entry(&mut self, name: &str) -> Option<&mut Circuit> {
+        self.cache.entry(name, self.by_name.contains_key(name), self.by_name.len())
+    }
+
+    pub fn prune(&mut self, now: u64) {
+        self.cache.prune(now, self.by_name.len(), |name| self.by_name.contains_key(name));
+    }
+
+    /// Tells a breaker all that is kept of its circuit. With `gave_order`, the order is its own.
+    pub fn replay(&self, member: &dyn AnyMember, gave_order: bool) {
+        let Some(Circuit { order, report }) = self.cache.get(member.name()) else { return };
+        let message = report.as_ref().and_then(|it| it.for_machine(self.process, member.id()));
+        member.receive(order.as_ref().map(|order| (order.for_machine(), gave_order)), message);
     }
 }
 
-/// The breakers that have an update. Its lock is taken under an engine's, and holds no other.
+/// The breakers that want to be polled. Its lock is taken under an engine's, and holds no other.
 #[derive(Default)]
 pub(super) struct Inbox {
-    pub members: Members,
-    pub overflowed: bool,
-    /// None once the fleet's thread has stopped.
-    pub wake: Option<Arc<Notify>>,
+    /// By engine id. Holding them means that a breaker's last order outlives it.
+    pub members: HashMap<u64, Arc<dyn AnyMember>>,
+    /// The fleet's thread, and the count of forks when it started. None once it has stopped.
+    pub wake: Option<(Arc<Notify>, u32)>,
+}
+
+impl Inbox {
+    /// None in a forked child that has no thread yet, where the parent's must not be touched.
+    pub fn waker(&self) -> Option<&Notify> {
+        self.wake.as_ref().filter(|wake| wake.1 == engine::forks()).map(|wake| &*wake.0)
+    }
 }
 
 #[derive(Default)]
@@ -123,28 +123,26 @@ struct Notifier {
 }
 
 impl FleetNotifier for Notifier {
-    fn notify(&self) {
+    fn notify(&self, is_urgent: bool) {
         // Whoever is using the engine holds it too, so this is never the last handle.
         let Some(member) = self.member.upgrade() else { return };
-        let mut inbox = self.fleet.shared().inbox.lock();
-        let Some(wake) = &inbox.wake else { return };
-        wake.notify_one();
-        if inbox.members.len() < MOST_WAITING {
+        let mut inbox = self.fleet.0.shared.inbox.lock();
+        if inbox.wake.is_some() {
             inbox.members.insert(self.id, member);
-        } else {
-            inbox.overflowed = true;
         }
+        inbox.waker().filter(|_| is_urgent).map(Notify::notify_one);
     }
 }
 
 impl Drop for Notifier {
     fn drop(&mut self) {
-        let by_name = &mut self.fleet.shared().directory.lock().by_name;
-        if by_name.get_mut(&self.name).is_some_and(|members| {
+        let mut directory = self.fleet.0.shared.directory.lock();
+        if directory.by_name.get_mut(&self.name).is_some_and(|members| {
             members.remove(&self.id);
             members.is_empty()
         }) {
-            by_name.remove(&self.name);
+            directory.by_name.remove(&self.name);
+            directory.unread.remove(&*self.name);
         }
     }
 }
@@ -154,18 +152,22 @@ impl Fleet {
     /// writes nothing. The breaker keeps the fleet running; the fleet does not keep the breaker.
     #[doc(hidden)]
     pub fn join<M: FleetMember>(&self, member: &Arc<M>) {
-        let engine = member.engine();
+        self.0.thread();
+        let (engine, shared) = (member.engine(), &self.0.shared);
         let weak = Arc::downgrade(member) as Weak<dyn AnyMember>;
         let (name, id) = (engine.shared_name(), engine.id());
-        engine.join_fleet(Box::new(Notifier {
-            fleet: self.clone(),
-            member: weak.clone(),
-            name: name.clone(),
-            id,
-        }));
+        let notifier =
+            Notifier { fleet: self.clone(), member: weak.clone(), name: name.clone(), id };
+        engine.join_fleet(Box::new(notifier), self.0.settings.quorum);
 
-        let mut directory = self.shared().directory.lock();
+        let mut directory = shared.directory.lock();
+        let is_known = directory.cache.is_complete || directory.by_name.contains_key(&name);
+        if directory.is_connected && !is_known {
+            directory.unread.insert(name.to_string());
+            directory.ready_in = None;
+            shared.inbox.lock().waker().map(Notify::notify_one);
+        }
         directory.by_name.entry(name).or_default().insert(id, weak);
-        engine.receive(directory.shared_state(&**member), directory.connected);
+        directory.replay(&**member, false);
     }
 }

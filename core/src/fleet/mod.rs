@@ -1,32 +1,34 @@
-//! One circuit across many processes, by way of Redis.
+//! One circuit across many processes, by way of Redis or of files.
+//!
+//! The decisions are in `machine::share`. This only carries what the members have to say.
 
-mod address;
 mod cache;
+mod exchange;
 mod members;
+mod outbox;
 mod record;
 mod store;
 mod thread;
 mod worker;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Weak, mpsc};
+use std::sync::{Arc, Once, Weak, mpsc};
 use std::time::Duration;
-use std::{fmt, io};
+use std::{fmt, io, mem};
 
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use crate::engine::LogLevel;
+use crate::engine::{self, LogLevel};
 use crate::options::{ConfigError, ConfigErrorKind, Dialect, Given, Value};
-pub(crate) use address::{Address, DEFAULT_PREFIX};
-pub(crate) use cache::Cache;
 pub use members::FleetMember;
 use members::Shared;
+pub(crate) use store::{Address, DEFAULT_PREFIX};
 use thread::Thread;
 #[cfg(feature = "cli")]
 pub(crate) use {
-    record::{Millis, Record},
-    store::{Sender, Store},
+    record::{Millis, Order, Record, Report},
+    store::{Store, Writing},
 };
 
 const MAX_QUORUM: u32 = 10_000;
@@ -34,18 +36,19 @@ const MAX_QUORUM: u32 = 10_000;
 /// The fleets to start anew in a forked child.
 static RUNNING: Mutex<Vec<Weak<Running>>> = Mutex::new(Vec::new());
 
-/// Lets breakers of the same name share one circuit across processes, through Redis or Valkey.
+/// Lets breakers of the same name share one circuit across processes, through Redis or Valkey, or
+/// on one host through files.
 ///
-/// No call waits for Redis: one background thread does all the talking, and without Redis each
-/// breaker decides alone. Clones are cheap, and share that thread. Listeners hear of remote
-/// changes on it, so they should be quick.
+/// No call waits for that store: one background thread does all the talking, and without the
+/// store each breaker decides alone. Clones are cheap, and share that thread. Listeners hear of
+/// remote changes on it, so they should be quick.
 ///
 /// ```no_run
 /// use caudao::{Breaker, Fleet};
 /// use std::time::Duration;
 ///
 /// # async fn start() -> Result<(), caudao::ConfigError> {
-/// let fleet = Fleet::builder("redis://localhost").quorum(2).build()?;
+/// let fleet = Fleet::new("redis://localhost")?;
 /// let payments = Breaker::builder("payments").fleet(&fleet).build()?;
 /// fleet.ready(Duration::from_secs(1)).await;
 /// # Ok(())
@@ -57,8 +60,8 @@ pub struct Fleet(Arc<Running>);
 struct Running {
     settings: Arc<Settings>,
     shared: Arc<Shared>,
-    /// None if a forked child could not start one.
-    thread: Mutex<Option<Thread>>,
+    /// With the count of forks when it was started. None if a forked child has not started one.
+    thread: Mutex<(Option<Thread>, u32)>,
     closed: AtomicBool,
 }
 
@@ -80,12 +83,12 @@ pub struct FleetBuilder {
 }
 
 impl FleetBuilder {
-    /// How many processes must trip before all open. The default is 1; at most 10,000.
+    /// How many processes must be failing before all open. The default is 1; at most 10,000.
     pub fn quorum(self, quorum: u32) -> Self {
         self.given_quorum(Value::Int(quorum.into()), Dialect::Seconds)
     }
 
-    /// Keeps this fleet apart from others on the same server. The default is `caudao`.
+    /// Keeps this fleet apart from others in the same store. The default is `caudao`.
     pub fn prefix(self, prefix: &str) -> Self {
         Self { prefix: bounded(prefix), ..self }
     }
@@ -102,19 +105,26 @@ impl FleetBuilder {
         Self { log: Box::new(log), ..self }
     }
 
-    /// Starts the fleet's thread. A malformed URL is an error; an unreachable server is not.
+    /// Starts the fleet's thread. A malformed URL is an error; an unreachable store is not.
     pub fn build(self) -> Result<Fleet, ConfigError> {
         let Self { url, prefix, quorum: (value, dialect), log } = self;
         let given = Given { name: "quorum", value: &value, dialect };
         let quorum = given.optional(|given| given.count(1, MAX_QUORUM))?.unwrap_or(1);
         let settings = Arc::new(Settings { address: Address::new(&url, &prefix)?, quorum, log });
+        static WATCHING: Once = Once::new();
+        WATCHING.call_once(|| {
+            engine::watch_forks();
+            engine::on_first_use_after_fork(restart_all);
+            thread::rest_during_forks();
+        });
+        restart_all();
         let shared = Arc::default();
         let thread = Thread::start(&settings, &shared)
             .map_err(|error| ConfigError::new(ConfigErrorKind::Range, cannot_start(&error)))?;
         let running = Arc::new(Running {
             settings,
             shared,
-            thread: Some(thread).into(),
+            thread: (Some(thread), engine::forks()).into(),
             closed: false.into(),
         });
         let mut all = RUNNING.lock();
@@ -126,11 +136,33 @@ impl FleetBuilder {
 
 /// A copy that is long enough to be refused if the text is too long, and no longer.
 fn bounded(text: &str) -> String {
-    text.chars().take(address::MAX_URL_BYTES + 1).collect()
+    text.chars().take(store::MAX_URL_BYTES + 1).collect()
 }
 
 fn cannot_start(error: &io::Error) -> String {
     format!("cannot start the fleet's thread: {error}")
+}
+
+fn restart_all() {
+    let all = Vec::from_iter(RUNNING.lock().iter().filter_map(Weak::upgrade));
+    all.iter().for_each(|running| _ = running.thread());
+}
+
+impl Running {
+    /// In a forked child this starts a new one, as a member in its own right.
+    fn thread(&self) -> Option<Thread> {
+        let (thread, forks) = &mut *self.thread.lock();
+        if mem::replace(forks, engine::forks()) != engine::forks() {
+            // The old runtime's descriptors are no longer ours to close.
+            mem::forget(thread.take());
+            if !self.closed.load(Ordering::Relaxed) {
+                let complain =
+                    |error: &_| (self.settings.log)(LogLevel::Warning, &cannot_start(error));
+                *thread = Thread::start(&self.settings, &self.shared).inspect_err(complain).ok();
+            }
+        }
+        thread.clone()
+    }
 }
 
 impl Fleet {
@@ -140,17 +172,18 @@ impl Fleet {
     }
 
     /// Begins a fleet at `redis://[user:password@]host[:port][/db]`. Write `rediss://` for TLS,
-    /// and `redis+cluster://` or `rediss+cluster://` for Redis Cluster.
+    /// and add `+cluster` or `+sentinel` to the scheme for those. For the processes of one host,
+    /// `file:///run/shop/circuits` names a folder, and needs no server.
     pub fn builder(url: &str) -> FleetBuilder {
         FleetBuilder {
             url: bounded(url),
             prefix: DEFAULT_PREFIX.to_owned(),
             quorum: (Value::None, Dialect::Seconds),
-            log: Box::new(|level, line| crate::engine::log(level, None, line)),
+            log: Box::new(|level, line| engine::log(level, None, line)),
         }
     }
 
-    /// Waits until the breakers have first heard from Redis, and says whether they have. It
+    /// Waits until the breakers have heard from the store, and says whether they have. It
     /// works on any executor.
     pub async fn ready(&self, timeout: Duration) -> bool {
         let (answer, answered) = oneshot::channel();
@@ -166,7 +199,7 @@ impl Fleet {
         let (answer, answered) = mpsc::channel::<()>();
         self.when_closed(|| drop(answer));
         // A listener that closes the fleet cannot wait for its own thread.
-        if self.thread().is_some_and(|thread| thread.id != std::thread::current().id()) {
+        if self.0.thread().is_some_and(|thread| thread.id != std::thread::current().id()) {
             let _ = answered.recv();
         }
     }
@@ -175,18 +208,23 @@ impl Fleet {
     /// or at once.
     #[doc(hidden)]
     pub fn when_ready(&self, timeout: Duration, then: impl FnOnce(bool) + Send + 'static) {
-        let Some(Thread { runtime, mut synced, .. }) = self.thread() else { return then(false) };
-        let outcome = synced.clone();
-        let finally = Finally(Some(move || {
-            let ready = *outcome.borrow();
-            then(ready);
-        }));
-        if !*synced.borrow() {
-            runtime.spawn(async move {
-                let _finally = finally;
-                let _ = tokio::time::timeout(timeout, synced.wait_for(|&synced| synced)).await;
-            });
+        let Some(Thread { runtime, ready, .. }) = self.0.thread() else { return then(false) };
+        let (shared, forks) = (self.0.shared.clone(), engine::forks());
+        let is_ready = move || shared.directory.lock().ready_in == Some(forks);
+        if is_ready() {
+            return then(true);
         }
+        let outcome = is_ready.clone();
+        let finally = Finally(Some(move || then(outcome())));
+        runtime.spawn(async move {
+            let _finally = finally;
+            let waiting = async {
+                while !is_ready() {
+                    ready.notified().await;
+                }
+            };
+            let _ = tokio::time::timeout(timeout, waiting).await;
+        });
     }
 
     /// [`close`](Self::close) for a binding. `then` is called once, like [`FleetMember::wake`]
@@ -194,52 +232,13 @@ impl Fleet {
     #[doc(hidden)]
     pub fn when_closed(&self, then: impl FnOnce() + Send + 'static) {
         self.0.closed.store(true, Ordering::Relaxed);
-        let Some(Thread { runtime, stop, .. }) = self.thread() else { return then() };
+        let Some(Thread { runtime, stop, .. }) = self.0.thread() else { return then() };
         stop.notify_one();
         let finally = Finally(Some(then));
         runtime.spawn(async move {
             let _finally = finally;
             std::future::pending::<()>().await;
         });
-    }
-
-    /// Brings every fleet's thread to rest. One of the two that follow must be called after it.
-    #[doc(hidden)]
-    pub fn before_fork() {
-        thread::pause_all();
-    }
-
-    #[doc(hidden)]
-    pub fn after_fork_in_parent() {
-        thread::resume_all();
-    }
-
-    /// Gives each fleet a new thread and connection, as a member in its own right.
-    #[doc(hidden)]
-    pub fn after_fork_in_child() {
-        thread::forget_all();
-        crate::engine::note_fork();
-        let all = Vec::from_iter(RUNNING.lock().iter().filter_map(Weak::upgrade));
-        for running in all {
-            // The old runtime's descriptors are still the parent's.
-            std::mem::forget(running.thread.lock().take());
-            std::mem::forget(running.shared.inbox.lock().wake.take());
-            if !running.closed.load(Ordering::Relaxed) {
-                let complain =
-                    |error: &_| (running.settings.log)(LogLevel::Warning, &cannot_start(error));
-                let thread =
-                    Thread::start(&running.settings, &running.shared).inspect_err(complain);
-                *running.thread.lock() = thread.ok();
-            }
-        }
-    }
-
-    fn thread(&self) -> Option<Thread> {
-        self.0.thread.lock().clone()
-    }
-
-    fn shared(&self) -> &Shared {
-        &self.0.shared
     }
 }
 
@@ -256,13 +255,14 @@ impl<F: FnOnce()> Drop for Finally<F> {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        if let Some(thread) = self.thread.get_mut() {
-            thread.stop.notify_one();
+        match self.thread.get_mut() {
+            (Some(thread), forks) if *forks == engine::forks() => thread.stop.notify_one(),
+            (parent_s, _) => mem::forget((parent_s.take(), self.shared.clone())),
         }
     }
 }
 
-/// The server's host and port, and never a password.
+/// The server's host and port, or the folder, and never a password.
 impl fmt::Display for Fleet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.settings.address.fmt(f)
@@ -275,6 +275,3 @@ impl fmt::Debug for Fleet {
         f.debug_struct("Fleet").field("server", &self.to_string()).field("quorum", &quorum).finish()
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,109 +1,132 @@
-//! One shared circuit as Redis stores it. Moments are milliseconds on Redis's clock.
+//! What the stores keep and pass on. Moments are milliseconds on the store's clock.
 
-use std::collections::BTreeMap;
-
-use serde::de::Error;
+use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::clock::Nanos;
-use crate::machine::{Lease, SharedState};
-use crate::options::MAX_SPAN;
+use crate::clock::MILLISECOND;
+use crate::machine::Evidence;
 use crate::state::State;
 
 pub(crate) type Millis = u64;
 
-/// This long after the period, with no verdict, each member probes for itself. Otherwise
-/// processes that live for one call each would only ever ask for the lease.
-const LAPSE: Millis = 60_000;
-/// How long Redis remembers an order, and so how long a member that is cut off trusts one.
+/// How long a store remembers an order, and so how long a member that is cut off trusts one.
 pub(super) const ORDER_MEMORY: Millis = 7 * 24 * 3_600_000;
-const MAX_RECORD_BYTES: usize = 1 << 20;
+/// How long after its period a report is kept.
+const REPORT_MEMORY: Millis = 600_000;
+/// How many ranks the orders of one millisecond can have.
+pub(super) const RANKS: u64 = 8;
+pub(super) const MAX_RECORD_BYTES: usize = 4 << 20;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Record {
+/// An order by hand. These are the fields of a record in format 1 that still have a use.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Order {
     pub state: State,
-    /// Rises with each change of state, and fences off what was decided before that.
-    #[serde(deserialize_with = "exact")]
-    pub epoch: u64,
-    /// Orders the changes of lease within an epoch.
-    #[serde(deserialize_with = "exact")]
-    pub revision: u64,
-    #[serde(deserialize_with = "exact")]
-    pub since: Millis,
-    #[serde(deserialize_with = "exact")]
-    pub expires: Millis,
+    /// False once members of an older release have changed the state again.
     pub manual: bool,
+    /// The latest order stands.
     #[serde(deserialize_with = "exact")]
     pub ordered_at: Millis,
     #[serde(deserialize_with = "exact")]
-    pub open_until: Millis,
-    pub doublings: u32,
-    pub holder: String,
+    pub since: Millis,
     #[serde(deserialize_with = "exact")]
-    pub lease_until: Millis,
-    pub lease_in_use: bool,
-    /// When each member's vote ends.
-    pub votes: BTreeMap<String, Millis>,
+    pub open_until: Millis,
 }
 
-/// The scripts write numbers with 14 digits.
+/// Redis's scripts write numbers with 14 digits.
 fn exact<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
     let number = u64::deserialize(deserializer)?;
     (number < 10_u64.pow(14)).then_some(number).ok_or_else(|| D::Error::custom("too large"))
 }
 
-/// What is published when a record changes.
-#[derive(Deserialize)]
-pub(super) struct Notification {
-    /// The fleet's revision before, so that a member can tell that it missed one.
-    pub previous: u64,
-    pub name: String,
-    pub record: Record,
-}
+impl Order {
+    pub fn new(state: State, at: Millis, period: Millis) -> Self {
+        let open_until = if state == State::Open { at + period } else { 0 };
+        Self { state, manual: true, ordered_at: at, since: at, open_until }
+    }
 
-/// None for anything that a member of this format did not write.
-pub(super) fn decode<T: for<'a> Deserialize<'a>>(bytes: &[u8]) -> Option<T> {
-    (bytes.len() <= MAX_RECORD_BYTES).then(|| serde_json::from_slice(bytes).ok()).flatten()
-}
-
-fn span(from: Millis, to: Millis) -> Nanos {
-    to.saturating_sub(from).saturating_mul(1_000_000).min(MAX_SPAN)
-}
-
-impl Record {
     pub fn is_forced(&self) -> bool {
         matches!(self.state, State::ForcedOpen | State::ForcedClosed)
     }
 
-    /// Whether Redis must have lost this record, if it holds `stored`. Only a later order begins
-    /// or ends a forced state, so a trip in an emptied Redis does not.
-    pub(super) fn outranks(&self, stored: &Self) -> bool {
-        if self.is_forced() || stored.is_forced() {
-            (self.ordered_at, self.epoch) > (stored.ordered_at, stored.epoch)
-        } else {
-            self.epoch > stored.epoch
+    /// The highest stands. Files have no lock, so two orders can get the same time there.
+    pub fn rank(&self) -> u64 {
+        self.ordered_at * RANKS + if self.manual { self.state as u64 + 1 } else { 0 }
+    }
+
+    pub fn is_live(&self, now: Millis) -> bool {
+        self.is_forced() || now < self.since.max(self.open_until) + ORDER_MEMORY
+    }
+
+    /// Whether a new order replaces this one. `order.lua` has the same rule.
+    pub(super) fn yields_to(&self, new: &Self, now: Millis) -> bool {
+        let clock_went_back = self.ordered_at > now + 1000;
+        new.ordered_at >= self.ordered_at || clock_went_back
+    }
+}
+
+/// One member's evidence about one circuit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Report {
+    pub name: String,
+    pub process: u64,
+    pub breaker: u64,
+    pub sequence: u64,
+    #[serde(deserialize_with = "exact")]
+    pub sent_at: Millis,
+    /// That of the latest order that its sender knew.
+    pub ordered_at: Millis,
+    /// Its sender's, which only the command has a use for.
+    pub quorum: u32,
+    /// It opens or closes the circuit, so the store keeps it until the next that does.
+    pub lasting: bool,
+    pub evidence: Evidence,
+}
+
+impl Report {
+    pub fn lifetime(&self) -> Millis {
+        let period = self.evidence.opening.map_or(0, |opening| opening.period / MILLISECOND);
+        (period + REPORT_MEMORY).min(ORDER_MEMORY)
+    }
+
+    pub fn is_live(&self, now: Millis) -> bool {
+        now < self.sent_at + self.lifetime()
+    }
+
+    /// Whether it is from before this order reached its sender. One from well after it can only
+    /// mean that the store has lost the order.
+    pub fn is_undone_by(&self, order: &Order) -> bool {
+        self.ordered_at < order.ordered_at && self.sent_at < order.ordered_at + 5000
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Record {
+    Order { name: String, order: Order },
+    Report(Report),
+}
+
+impl Record {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Order { name, .. } | Self::Report(Report { name, .. }) => name,
         }
     }
 
     pub fn is_live(&self, now: Millis) -> bool {
-        self.is_forced() || self.expires > now
-    }
-
-    pub(super) fn shared_state(&self, now: Millis, asker: &str) -> SharedState {
-        let lease = match span(now, self.lease_until) {
-            _ if self.holder == asker => Lease::Mine,
-            0 => Lease::Free,
-            time_left => Lease::Taken { time_left, in_use: self.lease_in_use },
-        };
-        SharedState {
-            epoch: self.epoch,
-            state: self.state,
-            manual: self.manual,
-            age: span(self.since, now),
-            time_left: span(now, self.open_until),
-            doublings: self.doublings,
-            lease,
-            lapses_in: span(now, self.open_until.saturating_add(LAPSE)),
+        match self {
+            Self::Order { order, .. } => order.is_live(now),
+            Self::Report(report) => report.is_live(now),
         }
     }
+}
+
+/// None for anything that a member did not write.
+pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    (bytes.len() <= MAX_RECORD_BYTES).then(|| serde_json::from_slice(bytes).ok()).flatten()
+}
+
+pub(super) fn encode(value: &impl Serialize) -> String {
+    // These types have no map, and so nothing that JSON cannot hold.
+    serde_json::to_string(value).unwrap_or_default()
 }

@@ -21,7 +21,9 @@ pub(crate) mod policy;
 pub(crate) mod series;
 
 pub use crate::clock::Stamp;
-pub use crate::engine::{Engine, LocalCount, LogLevel, Member, PendingEvent, note_fork};
+pub use crate::engine::{
+    Engine, LocalCount, LogLevel, Member, PendingEvent, note_fork, watch_forks,
+};
 pub use crate::machine::{Command, Rejection, Transition};
 pub use crate::options::{Dialect, MAX_DURATION, Value};
 pub use crate::ticket::Ticket;

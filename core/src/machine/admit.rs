@@ -51,7 +51,6 @@ impl Machine {
         let decision = self.decide(world);
         if let Phase::HalfOpen(trial) = &mut self.phase {
             trial.has_rejected |= decision.is_err();
-            self.share_demand(decision.is_ok(), world);
         }
         let reason = match decision {
             Ok(flags) => return Ok(self.issue(flags | sampled, world)),
@@ -83,9 +82,11 @@ impl Machine {
         Some(rule?.next_sample_at().saturating_sub(world.now()))
     }
 
-    /// Gives the flag for a call that the default rule will time, if it is admitted.
+    /// Gives the flag for a call that will be timed, if it is admitted.
     fn look_for_a_hang(&mut self, world: &impl World) -> u64 {
-        let Some(rule) = &mut self.adaptive else { return 0 };
+        let Some(rule) = &mut self.adaptive else {
+            return if self.wants_timed_call() { Ticket::SAMPLED } else { 0 };
+        };
         match &mut self.phase {
             Phase::Closed { .. } if world.now() >= rule.next_sample_at() => {
                 if let Some(verdict) = rule.judge_backlog() {
@@ -128,7 +129,7 @@ impl Machine {
             }
             Phase::HalfOpen(trial)
                 if trial.slots.len() + trial.passed.len() < probes
-                    && self.share.as_ref().is_none_or(|share| share.may_probe(world)) =>
+                    && self.share.as_ref().is_none_or(|share| share.may_probe(|| world.now())) =>
             {
                 Ok(timed | Ticket::PROBE)
             }
@@ -151,6 +152,9 @@ impl Machine {
                 trial.unstarted = Some(ticket);
             }
             _ => self.start(ticket, world),
+        }
+        if self.share.is_some() && ticket.has(Ticket::SAMPLED | Ticket::PROBE | Ticket::TIMED) {
+            self.share_start(ticket, world);
         }
         ticket
     }

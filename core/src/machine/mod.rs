@@ -34,8 +34,9 @@ use ramp::Ramp;
 pub(crate) use report::Report;
 use share::Share;
 #[cfg(feature = "redis")]
-pub(crate) use share::{Lease, Task};
-pub(crate) use share::{SharedState, Update};
+pub(crate) use share::{
+    Evidence, FLEET_TICK, GivenOrder, MemberId, Message, Order, Priority, Update,
+};
 use window::Window;
 
 /// What the machine may ask of the outside. It asks for the time only when it needs it, because
@@ -63,8 +64,10 @@ pub struct Transition {
 pub(crate) enum Output {
     Changed(Transition),
     GuardedTwice,
-    /// There is something to tell the fleet.
-    FleetUpdate,
+    /// The fleet's thread should poll this breaker.
+    FleetUpdate {
+        is_urgent: bool,
+    },
 }
 
 /// What can be decided without asking the machine, until its next operation.
@@ -228,6 +231,7 @@ impl Machine {
                     && generation.running.is_empty() =>
             {
                 match (&self.adaptive, generation.window.bucket_end()) {
+                    (None, _) if self.wants_timed_call() => FastMode::Nothing,
                     (None, bucket_end) => admit(bucket_end),
                     (Some(rule), None) if !rule.must_see_each_call(generation.streak) => {
                         FastMode::Sample { generation: generation.serial, stride: rule.stride() }
@@ -241,6 +245,11 @@ impl Machine {
             }
             _ => FastMode::Nothing,
         }
+    }
+
+    #[inline(always)]
+    fn wants_timed_call(&self) -> bool {
+        self.share.as_deref().is_some_and(Share::wants_timed_call)
     }
 
     /// Whether the latest failure may have changed the [`fast_mode`](Self::fast_mode).

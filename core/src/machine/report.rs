@@ -46,6 +46,9 @@ impl Machine {
             Report::Ignore | Report::RejectedBySelf => &mut self.totals.ignored,
         } += 1;
         let serial = ticket.serial();
+        if self.share.is_some() {
+            self.share_end(ticket, report, world);
+        }
         if ticket.has(Ticket::SLOT) {
             self.slots.remove(&serial);
         }
@@ -115,6 +118,7 @@ impl Machine {
     pub fn answered(&mut self, ticket: Ticket, world: &impl World) {
         self.start_probe(world);
         let serial = ticket.serial();
+        self.share_answer(ticket, world);
         self.update_rule(ticket.with(Ticket::ANSWERED), SampleEnd::Answered, world);
         if serial < self.generation.serial {
             return;
@@ -171,6 +175,7 @@ impl Machine {
         if guarded_twice && !std::mem::replace(&mut self.warned_guarded_twice, true) {
             self.outputs.push(Output::GuardedTwice);
         }
+        self.share_passed_probe(at);
         self.close_if_probes_passed(at);
     }
 
@@ -183,6 +188,7 @@ impl Machine {
             self.generation.streak = 0;
             self.generation.window.add_successes(count);
             self.unhealthy_since = None;
+            self.share_success();
         }
     }
 
@@ -195,6 +201,9 @@ impl Machine {
         world: &impl World,
     ) {
         self.protect(&at);
+        if self.share.is_some() {
+            self.share_failure(at(), lengthens_streak, hint);
+        }
         match self.phase {
             Phase::Closed { .. } => {
                 self.generation.streak += u64::from(lengthens_streak);

@@ -65,6 +65,10 @@ impl Machine {
         [of_rule.map(|at| (at, Deadline::Rule)), slow, of_phase].into_iter().flatten().min()
     }
 
+    pub(super) fn next_deadline_at(&self) -> Option<Nanos> {
+        self.next_deadline().map(|next| next.0)
+    }
+
     fn pass_rule_deadline(&mut self, at: Nanos, world: &impl World) {
         let Generation { serial, streak, .. } = self.generation;
         let verdict =
@@ -83,7 +87,7 @@ impl Machine {
                 let by_rule = self.adaptive.as_ref().map(|_| adaptive::LONGEST_DELAY);
                 let soonest = [self.config.slow_call.map(Nanos::from), by_rule];
                 let yet_to_come = soonest.into_iter().flatten().map(|wait| now + wait);
-                yet_to_come.chain(self.next_deadline().map(|next| next.0)).min()
+                yet_to_come.chain(self.next_deadline_at()).min()
             }
             Phase::ForcedOpen | Phase::ForcedClosed => None,
         }

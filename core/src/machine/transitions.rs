@@ -33,7 +33,7 @@ impl Machine {
             self.totals.opened += u64::from(to == State::Open);
             self.outputs.push(Output::Changed(Transition { from, to, reason }));
         }
-        self.share_change(reason, at);
+        self.share_change(from, reason, at);
     }
 
     pub(super) fn open_on(&mut self, verdict: Verdict, at: Nanos, hint: Nanos, world: &impl World) {

@@ -10,24 +10,24 @@ use serde_json::Value;
 use crate::server::{Server, free_port};
 use crate::{LONG, Member};
 
-fn caudao(url: &str, arguments: &[&str]) -> Command {
+pub fn caudao(url: &str, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_caudao"));
     command.args(arguments).env("CAUDAO_REDIS_URL", url);
     command
 }
 
 #[track_caller]
-fn printed(mut command: Command) -> String {
+pub fn printed(mut command: Command) -> String {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
-#[test]
-fn it_shows_and_steers_the_fleet() {
-    let server = Server::start();
-    let run = |arguments: &[&str]| printed(caudao(&server.url(), arguments));
-    let [member, witness] = [(); 2].map(|()| Member::join(&server, LONG));
+on_each_store!(it_shows_and_steers_the_fleet, watch_prints_each_change_once);
+
+fn it_shows_and_steers_the_fleet(url: &str) {
+    let run = |arguments: &[&str]| printed(caudao(url, arguments));
+    let [member, witness] = [(); 2].map(|()| Member::at(url, LONG));
     assert_eq!(run(&["status"]), "Every circuit is closed.\n");
     assert_eq!(run(&["status", "--json"]), "[]\n");
 
@@ -41,23 +41,22 @@ fn it_shows_and_steers_the_fleet() {
     }
     member.fail();
     witness.becomes(State::Open);
-    run(&["force-open", "two\tlines\n\u{1b}[2J"]);
+    run(&["force-open", "two\tlines\n\u{1b}[2J\u{202e}"]);
 
     let table = run(&["status"]);
     let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split_whitespace())));
     assert_eq!(rows.len(), 3, "{table}");
     assert_eq!(rows[1][..2], ["db", "open"]);
-    assert_eq!(rows[2][..3], [r"two\tlines\n\u{1b}[2J", "forced_open", "-"]);
+    assert_eq!(rows[2][..3], [r"two\tlines\n\u{1b}[2J\u{202e}", "forced_open", "-"]);
 
     let json: Value =
-        serde_json::from_str(&printed(caudao("", &["--json", "status", "--url", &server.url()])))
-            .unwrap();
+        serde_json::from_str(&printed(caudao("", &["--json", "status", "--url", url]))).unwrap();
     assert!(json[0]["retry_after"].as_f64().unwrap() > 500.0);
-    assert_eq!(json[1]["name"], "two\tlines\n\u{1b}[2J");
+    assert_eq!(json[1]["name"], "two\tlines\n\u{1b}[2J\u{202e}");
 }
 
 #[test]
-fn watch_follows_changes_through_a_restart() {
+fn watch_follows_changes_through_a_restart_of_redis() {
     let mut server = Server::start();
     let member = Member::join(&server, LONG);
     member.breaker.force_open();
@@ -77,20 +76,16 @@ fn watch_follows_changes_through_a_restart() {
     watch.wait().unwrap();
 }
 
-#[test]
-fn watch_prints_each_change_once_and_rests_between() {
-    let server = Server::start();
-    let voter = Member::of(Fleet::builder(&server.url()).quorum(2), Options::new().open_for(LONG));
+fn watch_prints_each_change_once(url: &str) {
+    let voter = Member::of(Fleet::builder(url).quorum(2), Options::new().open_for(LONG));
     let voter = voter.ready();
     voter.fail();
-    let mut watch = caudao(&server.url(), &["watch"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut watch = caudao(url, &["watch"]).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(watch.stdout.take().unwrap()).lines();
     let mut next = || lines.next().unwrap().unwrap().split_once("  ").unwrap().1.to_owned();
 
     assert_eq!(next(), "db is closed, votes to open: 1");
-    let scripts = server.scripts_run();
     std::thread::sleep(Duration::from_millis(1200));
-    assert!(server.scripts_run() - scripts < 50);
     voter.breaker.force_open();
     assert_eq!(next(), "db is forced_open");
     watch.kill().unwrap();
@@ -113,35 +108,4 @@ fn errors_name_the_cause_and_never_the_password() {
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert!(text.contains(cause) && !text.contains("hunter2"), "{text}");
     }
-}
-
-#[test]
-fn tls_checks_the_certificate() {
-    let port = free_port().to_string();
-    let [key, certificate] = ["key", "certificate"]
-        .map(|name| format!("{}/{name}-{port}.pem", env!("CARGO_TARGET_TMPDIR")));
-    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test \
-        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
-    let mut openssl = Command::new("openssl");
-    openssl.args(request.split(' ')).args(["-keyout", &key, "-out", &certificate]);
-    printed(openssl);
-    let tls = [
-        "--tls-port",
-        &port,
-        "--tls-cert-file",
-        &certificate,
-        "--tls-key-file",
-        &key,
-        "--tls-auth-clients",
-        "no",
-    ];
-    let server = Server::with("redis-server", &tls);
-
-    let order = || caudao(&format!("rediss://127.0.0.1:{port}"), &["force-open", "db"]);
-    let refused = order().output().unwrap();
-    assert!(String::from_utf8(refused.stderr).unwrap().contains("certificate"));
-    let mut trusting = order();
-    trusting.env("SSL_CERT_FILE", &certificate);
-    printed(trusting);
-    assert_eq!(Member::join(&server, LONG).breaker.state(), State::ForcedOpen);
 }

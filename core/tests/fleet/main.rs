@@ -1,8 +1,25 @@
-//! Fleets on real servers. Each `Fleet` is a member, as a process would be.
+//! Fleets on real stores. Each `Fleet` is a member, as a process would be. The tests that need a
+//! server have `redis` in their path.
 #![cfg(unix)]
 
+/// Runs each of these functions with the URL of a new store of each kind.
+macro_rules! on_each_store {
+    ($($test:ident),+ $(,)?) => {
+        mod on_redis {
+            $(#[test] fn $test() { super::$test(&crate::Server::start().url()) })+
+        }
+        mod on_files {
+            $(#[test] fn $test() { super::$test(&crate::Folder::new().url()) })+
+        }
+    };
+}
+
 mod command;
-mod faults;
+mod file_faults;
+mod proxy;
+mod redis_faults;
+mod redis_servers;
+mod redis_upgrade;
 mod server;
 mod sharing;
 
@@ -15,6 +32,22 @@ use server::{Server, until};
 const LONG: Duration = Duration::from_secs(600);
 const SHORT: Duration = Duration::from_millis(100);
 
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn url(&self) -> String {
+        format!("file://{}/circuits", self.0.path().display())
+    }
+
+    fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join("circuits/caudao.v1").join(name)
+    }
+}
+
 struct Member {
     fleet: Fleet,
     breaker: Breaker,
@@ -24,7 +57,11 @@ struct Member {
 impl Member {
     /// One failure opens it.
     fn join(server: &Server, open_for: Duration) -> Self {
-        Self::of(Fleet::builder(&server.url()), Options::new().open_for(open_for)).ready()
+        Self::at(&server.url(), open_for)
+    }
+
+    fn at(url: &str, open_for: Duration) -> Self {
+        Self::of(Fleet::builder(url), Options::new().open_for(open_for)).ready()
     }
 
     fn of(fleet: FleetBuilder, options: Options) -> Self {
@@ -48,7 +85,8 @@ impl Member {
     }
 
     fn named(&self, name: &str) -> Breaker {
-        Breaker::builder(name).open_for(LONG).fleet(&self.fleet).build().unwrap()
+        let builder = Breaker::builder(name).consecutive_failures(1).open_for(LONG);
+        builder.fleet(&self.fleet).build().unwrap()
     }
 
     fn fail(&self) {

@@ -32,11 +32,28 @@ impl Server {
     }
 
     pub fn with(program: &str, settings: &[&str]) -> Self {
+        Self::configured(program, "", settings)
+    }
+
+    pub fn sentinel(configuration: &str) -> Self {
+        Self::configured("redis-server", configuration, &["--sentinel"])
+    }
+
+    fn configured(program: &str, configuration: &str, settings: &[&str]) -> Self {
         let port = free_port();
         let folder = std::env::temp_dir().join(format!("caudao-redis-{port}"));
         std::fs::create_dir_all(&folder).unwrap();
         let mut command = Command::new(program);
-        command.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]);
+        std::fs::write(folder.join("redis.conf"), configuration).unwrap();
+        command.args([
+            "./redis.conf",
+            "--bind",
+            "127.0.0.1",
+            "--save",
+            "",
+            "--port",
+            &port.to_string(),
+        ]);
         command.args(settings).current_dir(&folder).stdout(Stdio::null());
         let mut server = Self { port, folder, command, process: None };
         server.restart();
@@ -79,10 +96,11 @@ impl Server {
         keys
     }
 
-    pub fn scripts_run(&self) -> u64 {
-        let stats = self.ask(&["INFO", "commandstats"]);
-        let (_, rest) = stats.split_once("cmdstat_evalsha:calls=").unwrap();
-        rest.split(',').next().unwrap().parse().unwrap()
+    /// Those that scripts run are among them.
+    pub fn commands_run(&self) -> u64 {
+        let stats = self.ask(&["INFO", "stats"]);
+        let (_, rest) = stats.split_once("total_commands_processed:").unwrap();
+        rest.split_whitespace().next().unwrap().parse().unwrap()
     }
 }
 
@@ -91,17 +109,4 @@ impl Drop for Server {
         self.kill();
         let _ = std::fs::remove_dir_all(&self.folder);
     }
-}
-
-pub fn cluster() -> [Server; 3] {
-    let nodes = [(); 3].map(|()| {
-        let bus = free_port().to_string();
-        Server::with("redis-server", &["--cluster-enabled", "yes", "--cluster-port", &bus])
-    });
-    let addresses = nodes.each_ref().map(|node| format!("127.0.0.1:{}", node.port));
-    let mut create = Command::new("redis-cli");
-    create.args(["--cluster", "create"]).args(addresses).arg("--cluster-yes");
-    assert!(create.output().unwrap().status.success());
-    until(|| nodes.iter().all(|node| node.ask(&["CLUSTER", "INFO"]).contains("cluster_state:ok")));
-    nodes
 }

@@ -78,7 +78,7 @@ pub fn dispatch(engine: &Handle, handle: Function<'_, Event, ()>) -> napi::Resul
                 PendingEvent::Changed { transition: it, cause } => {
                     (Some((it.from.as_str(), it.to.as_str(), it.reason.as_str())), cause)
                 }
-                PendingEvent::GuardedTwice => (None, None),
+                PendingEvent::GuardedTwice | PendingEvent::Forked => (None, None),
             };
             // Not `call`, which crashes the process as it inspects a stack overflow's error.
             handle

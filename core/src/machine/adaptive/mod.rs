@@ -9,11 +9,12 @@ mod samples;
 mod verdict;
 
 use crate::clock::{MILLISECOND, Nanos, SECOND};
+use crate::options::MAX_SPAN;
 use crate::ticket::Serial;
 use outage::Outage;
 pub(crate) use samples::LONGEST_STRIDE;
 use samples::{Sample, Samples};
-pub(super) use verdict::Verdict;
+pub(super) use verdict::{FAILING_FOR, Verdict};
 
 /// The breaker knows its service after this many successes, spread over `LEARNING_TAKES`.
 const LEARNING_NEEDS: u64 = 20;
@@ -22,7 +23,7 @@ const LEARNING_TAKES: Nanos = 10 * SECOND;
 pub(super) const LONGEST_DELAY: Nanos = SECOND;
 
 /// Fewer bad calls than this never open the circuit.
-const FEWEST: u64 = 5;
+pub(super) const FEWEST: u64 = 5;
 /// From this streak on, a failure can change what the fast path may do.
 pub(super) const NEAR_A_VERDICT: u64 = FEWEST - 1;
 const MOST_FAILURES_NEEDED: u64 = 50;
@@ -129,6 +130,10 @@ impl Adaptive {
         self.ended += count;
     }
 
+    pub fn in_flight(&self) -> u64 {
+        self.admitted.saturating_sub(self.ended)
+    }
+
     /// Call this before the call is counted as admitted.
     pub fn sample(&mut self, serial: Serial, streak: u64, now: Nanos) {
         let Self { admitted, successes, .. } = *self;
@@ -214,6 +219,25 @@ impl Adaptive {
     /// How long a call must have waited for an unexplained cancellation to be a failure.
     pub fn cancel_counts_after(&self) -> Option<Nanos> {
         self.knows_its_service().then(|| self.samples.usual_latency.max(QUICKEST_CANCELLATION))
+    }
+
+    /// For a fleet: after how long a call is overdue, and after how long it is taken for a hung
+    /// one. With few successes to go by it waits longer, or as long as `others` do.
+    pub fn patience(&self, others: Option<Nanos>) -> Option<[Nanos; 2]> {
+        let overdue = self.samples.patience(self.samples.recent_time());
+        let hung = overdue.saturating_mul(3);
+        let waits = match (self.successes, others) {
+            _ if self.knows_its_service() => [overdue, hung],
+            (FEWEST.., _) => [hung; 2],
+            (_, Some(others)) => [hung.max(others); 2],
+            (1.., None) => [overdue.saturating_mul(10); 2],
+            (0, None) => return None,
+        };
+        Some(waits.map(|wait| wait.min(MAX_SPAN)))
+    }
+
+    pub fn failures_needed(&self) -> u64 {
+        if self.knows_its_service() { self.needed(MOST_FAILURES_NEEDED) } else { FEWEST }
     }
 
     /// The threads that ran them do not exist in a forked child.

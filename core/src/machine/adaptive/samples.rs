@@ -93,10 +93,15 @@ impl Samples {
 
     /// When a call is overdue.
     pub fn deadline(&self, sample: &Sample) -> Nanos {
-        let proven = self.false_alarm_latency_at(sample.start);
+        sample.start.saturating_add(self.patience(sample.start))
+    }
+
+    /// How long a call that began at `start` may take.
+    pub fn patience(&self, start: Nanos) -> Nanos {
+        let proven = self.false_alarm_latency_at(start);
         let patience = self.usual_latency.saturating_mul(PATIENCE).max(proven + proven / 2);
         // In whole milliseconds, which every language's unit holds exactly.
-        sample.start.saturating_add((patience - patience % MILLISECOND).max(LEAST_PATIENCE))
+        (patience - patience % MILLISECOND).max(LEAST_PATIENCE)
     }
 
     /// The next call to become overdue.

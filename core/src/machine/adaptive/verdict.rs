@@ -12,7 +12,7 @@ const MOST_HUNG_NEEDED: u64 = 10;
 
 /// How long failures must go on. A pause between two of them counts for at most `LONGEST_PAUSE`,
 /// so that two bursts are not taken for one long failure.
-pub(super) const FAILING_FOR: Nanos = 1500 * MILLISECOND;
+pub(in crate::machine) const FAILING_FOR: Nanos = 1500 * MILLISECOND;
 const LONGEST_PAUSE: Nanos = 500 * MILLISECOND;
 
 /// By how many the overdue samples must outnumber the others, for a hang among successes.
@@ -58,7 +58,7 @@ impl Adaptive {
     ) -> Option<Verdict> {
         // Errors often come back sooner than answers, which may yet end the streak.
         if !self.knows_its_service() {
-            if self.admitted.saturating_sub(self.ended) <= streak {
+            if self.in_flight() <= streak {
                 return Some(Verdict::FiveInARow);
             }
             if self.opens_at == 0 {

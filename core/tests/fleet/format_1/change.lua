@@ -1,6 +1,6 @@
--- Applies one member's update to one circuit, and answers {began an epoch, record}.
+-- Applies one member's errand to one circuit, and answers {began an epoch, record}.
 local circuits, forced, expiry, revisions = unpack(KEYS)
-local channel, name, update = ARGV[1], ARGV[2], cjson.decode(ARGV[3])
+local channel, name, errand = ARGV[1], ARGV[2], cjson.decode(ARGV[3])
 
 local LEASE = 1000
 local KEEP = 10 * 60 * 1000
@@ -79,14 +79,14 @@ local began = 0
 local function rule(state, ordered_at)
   local old = record
   record = blank(state)
-  record.epoch = math.max(old.epoch + 1, update.epoch + 1, now)
+  record.epoch = math.max(old.epoch + 1, errand.epoch + 1, now)
   record.manual = ordered_at ~= nil
   record.ordered_at = ordered_at and math.max(ordered_at, old.ordered_at + 1) or old.ordered_at
-  record.doublings = update.doublings or 0
-  record.open_until = state == 'open' and now + update.period or 0
+  record.doublings = errand.doublings or 0
+  record.open_until = state == 'open' and now + errand.period or 0
   if not is_forced(record) then
     -- An order is kept for as long as a member that missed it could bring an earlier one.
-    local keep = ordered_at and update.order_memory or KEEP
+    local keep = ordered_at and errand.order_memory or KEEP
     record.expires = math.max(old.expires, math.max(now, record.open_until) + keep)
   end
   began = 1
@@ -99,39 +99,39 @@ end
 
 local function vote()
   local count = 0
-  record.votes[update.member] = now + update.vote_lasts
+  record.votes[errand.member] = now + errand.vote_lasts
   for member, ends in pairs(record.votes) do
     if ends > now then count = count + 1 else record.votes[member] = nil end
   end
-  if count >= update.quorum then
+  if count >= errand.quorum then
     return rule('open')
   end
-  record.expires = math.max(record.expires, now + update.vote_lasts)
+  record.expires = math.max(record.expires, now + errand.vote_lasts)
   save(false)
 end
 
 local function claim()
-  local free = record.lease_until <= now or record.holder == update.holder
-  if now >= record.open_until and (free or (update.in_use and not record.lease_in_use)) then
-    record.holder, record.lease_until, record.lease_in_use = update.holder, now + LEASE, update.in_use
+  local free = record.lease_until <= now or record.holder == errand.holder
+  if now >= record.open_until and (free or (errand.in_use and not record.lease_in_use)) then
+    record.holder, record.lease_until, record.lease_in_use = errand.holder, now + LEASE, errand.in_use
     save(true)
   end
 end
 
-local task, current = update.task, record.epoch <= update.epoch
-local on_trial = record.state == 'open' and record.epoch == update.epoch
+local task, current = errand.task, record.epoch <= errand.epoch
+local on_trial = record.state == 'open' and record.epoch == errand.epoch
 if task == 'order' then
   -- An order that waited out a lost connection yields to a later one, and a trip may be over.
-  local latest = current or record.ordered_at <= now - update.age
-  local over = update.state == 'open' and update.period == 0
-  if latest and (is_forced(record) or is_forced(update) or (has_room() and not over)) then
-    rule(update.state, now - update.age)
+  local latest = current or record.ordered_at <= now - errand.age
+  local over = errand.state == 'open' and errand.period == 0
+  if latest and (is_forced(record) or is_forced(errand) or (has_room() and not over)) then
+    rule(errand.state, now - errand.age)
   end
 elseif task == 'restore' then
   -- It replaces the record that its sender saw, or none: any other has to be weighed anew.
-  if record.epoch == update.epoch then
-    record = update.record
-    record.epoch = math.max(record.epoch, update.epoch + 1)
+  if record.epoch == errand.epoch then
+    record = errand.record
+    record.epoch = math.max(record.epoch, errand.epoch + 1)
     save(true)
   end
 elseif task == 'failed' and on_trial then
@@ -140,8 +140,8 @@ elseif task == 'failed' and current and record.state == 'closed' and has_room() 
   vote()
 elseif task == 'recovered' and on_trial then
   rule('closed')
-elseif task == 'recovered' and record.votes[update.member] then
-  record.votes[update.member] = nil
+elseif task == 'recovered' and record.votes[errand.member] then
+  record.votes[errand.member] = nil
   save(false)
 elseif task == 'claim' and on_trial then
   claim()

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use caudao::{Fleet, Options, State};
+use serde_json::{Value, json};
 
+use crate::proxy::Proxy;
 use crate::server::{Server, until};
 use crate::{LONG, Member, SHORT};
 
@@ -20,6 +22,7 @@ fn goes_local_and_rejoins(harm: fn(&mut Server), mend: fn(&mut Server), cause: &
     }
     a.probe().success();
     assert_eq!(a.breaker.state(), State::Closed);
+    until(|| !a.log().is_empty());
     let log = a.log();
     assert!(log.len() == 1 && log[0].contains("decide alone") && log[0].contains(cause), "{log:?}");
 
@@ -46,9 +49,10 @@ fn redis_hangs() {
 
 #[test]
 fn a_key_has_the_wrong_type() {
+    const KEYS: [&str; 2] = ["{caudao}:v1:circuits", "{caudao}:v2:index"];
     goes_local_and_rejoins(
-        |server| drop(server.ask(&["SET", "{caudao}:v1:circuits", "x"])),
-        |server| drop(server.ask(&["DEL", "{caudao}:v1:circuits"])),
+        |server| drop(server.ask(&["MSET", KEYS[0], "x", KEYS[1], "x"])),
+        |server| drop(server.ask(&["DEL", KEYS[0], KEYS[1]])),
         "WRONGTYPE",
     );
 }
@@ -85,6 +89,60 @@ fn a_forced_state_outlives_an_emptied_redis() {
     // With no lost connection to show it.
     server.ask(&["FLUSHALL"]);
     Member::join(&server, LONG).becomes(State::ForcedOpen);
+
+    // As when it is evicted.
+    server.ask(&["DEL", "{caudao}:v1:forced"]);
+    Member::join(&server, LONG).becomes(State::ForcedOpen);
+}
+
+#[test]
+fn an_order_that_was_delayed_on_the_wire_does_not_undo_a_later_one() {
+    let server = Server::start();
+    let proxy = Proxy::to(server.port);
+    let [far, near] = [proxy.url(), server.url()].map(|url| Member::at(&url, LONG));
+    far.reaches(&near);
+    let held = proxy.hold("forced_open");
+    far.breaker.force_open();
+    held.wait();
+    std::thread::sleep(SHORT);
+    near.breaker.reset();
+    until(|| !server.ask(&["HGET", "{caudao}:v1:circuits", "db"]).is_empty());
+    held.wait();
+    far.becomes(State::Closed);
+    far.reaches(&near);
+    assert_eq!(
+        [near.breaker.state(), Member::join(&server, LONG).breaker.state()],
+        [State::Closed; 2]
+    );
+}
+
+/// Its records are then from an hour ahead.
+#[test]
+fn redis_s_clock_steps_back() {
+    let server = Server::start();
+    let first = Member::join(&server, SHORT);
+    first.fail();
+    first.named("cache").force_open();
+    first.fleet.close();
+    let script = "local function later(text, fields)
+          for _, field in ipairs(fields) do
+            text = text:gsub('\"' .. field .. '\":(%d+)', function(at)
+              return string.format('\"%s\":%d', field, at + 3600000) end)
+          end
+          return text
+        end
+        local report, forced = '{caudao}:v2:report:db', '{caudao}:v1:forced'
+        redis.call('SET', report, later(redis.call('GET', report), { 'sent_at' }))
+        return redis.call('HSET', forced, 'cache', later(redis.call('HGET', forced, 'cache'), { 'ordered_at', 'since' }))";
+    assert_eq!(server.ask(&["EVAL", script, "0"]), "0");
+
+    let member = Member::join(&server, LONG);
+    assert!(member.breaker.stats().opened == 1 || member.breaker.state() == State::HalfOpen);
+    member.probe().success();
+    let cache = member.named("cache");
+    assert_eq!(cache.state(), State::ForcedOpen);
+    crate::command::printed(crate::command::caudao(&server.url(), &["reset", "cache"]));
+    until(|| cache.state() == State::Closed);
 }
 
 /// Two users, so that one member can be cut off while the other goes on.
@@ -178,32 +236,43 @@ fn whatever_redis_holds_no_member_stops() {
     let server = Server::start();
     let [a, b] = [(); 2].map(|()| Member::join(&server, LONG));
     a.named("sample").trip();
-    until(|| !server.keys().is_empty());
-    let sample: serde_json::Value =
-        serde_json::from_str(&server.ask(&["HGET", "{caudao}:v1:circuits", "sample"])).unwrap();
-    let odd = serde_json::json!([null, -1, 0, 0.5, u32::MAX, u64::MAX, 1e300, "", "half_open", "forced_open", [], [1], {"x": "y"}, true]);
+    a.fail();
+    a.reaches(&b);
+    let [order, report] =
+        [&["HGET", "{caudao}:v1:circuits", "sample"][..], &["GET", "{caudao}:v2:report:db"]]
+            .map(|command| serde_json::from_str::<Value>(&server.ask(command)).unwrap());
+    let odd = json!([null, -1, 0, 0.5, u32::MAX, u64::MAX, i64::MIN, i64::MAX, 1e300, "", "half_open", "forced_open", [], [1], {"x": "y"}, true]);
 
+    fn mangle(value: &mut Value, odd: &Value, rng: &mut fastrand::Rng) {
+        match value.as_object_mut().filter(|fields| !fields.is_empty() && rng.u8(..8) > 0) {
+            Some(fields) => mangle(rng.choice(fields.values_mut()).unwrap(), odd, rng),
+            None => *value = rng.choice(odd.as_array().unwrap()).unwrap().clone(),
+        }
+    }
     let mut rng = fastrand::Rng::with_seed(8);
     for round in 0..rounds {
-        let (name, mut record) = (format!("fuzz {round}"), sample.clone());
+        let (name, mut order, mut report) =
+            (format!("fuzz {round}"), order.clone(), report.clone());
+        report["name"] = name.clone().into();
+        report["ordered_at"] = u64::MAX.into();
         for _ in 0..rng.usize(1..3) {
-            let field = rng.choice(sample.as_object().unwrap().keys()).unwrap();
-            record[field] = rng.choice(odd.as_array().unwrap()).unwrap().clone();
+            mangle(&mut report["evidence"], &odd, &mut rng);
         }
-        let notification =
-            serde_json::json!({ "previous": rng.u64(..), "name": name, "record": record });
-        let mut texts = [record.to_string(), notification.to_string()];
+        mangle(if rng.bool() { &mut order } else { &mut report }, &odd, &mut rng);
+        let news = json!({ "previous": rng.u64(..), "name": name, "record": order });
+        let mut texts = [order.to_string(), news.to_string(), json!([report]).to_string()];
         if rng.u8(..4) == 0 {
             texts.iter_mut().for_each(|text| text.truncate(rng.usize(..text.len())));
         }
-        let breaker = Member::named(&a, &name);
+        let breaker = b.named(&name);
+        server.ask(&["PUBLISH", "{caudao}:v2:news:0", &texts[2]]);
         server.ask(&["HSET", "{caudao}:v1:circuits", &name, &texts[0]]);
         server.ask(&["PUBLISH", "{caudao}:v1:news:0", &texts[1]]);
         (0..5).filter_map(|_| breaker.try_acquire()).for_each(|permit| permit.failure());
         breaker.reset();
-        a.reaches(&b);
+        b.reaches(&a);
     }
-    assert_eq!(a.log(), [""; 0]);
+    assert_eq!([a.log(), b.log()], [[""; 0]; 2]);
 }
 
 #[test]
@@ -232,6 +301,7 @@ fn a_trip_that_ended_while_cut_off_is_not_passed_on() {
     until(|| !far.log().is_empty());
     far.breaker.trip();
     far.probe().success();
+    std::thread::sleep(SHORT);
     near.breaker.reconfigure(&Options::new().open_for(LONG)).unwrap();
     near.fail();
     until(|| !server.keys().is_empty());
@@ -256,12 +326,13 @@ fn an_order_outranks_a_state_that_was_restored_while_it_waited() {
 }
 
 #[test]
-fn a_probe_keeps_its_lease_after_a_lost_connection() {
+fn a_probe_still_holds_the_others_back_after_a_lost_connection() {
     let server = Server::start();
     let (far, near, connect) = one_can_be_cut_off(&server, SHORT);
     far.breaker.reconfigure(&Options::new().probe_timeout(LONG)).unwrap();
-    far.fail();
-    far.reaches(&near);
+    near.breaker.reconfigure(&Options::new().probe_timeout(LONG)).unwrap();
+    near.fail();
+    near.reaches(&far);
     let _probe = far.probe();
     far.reaches(&near);
     connect(false);
@@ -281,7 +352,7 @@ fn a_redis_that_refuses_writes_is_out_of_reach() {
     a.fail();
     a.reaches(&b);
     server.ask(&["CONFIG", "SET", "min-replicas-to-write", "1"]);
-    b.probe().ignore();
+    b.probe().failure();
     std::thread::sleep(10 * SHORT);
     assert_eq!(b.log().len(), 1, "{:?}", b.log());
 }
@@ -300,7 +371,7 @@ fn a_server_that_repeats_the_login_does_not_get_it_logged() {
 }
 
 #[test]
-fn a_vote_is_cast_again_if_only_an_unheard_old_record_fenced_it_off() {
+fn an_old_record_that_went_unheard_holds_up_no_verdict() {
     let server = Server::start();
     let [a, b] = [(); 2].map(|()| Member::join(&server, LONG));
     let record = r#"{"state":"closed","epoch":1000,"revision":0,"since":1000,"expires":99999999999999,
@@ -332,20 +403,13 @@ fn closing_warns_only_of_an_order_that_redis_never_got() {
 }
 
 #[test]
-fn a_member_reads_afresh_once_for_a_gap_in_the_news_and_not_for_the_news_itself() {
+fn a_member_does_not_read_afresh_for_the_news_itself() {
     let server = Server::start();
     let [a, b] = [(); 2].map(|()| Member::join(&server, LONG));
-    a.breaker.force_open();
-    b.becomes(State::ForcedOpen);
-    let record = server.ask(&["HGET", "{caudao}:v1:forced", "db"]);
-    let record = record.replace(r#""revision":1"#, r#""revision":2"#);
-    let gap = format!(r#"{{"previous":0,"name":"other","record":{record}}}"#);
-
-    let scripts = server.scripts_run();
-    server.ask(&["PUBLISH", "{caudao}:v1:news:0", &gap]);
+    a.reaches(&b);
+    server.ask(&["CONFIG", "RESETSTAT"]);
     (0..25).for_each(|_| a.reaches(&b));
-    // Fifty orders, and a few readings.
-    assert!((52..80).contains(&(server.scripts_run() - scripts)));
+    assert!(!server.ask(&["INFO", "commandstats"]).contains("hgetall"));
 }
 
 #[test]
