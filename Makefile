@@ -4,6 +4,7 @@
 
 GOALS := test lint bench replay stress dist test-install
 TOOLS := $(CURDIR)/.tools
+CLIENT_SERVERS := $(TOOLS)/client-servers
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 lacks = $(strip $(foreach tool,$(1),$(if $(shell command -v $(tool)),,$(tool))))
 

@@ -3,12 +3,13 @@
 use std::time::{Duration, SystemTime};
 
 use crate::state::Outcome;
+use crate::verdict::{self, Verdict};
 
-/// Whether a status means that the service is in trouble: 408, 429, and 5xx except 501 and 505.
+/// Whether a status means that the service is in trouble: 408, and 5xx except 501 and 505.
 ///
 /// Any other status proves that the service answers, even if the answer is "no".
 pub fn is_failure(status: u16) -> bool {
-    matches!(status, 408 | 429 | 500 | 502..=504 | 506..=599)
+    verdict::of_status(status, false) == Some(Verdict::Failure)
 }
 
 /// Reads a `Retry-After` header, in seconds or as a date. Nonsense gives none.
@@ -29,13 +30,15 @@ pub fn retry_after(header: &str) -> Option<Duration> {
 /// use std::time::Duration;
 ///
 /// assert_eq!(http::outcome(404, None), Outcome::Success);
+/// assert_eq!(http::outcome(429, None), Outcome::Throttled(None));
 /// assert_eq!(http::outcome(503, Some("7")), Outcome::RetryAfter(Duration::from_secs(7)));
 /// ```
 pub fn outcome(status: u16, retry_after_header: Option<&str>) -> Outcome {
-    if is_failure(status) {
-        Outcome::failure(retry_after_header.and_then(retry_after))
-    } else {
-        Outcome::Success
+    let hint = retry_after_header.and_then(retry_after);
+    match verdict::of_status(status, hint.is_some()) {
+        Some(Verdict::Failure) => Outcome::failure(hint),
+        Some(Verdict::Throttled) => Outcome::Throttled(hint),
+        _ => Outcome::Success,
     }
 }
 

@@ -49,6 +49,7 @@ mod state;
 mod stats;
 mod sync;
 mod ticket;
+mod verdict;
 
 mod options;
 

@@ -108,6 +108,9 @@ pub enum Outcome {
     /// A failure, where the service said how long to stay away. If it opens the circuit, the
     /// open period is at least this long, up to `max_retry_after`.
     RetryAfter(Duration),
+    /// The service wants fewer calls from this account, and may have said how long to wait. It is
+    /// retried, but says nothing about the service unless `count_throttling` is on.
+    Throttled(Option<Duration>),
     /// The call says nothing about the service.
     Ignore,
 }

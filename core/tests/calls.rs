@@ -119,7 +119,7 @@ fn restoring_allows_for_wall_time_and_refuses_oversized_text() {
 fn http_statuses_and_hints() {
     let failing: Vec<_> = (0..1000).filter(|&status| http::is_failure(status)).collect();
     let expected =
-        [408, 429].into_iter().chain((500..600).filter(|status| ![501, 505].contains(status)));
+        [408].into_iter().chain((500..600).filter(|status| ![501, 505].contains(status)));
     assert_eq!(failing, Vec::from_iter(expected));
 
     for (header, seconds) in [("120", 120.0), (" 7 ", 7.0), ("0", 0.0), ("1.5", 1.5)] {

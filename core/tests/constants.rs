@@ -1,7 +1,7 @@
 //! Each language's copy of the protocol's constants is current. `make constants` writes them.
 #![cfg(feature = "host")]
 
-use caudao::host::{Dialect, encoding, facts};
+use caudao::host::{Dialect, encoding, facts, lookup};
 
 /// In each template, `NAME`, `TYPE`, `VALUE` and `DOC` are filled in.
 struct Language {
@@ -64,7 +64,9 @@ fn render(language: &Language) -> String {
     };
     let mut text =
         fill(language.head, ["", "", "", "Generated from core/src/host by `make constants`."]);
-    for (name, kind, value, doc) in [facts::CONSTANTS, encoding::CONSTANTS].concat() {
+    for (name, kind, value, doc) in
+        [facts::CONSTANTS, lookup::CONSTANTS, encoding::CONSTANTS].concat()
+    {
         let kind = language.types[usize::from(kind == "i64")];
         text += &fill(language.constant, [name, kind, &value.to_string(), doc.concat().trim()]);
     }

@@ -38,32 +38,36 @@ fn how_facts_are_ranked() {
     let retry = Step::Retry(60 * SECOND);
     let [success, failure, ignored] = [[1, 0, 0], [0, 1, 0], [0, 0, 1]];
     let table = [
-        (0, 0, success, Step::Deliver),
-        (THREW, 0, failure, retry),
-        (THREW, 200, failure, retry),
-        (THREW, 503, failure, retry),
-        (THREW, 404, success, Step::Deliver),
-        (THREW | MISSED_FAILURE_ON, 503, ignored, Step::Deliver),
-        (THREW | CALLERS_MISTAKE, 0, ignored, Step::Deliver),
-        (THREW | MATCHED_SUCCESS_ON, 0, success, Step::Deliver),
-        (THREW | MATCHED_SUCCESS_ON | CALLERS_MISTAKE, 0, ignored, Step::Deliver),
-        (THREW | MATCHED_FAILURE_ON | CALLERS_MISTAKE, 0, failure, retry),
-        (THREW | MATCHED_IGNORE_ON | MATCHED_SUCCESS_ON, 0, ignored, Step::Deliver),
-        (THREW | MATCHED_FAILURE_ON, 404, failure, retry),
-        (THREW | PREDICATE_THREW, 0, ignored, Step::Deliver),
-        (THREW | REJECTED_INSIDE | MATCHED_FAILURE_ON, 0, ignored, Step::FallBack),
-        (THREW | TIMED_OUT | CANCELLED | MATCHED_IGNORE_ON, 0, failure, retry),
-        (THREW | DEADLINE_PASSED | INTERRUPTED, 0, failure, Step::Deliver),
-        (THREW | INTERRUPTED | CANCELLED, 0, ignored, Step::Deliver),
-        (THREW | CANCELLED, 0, failure, Step::Deliver),
-        (THREW | CANCELLED | REJECTED_INSIDE, 0, ignored, Step::Deliver),
-        (REPORTED_FAILURE, 0, failure, Step::Deliver),
-        (REPORTED_IGNORED, 0, ignored, Step::Deliver),
-        (ABANDONED, 0, ignored, Step::Deliver),
+        (0, success, Step::Deliver),
+        (THREW, failure, retry),
+        (THREW | FOUND_FAILURE, failure, retry),
+        (THREW | FOUND_ANSWER, success, Step::Deliver),
+        (THREW | MISSED_FAILURE_ON | FOUND_FAILURE, ignored, Step::Deliver),
+        (THREW | CALLERS_MISTAKE, ignored, Step::Deliver),
+        (THREW | MATCHED_SUCCESS_ON, success, Step::Deliver),
+        (THREW | MATCHED_SUCCESS_ON | CALLERS_MISTAKE, ignored, Step::Deliver),
+        (THREW | MATCHED_FAILURE_ON | CALLERS_MISTAKE, failure, retry),
+        (THREW | MATCHED_IGNORE_ON | MATCHED_SUCCESS_ON, ignored, Step::Deliver),
+        (THREW | MATCHED_FAILURE_ON | FOUND_ANSWER, failure, retry),
+        (THREW | PREDICATE_THREW, ignored, Step::Deliver),
+        (THREW | REJECTED_INSIDE | MATCHED_FAILURE_ON, ignored, Step::FallBack),
+        (THREW | TIMED_OUT | CANCELLED | MATCHED_IGNORE_ON, failure, retry),
+        (THREW | DEADLINE_PASSED | INTERRUPTED, failure, Step::Deliver),
+        (THREW | INTERRUPTED | CANCELLED, ignored, Step::Deliver),
+        (THREW | CANCELLED, failure, Step::Deliver),
+        (THREW | CANCELLED | REJECTED_INSIDE, ignored, Step::Deliver),
+        (THREW | FOUND_THROTTLED | FOUND_ANSWER, ignored, retry),
+        (THREW | FOUND_THROTTLED | FOUND_FAILURE, failure, retry),
+        (THREW | FOUND_POOL_FULL | FOUND_FAILURE, ignored, Step::FallBack),
+        (THREW | CALLERS_MISTAKE | FOUND_FAILURE, ignored, Step::Deliver),
+        (MATCHED_FAILURE_ON_RESULT | FOUND_THROTTLED, failure, retry),
+        (REPORTED_FAILURE, failure, Step::Deliver),
+        (REPORTED_IGNORED, ignored, Step::Deliver),
+        (ABANDONED, ignored, Step::Deliver),
     ];
-    for (flags, status, counts, step) in table {
+    for (flags, counts, step) in table {
         let (engine, _) = engine(Options::new());
-        let facts = Facts { flags, status, hint: 99 * SECOND, waited: SECOND, retried: 0 };
+        let facts = Facts { flags, hint: 99 * SECOND, waited: SECOND, retried: 0 };
         assert_eq!(finish(&engine, engine.admit().unwrap(), facts), step, "{flags:b}");
         let stats = engine.stats();
         assert_eq!([stats.successes, stats.failures, stats.ignored], counts, "{flags:b}");

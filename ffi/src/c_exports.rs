@@ -59,7 +59,6 @@ unsafe extern "C" fn caudao_direct_finish(
     engine: i64,
     ticket: i64,
     flags: u32,
-    status: u32,
     hint: i64,
     waited: i64,
     retried: u32,
@@ -68,7 +67,7 @@ unsafe extern "C" fn caudao_direct_finish(
     keep_cause: Option<unsafe extern "C" fn(*mut c_void) -> Cause>,
     context: *mut c_void,
 ) -> i64 {
-    let (counts, times) = ([flags, status, retried, retries], [hint, waited, retry_delay]);
+    let (counts, times) = ([flags, retried, retries], [hint, waited, retry_delay]);
     // SAFETY: the caller's promises.
     unsafe {
         direct::finish(engine, ticket, counts, times, || keep_cause.map_or(0, |keep| keep(context)))

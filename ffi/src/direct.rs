@@ -104,13 +104,13 @@ pub unsafe fn succeed(engine: i64, ticket: i64) -> i64 {
 pub unsafe fn finish(
     engine: i64,
     ticket: i64,
-    [flags, status, retried, retries]: [u32; 4],
+    [flags, retried, retries]: [u32; 3],
     [hint, waited, retry_delay]: [i64; 3],
     keep_cause: impl FnOnce() -> Cause,
 ) -> i64 {
     let duration = |nanos| u64::try_from(nanos).ok().map(Duration::from_nanos);
     let [hint, waited] = [hint, waited].map(|nanos| duration(nanos).unwrap_or_default());
-    let facts = Facts { flags, status: status.try_into().unwrap_or(0), hint, waited, retried };
+    let facts = Facts { flags, hint, waited, retried };
     let policy = Policy { timeout: None, retries, retry_delay: duration(retry_delay) };
     let work = |engine: &Engine<Cause>| {
         let step = engine.finish(encoding::ticket(ticket)?, facts, policy, || Some(keep_cause()));

@@ -10,12 +10,6 @@ fn http_origin(scheme: &str, host: &str, port: Option<u16>) -> Option<String> {
     http::origin(scheme, host, port)
 }
 
-/// Every status that is a failure, so that a host need not ask about each response.
-#[uniffi::export]
-fn http_failure_statuses() -> Vec<u16> {
-    (0..=u16::MAX).filter(|&status| http::is_failure(status)).collect()
-}
-
 /// The hint in a `Retry-After` header. Nonsense gives none.
 #[uniffi::export]
 fn http_retry_after_nanos(header: &str) -> Option<i64> {

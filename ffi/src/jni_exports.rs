@@ -98,7 +98,6 @@ unsafe extern "system" fn finish(
     engine: jlong,
     ticket: jlong,
     flags: jint,
-    status: jint,
     hint: jlong,
     waited: jlong,
     retried: jint,
@@ -106,7 +105,7 @@ unsafe extern "system" fn finish(
     retry_delay: jlong,
     error: jobject,
 ) -> jlong {
-    let counts = [flags, status, retried, retries].map(|count| count as u32);
+    let counts = [flags, retried, retries].map(|count| count as u32);
     // SAFETY: the JVM gave this thread `env` and `error`. A null error gives a null reference.
     let keep_cause = || unsafe { ((**env).v1_2.NewGlobalRef)(env, error) }.expose_provenance() as _;
     // SAFETY: the caller's promise.

@@ -13,6 +13,7 @@ mod engine;
 mod eviction;
 mod http;
 mod jni_exports;
+mod lookup;
 mod metrics;
 mod options;
 mod records;

@@ -3,7 +3,7 @@
 /** The call threw an error. */
 export const THREW = 1
 
-/** The user called it a failure: on its permit, by `failure_on_result`, or through an adapter. */
+/** The user said on its permit that it failed. */
 export const REPORTED_FAILURE = 2
 
 /** The user said on its permit that it means nothing. */
@@ -30,7 +30,7 @@ export const REJECTED_INSIDE = 256
 /** That rejection came from the breaker that guards this call. */
 export const REJECTED_BY_SELF = 512
 
-/** An HTTP adapter knows the error for the caller's own mistake. */
+/** The host knows the error for the caller's own doing, as when an upload's source fails. */
 export const CALLERS_MISTAKE = 1024
 
 /** `ignore_on` matched the error. */
@@ -48,14 +48,59 @@ export const MISSED_FAILURE_ON = 16384
 /** One of the user's filters threw, or `failure_on_result` did. */
 export const PREDICATE_THREW = 32768
 
+/** `failure_on_result` matched the result, for a reason other than its being throttled. */
+export const MATCHED_FAILURE_ON_RESULT = 65536
+
+/** The tables call its response, its error or one of that error's causes an answer. */
+export const FOUND_ANSWER = 131072
+
+/** They call one of those a failure. */
+export const FOUND_FAILURE = 262144
+
+/** They call one of those throttling. */
+export const FOUND_THROTTLED = 524288
+
+/** They, or the host, know that the client's own pool was full. */
+export const FOUND_POOL_FULL = 1048576
+
 /** Once any of these is known, the user's filters are not asked. */
 export const SKIPS_FILTERS = 504
 
-/** Once any of these is known, the call needs no status and no hint. */
+/** Once any of these is known, the call needs no lookup and no hint. */
 export const SKIPS_HINT = 55800
 
 /** How many errors to look at among an error's causes, itself included. They can form a ring. */
 export const MOST_CAUSES = 100
+
+/** The family of an error that has a status, but no code. */
+export const NO_CODE = 255
+
+/** The family of a gRPC status, given as its name or its number. */
+export const GRPC_CODE = 0
+
+/** The family of a SQLSTATE. */
+export const SQLSTATE_CODE = 1
+
+/** The family of a MySQL or MariaDB error's number. */
+export const MYSQL_CODE = 2
+
+/** The family of a SQLite result code, given as its name or its number. */
+export const SQLITE_CODE = 3
+
+/** The family of a Redis error reply's text. */
+export const REDIS_CODE = 4
+
+/** The family of an AWS error code. */
+export const AWS_CODE = 5
+
+/** The family of a JavaScript error's `code`. */
+export const JAVASCRIPT_CODE = 6
+
+/** The family of an error's message, for the few clients that say what happened nowhere else. */
+export const MESSAGE_CODE = 7
+
+/** No table needs more of a code or a message than this many characters. */
+export const LONGEST_CODE = 200
 
 /** In any answer: events are waiting, so dispatch them. A ticket may keep this bit. */
 export const HAS_EVENTS = 128

@@ -6,7 +6,7 @@ from typing import Final
 # The call threw an error.
 THREW: Final = 1
 
-# The user called it a failure: on its permit, by `failure_on_result`, or through an adapter.
+# The user said on its permit that it failed.
 REPORTED_FAILURE: Final = 2
 
 # The user said on its permit that it means nothing.
@@ -33,7 +33,7 @@ REJECTED_INSIDE: Final = 256
 # That rejection came from the breaker that guards this call.
 REJECTED_BY_SELF: Final = 512
 
-# An HTTP adapter knows the error for the caller's own mistake.
+# The host knows the error for the caller's own doing, as when an upload's source fails.
 CALLERS_MISTAKE: Final = 1024
 
 # `ignore_on` matched the error.
@@ -51,14 +51,59 @@ MISSED_FAILURE_ON: Final = 16384
 # One of the user's filters threw, or `failure_on_result` did.
 PREDICATE_THREW: Final = 32768
 
+# `failure_on_result` matched the result, for a reason other than its being throttled.
+MATCHED_FAILURE_ON_RESULT: Final = 65536
+
+# The tables call its response, its error or one of that error's causes an answer.
+FOUND_ANSWER: Final = 131072
+
+# They call one of those a failure.
+FOUND_FAILURE: Final = 262144
+
+# They call one of those throttling.
+FOUND_THROTTLED: Final = 524288
+
+# They, or the host, know that the client's own pool was full.
+FOUND_POOL_FULL: Final = 1048576
+
 # Once any of these is known, the user's filters are not asked.
 SKIPS_FILTERS: Final = 504
 
-# Once any of these is known, the call needs no status and no hint.
+# Once any of these is known, the call needs no lookup and no hint.
 SKIPS_HINT: Final = 55800
 
 # How many errors to look at among an error's causes, itself included. They can form a ring.
 MOST_CAUSES: Final = 100
+
+# The family of an error that has a status, but no code.
+NO_CODE: Final = 255
+
+# The family of a gRPC status, given as its name or its number.
+GRPC_CODE: Final = 0
+
+# The family of a SQLSTATE.
+SQLSTATE_CODE: Final = 1
+
+# The family of a MySQL or MariaDB error's number.
+MYSQL_CODE: Final = 2
+
+# The family of a SQLite result code, given as its name or its number.
+SQLITE_CODE: Final = 3
+
+# The family of a Redis error reply's text.
+REDIS_CODE: Final = 4
+
+# The family of an AWS error code.
+AWS_CODE: Final = 5
+
+# The family of a JavaScript error's `code`.
+JAVASCRIPT_CODE: Final = 6
+
+# The family of an error's message, for the few clients that say what happened nowhere else.
+MESSAGE_CODE: Final = 7
+
+# No table needs more of a code or a message than this many characters.
+LONGEST_CODE: Final = 200
 
 # In any answer: events are waiting, so dispatch them. A ticket may keep this bit.
 HAS_EVENTS: Final = 128

@@ -128,6 +128,8 @@ setters! {
     max_concurrent: u32 => count,
     /// Decides and reports as usual, but rejects nothing unless forced open.
     shadow: bool => Value::Bool,
+    /// Counts throttling, such as an HTTP 429, as a failure. Off by default.
+    count_throttling: bool => Value::Bool,
     /// The default rule, which is on unless `consecutive_failures` or `failure_rate` is given.
     /// False means five failures in a row. With true, it works beside those rules, and `open_for`
     /// and `max_open_for` only bound its period.

@@ -116,7 +116,7 @@ pub(crate) fn report<T, E: CallError<K>, K>(
         None => match classifier(result) {
             Outcome::Failure => THREW.into(),
             Outcome::RetryAfter(hint) => Facts { hint, ..THREW.into() },
-            excused => excused.into(),
+            other => other.into(),
         },
     };
     permit.finish(Facts { retried, ..facts }, policy, || Some(error.describe()))

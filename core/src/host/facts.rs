@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use crate::clock::nanos;
-use crate::http;
 use crate::machine::Report;
 use crate::state::Outcome;
 
 super::constants! {
     /// The call threw an error.
     THREW: u32 = 1 << 0;
-    /// The user called it a failure: on its permit, by `failure_on_result`, or through an adapter.
+    /// The user said on its permit that it failed.
     REPORTED_FAILURE: u32 = 1 << 1;
     /// The user said on its permit that it means nothing.
     REPORTED_IGNORED: u32 = 1 << 2;
@@ -28,7 +27,7 @@ super::constants! {
     REJECTED_INSIDE: u32 = 1 << 8;
     /// That rejection came from the breaker that guards this call.
     REJECTED_BY_SELF: u32 = 1 << 9;
-    /// An HTTP adapter knows the error for the caller's own mistake.
+    /// The host knows the error for the caller's own doing, as when an upload's source fails.
     CALLERS_MISTAKE: u32 = 1 << 10;
     /// `ignore_on` matched the error.
     MATCHED_IGNORE_ON: u32 = 1 << 11;
@@ -40,10 +39,20 @@ super::constants! {
     MISSED_FAILURE_ON: u32 = 1 << 14;
     /// One of the user's filters threw, or `failure_on_result` did.
     PREDICATE_THREW: u32 = 1 << 15;
+    /// `failure_on_result` matched the result, for a reason other than its being throttled.
+    MATCHED_FAILURE_ON_RESULT: u32 = 1 << 16;
+    /// The tables call its response, its error or one of that error's causes an answer.
+    FOUND_ANSWER: u32 = 1 << 17;
+    /// They call one of those a failure.
+    FOUND_FAILURE: u32 = 1 << 18;
+    /// They call one of those throttling.
+    FOUND_THROTTLED: u32 = 1 << 19;
+    /// They, or the host, know that the client's own pool was full.
+    FOUND_POOL_FULL: u32 = 1 << 20;
 
     /// Once any of these is known, the user's filters are not asked.
     SKIPS_FILTERS: u32 = ABANDONED | TIMED_OUT | DEADLINE_PASSED | CANCELLED | INTERRUPTED | REJECTED_INSIDE;
-    /// Once any of these is known, the call needs no status and no hint.
+    /// Once any of these is known, the call needs no lookup and no hint.
     SKIPS_HINT: u32 = SKIPS_FILTERS | MATCHED_IGNORE_ON | MATCHED_SUCCESS_ON | MISSED_FAILURE_ON | PREDICATE_THREW;
     /// How many errors to look at among an error's causes, itself included. They can form a ring.
     MOST_CAUSES: u32 = 100;
@@ -62,8 +71,6 @@ pub const FILTERS: [(&str, u32, u32); 3] = [
 pub struct Facts {
     /// This module's flags.
     pub flags: u32,
-    /// The HTTP status that its error carries, if a server really sent one. Otherwise zero.
-    pub status: u16,
     /// The server's Retry-After hint, or zero.
     pub hint: Duration,
     /// How long it had waited, if it was [`CANCELLED`].
@@ -94,19 +101,25 @@ impl From<Outcome> for Facts {
             Outcome::Success => Self::default(),
             Outcome::Failure => REPORTED_FAILURE.into(),
             Outcome::RetryAfter(hint) => Self { hint, ..REPORTED_FAILURE.into() },
+            Outcome::Throttled(hint) => {
+                Self { hint: hint.unwrap_or_default(), ..FOUND_THROTTLED.into() }
+            }
             Outcome::Ignore => REPORTED_IGNORED.into(),
         }
     }
 }
 
 impl Facts {
+    /// Whether a call with these flags would count as a failure, unless throttling is counted.
+    pub fn is_failure(flags: u32) -> bool {
+        matches!(Self::from(flags).rank(false).0, Report::Failure { .. })
+    }
+
     /// The first line that applies decides. `answered` says that the service had begun to answer.
     #[inline(always)]
     pub(super) fn rank(self, answered: bool) -> (Report, Recovery) {
         let has = |flags| self.flags & flags != 0;
         let failure = Report::Failure { hint: nanos(self.hint) };
-        // Below 300 the status cannot be what was wrong.
-        let is_an_answer = || self.status >= 300 && !http::is_failure(self.status);
         let (report, recovery) = match () {
             () if has(TIMED_OUT) => (failure, Recovery::RetryOrFallback),
             () if has(DEADLINE_PASSED) => (failure, Recovery::None),
@@ -130,9 +143,18 @@ impl Facts {
             () if has(MATCHED_SUCCESS_ON) && !has(CALLERS_MISTAKE) => {
                 (Report::Success, Recovery::None)
             }
-            () if has(MATCHED_FAILURE_ON) => (failure, Recovery::RetryOrFallback),
+            () if has(MATCHED_FAILURE_ON | MATCHED_FAILURE_ON_RESULT) => {
+                (failure, Recovery::RetryOrFallback)
+            }
             () if has(CALLERS_MISTAKE | MISSED_FAILURE_ON) => (Report::Ignore, Recovery::None),
-            () if has(THREW) && !is_an_answer() => (failure, Recovery::RetryOrFallback),
+            // A pool's timeout is often caused by a plain one, which the tables call a failure.
+            () if has(FOUND_POOL_FULL) => (Report::Ignore, Recovery::Fallback),
+            // A 404 that was raised because a connection was refused must not hide that.
+            () if has(FOUND_FAILURE) => (failure, Recovery::RetryOrFallback),
+            () if has(FOUND_THROTTLED) => {
+                (Report::Throttled { hint: nanos(self.hint) }, Recovery::RetryOrFallback)
+            }
+            () if has(THREW) && !has(FOUND_ANSWER) => (failure, Recovery::RetryOrFallback),
             () => (Report::Success, Recovery::None),
         };
         // Once the caller has had part of the answer, nothing can stand in for it.

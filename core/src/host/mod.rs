@@ -10,6 +10,8 @@
 //! engine.finish(ticket, facts, policy, cause)  -> deliver, fall back, or retry after a delay
 //! ```
 //!
+//! Among the facts is what an error's status, code and class mean, which [`lookup`] says.
+//!
 //! After any of these, the host [dispatches](Engine::dispatch) the events that are waiting. It keeps
 //! the listeners and the user's predicates itself, where its garbage collector can see them. A host
 //! that can only pass integers uses [`encoding`].
@@ -17,6 +19,7 @@
 pub mod encoding;
 pub(crate) mod eviction;
 pub mod facts;
+pub mod lookup;
 pub(crate) mod policy;
 pub(crate) mod series;
 
@@ -25,6 +28,7 @@ pub use crate::engine::{Engine, LocalCount, LogLevel, Member, PendingEvent, note
 pub use crate::machine::{Command, Rejection, Transition};
 pub use crate::options::{Dialect, MAX_DURATION, Value};
 pub use crate::ticket::Ticket;
+pub use crate::verdict::{Family, Language};
 pub use eviction::Eviction;
 pub use facts::Facts;
 pub use policy::{Policy, Shape, Step};

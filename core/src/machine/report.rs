@@ -22,6 +22,10 @@ pub(crate) enum Report {
     Cancelled {
         waited: Nanos,
     },
+    /// A failure with this hint under `count_throttling`, and otherwise ignored.
+    Throttled {
+        hint: Nanos,
+    },
     Ignore,
     /// Ignored, because this same breaker rejected a call inside the call.
     RejectedBySelf,
@@ -35,6 +39,7 @@ impl Machine {
         }
         let report = match report {
             Report::Cancelled { waited } if !self.cancellation_counts(waited) => Report::Ignore,
+            Report::Throttled { hint } if self.config.count_throttling => Report::Failure { hint },
             _ => report,
         };
         if ticket.has(Ticket::PROBE) {
@@ -43,7 +48,7 @@ impl Machine {
         *match report {
             Report::Success => &mut self.totals.successes,
             Report::Failure { .. } | Report::Cancelled { .. } => &mut self.totals.failures,
-            Report::Ignore | Report::RejectedBySelf => &mut self.totals.ignored,
+            _ => &mut self.totals.ignored,
         } += 1;
         let serial = ticket.serial();
         if ticket.has(Ticket::SLOT) {
@@ -53,7 +58,7 @@ impl Machine {
             let end = match report {
                 Report::Success => SampleEnd::Answered,
                 Report::Failure { .. } | Report::Cancelled { .. } => SampleEnd::Failed,
-                Report::Ignore | Report::RejectedBySelf => SampleEnd::Ignored,
+                _ => SampleEnd::Ignored,
             };
             self.update_rule(ticket, end, world);
         }
@@ -85,7 +90,7 @@ impl Machine {
                 }
                 self.judge_failure(|| now, lengthens, 0, world);
             }
-            (Report::Ignore | Report::RejectedBySelf, _) => {
+            (Report::Ignore | Report::Throttled { .. } | Report::RejectedBySelf, _) => {
                 self.adaptive.iter_mut().for_each(|rule| rule.discount());
             }
         }

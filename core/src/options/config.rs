@@ -29,6 +29,7 @@ const NAMES: &[&str] = &[
     "max_open_for",
     "jitter",
     "max_retry_after",
+    "count_throttling",
     "probes",
     "probe_timeout",
     "ramp_up",
@@ -64,6 +65,7 @@ pub(crate) struct Config {
     pub max_open_for: Option<Span>,
     pub jitter: f64,
     pub max_retry_after: Nanos,
+    pub count_throttling: bool,
     pub probes: Option<u32>,
     pub probe_timeout: Option<Span>,
     pub ramp_up: Option<Span>,
@@ -86,6 +88,7 @@ impl Config {
         max_open_for: None,
         jitter: 0.0,
         max_retry_after: 60 * SECOND,
+        count_throttling: false,
         probes: None,
         probe_timeout: None,
         ramp_up: None,
@@ -202,6 +205,9 @@ impl Config {
             "jitter" => self.jitter = given.optional(Given::share)?.unwrap_or(default.jitter),
             "max_retry_after" => {
                 self.max_retry_after = span()?.map_or(default.max_retry_after, Span::get)
+            }
+            "count_throttling" => {
+                self.count_throttling = given.optional(Given::flag)? == Some(true)
             }
             "probes" => self.probes = count(MAX_PROBES)?,
             "probe_timeout" => self.probe_timeout = span()?,

@@ -8,7 +8,7 @@ use reference::Reference;
 use serde_json::{Value, json};
 
 const STEPS: usize = 12;
-const TAGS: [&str; 5] = ["a", "b", "c", "outer", "poison"];
+const TAGS: [&str; 8] = ["a", "404", "429", "outer", "b", "503", "a<404<503", "poison"];
 
 fn pick<T: Copy, const N: usize>(rng: &mut Rng, choices: [T; N]) -> T {
     choices[rng.usize(..N)]
@@ -49,7 +49,10 @@ pub fn case(seed: u64) -> Value {
     let options = match rng.u8(..4) {
         0 => json!({}),
         _ => {
-            json!({ "consecutive_failures": rng.u8(1..5), "probes": rng.u8(1..3), "shadow": rng.u8(..8) == 0 })
+            json!({
+                "consecutive_failures": rng.u8(1..5), "probes": rng.u8(1..3),
+                "shadow": rng.u8(..8) == 0, "count_throttling": rng.u8(..4) == 0,
+            })
         }
     };
     let mut case = json!({ "name": format!("calls {seed}"), "options": options });

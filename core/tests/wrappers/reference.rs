@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use caudao::host::facts::*;
+use caudao::host::lookup::{NO_CODE, code_flags};
 use caudao::host::{Command, Engine, Facts, PendingEvent, Policy, Step};
 use caudao::{ManualClock, Options, State, Stats};
 use serde_json::{Value, json};
@@ -95,7 +96,7 @@ impl Reference {
         let rejected = THREW | REJECTED_INSIDE;
         match split(script) {
             ("returns", tag) => {
-                let flags = self.ask("failure_on_result", tag, REPORTED_FAILURE, 0);
+                let flags = self.ask("failure_on_result", tag, MATCHED_FAILURE_ON_RESULT, 0);
                 (format!("value:{tag}"), flags.into())
             }
             ("throws", tag) => self.threw(tag, THREW),
@@ -134,6 +135,11 @@ impl Reference {
             let answers =
                 FILTERS.map(|(name, matched, missed)| self.ask(name, tag, matched, missed));
             flags |= answers.into_iter().find(|&answer| answer != 0).unwrap_or(0);
+        }
+        if flags & SKIPS_HINT == 0 {
+            for status in tag.split('<').filter_map(|link| link.parse().ok()) {
+                flags |= code_flags(NO_CODE, "", status, false);
+            }
         }
         let hint = self.hooks["retry_after"].as_f64().filter(|_| flags & SKIPS_HINT == 0);
         let hint = Duration::from_secs_f64(hint.unwrap_or(0.0));

@@ -4,7 +4,7 @@
 /// The call threw an error.
 let THREW: UInt32 = 1
 
-/// The user called it a failure: on its permit, by `failure_on_result`, or through an adapter.
+/// The user said on its permit that it failed.
 let REPORTED_FAILURE: UInt32 = 2
 
 /// The user said on its permit that it means nothing.
@@ -31,7 +31,7 @@ let REJECTED_INSIDE: UInt32 = 256
 /// That rejection came from the breaker that guards this call.
 let REJECTED_BY_SELF: UInt32 = 512
 
-/// An HTTP adapter knows the error for the caller's own mistake.
+/// The host knows the error for the caller's own doing, as when an upload's source fails.
 let CALLERS_MISTAKE: UInt32 = 1024
 
 /// `ignore_on` matched the error.
@@ -49,14 +49,59 @@ let MISSED_FAILURE_ON: UInt32 = 16384
 /// One of the user's filters threw, or `failure_on_result` did.
 let PREDICATE_THREW: UInt32 = 32768
 
+/// `failure_on_result` matched the result, for a reason other than its being throttled.
+let MATCHED_FAILURE_ON_RESULT: UInt32 = 65536
+
+/// The tables call its response, its error or one of that error's causes an answer.
+let FOUND_ANSWER: UInt32 = 131072
+
+/// They call one of those a failure.
+let FOUND_FAILURE: UInt32 = 262144
+
+/// They call one of those throttling.
+let FOUND_THROTTLED: UInt32 = 524288
+
+/// They, or the host, know that the client's own pool was full.
+let FOUND_POOL_FULL: UInt32 = 1048576
+
 /// Once any of these is known, the user's filters are not asked.
 let SKIPS_FILTERS: UInt32 = 504
 
-/// Once any of these is known, the call needs no status and no hint.
+/// Once any of these is known, the call needs no lookup and no hint.
 let SKIPS_HINT: UInt32 = 55800
 
 /// How many errors to look at among an error's causes, itself included. They can form a ring.
 let MOST_CAUSES: UInt32 = 100
+
+/// The family of an error that has a status, but no code.
+let NO_CODE: UInt32 = 255
+
+/// The family of a gRPC status, given as its name or its number.
+let GRPC_CODE: UInt32 = 0
+
+/// The family of a SQLSTATE.
+let SQLSTATE_CODE: UInt32 = 1
+
+/// The family of a MySQL or MariaDB error's number.
+let MYSQL_CODE: UInt32 = 2
+
+/// The family of a SQLite result code, given as its name or its number.
+let SQLITE_CODE: UInt32 = 3
+
+/// The family of a Redis error reply's text.
+let REDIS_CODE: UInt32 = 4
+
+/// The family of an AWS error code.
+let AWS_CODE: UInt32 = 5
+
+/// The family of a JavaScript error's `code`.
+let JAVASCRIPT_CODE: UInt32 = 6
+
+/// The family of an error's message, for the few clients that say what happened nowhere else.
+let MESSAGE_CODE: UInt32 = 7
+
+/// No table needs more of a code or a message than this many characters.
+let LONGEST_CODE: UInt32 = 200
 
 /// In any answer: events are waiting, so dispatch them. A ticket may keep this bit.
 let HAS_EVENTS: Int64 = 128

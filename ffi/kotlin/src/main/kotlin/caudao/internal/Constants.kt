@@ -6,7 +6,7 @@ package caudao.internal
 /** The call threw an error. */
 internal const val THREW: Int = 1
 
-/** The user called it a failure: on its permit, by `failure_on_result`, or through an adapter. */
+/** The user said on its permit that it failed. */
 internal const val REPORTED_FAILURE: Int = 2
 
 /** The user said on its permit that it means nothing. */
@@ -33,7 +33,7 @@ internal const val REJECTED_INSIDE: Int = 256
 /** That rejection came from the breaker that guards this call. */
 internal const val REJECTED_BY_SELF: Int = 512
 
-/** An HTTP adapter knows the error for the caller's own mistake. */
+/** The host knows the error for the caller's own doing, as when an upload's source fails. */
 internal const val CALLERS_MISTAKE: Int = 1024
 
 /** `ignore_on` matched the error. */
@@ -51,14 +51,59 @@ internal const val MISSED_FAILURE_ON: Int = 16384
 /** One of the user's filters threw, or `failure_on_result` did. */
 internal const val PREDICATE_THREW: Int = 32768
 
+/** `failure_on_result` matched the result, for a reason other than its being throttled. */
+internal const val MATCHED_FAILURE_ON_RESULT: Int = 65536
+
+/** The tables call its response, its error or one of that error's causes an answer. */
+internal const val FOUND_ANSWER: Int = 131072
+
+/** They call one of those a failure. */
+internal const val FOUND_FAILURE: Int = 262144
+
+/** They call one of those throttling. */
+internal const val FOUND_THROTTLED: Int = 524288
+
+/** They, or the host, know that the client's own pool was full. */
+internal const val FOUND_POOL_FULL: Int = 1048576
+
 /** Once any of these is known, the user's filters are not asked. */
 internal const val SKIPS_FILTERS: Int = 504
 
-/** Once any of these is known, the call needs no status and no hint. */
+/** Once any of these is known, the call needs no lookup and no hint. */
 internal const val SKIPS_HINT: Int = 55800
 
 /** How many errors to look at among an error's causes, itself included. They can form a ring. */
 internal const val MOST_CAUSES: Int = 100
+
+/** The family of an error that has a status, but no code. */
+internal const val NO_CODE: Int = 255
+
+/** The family of a gRPC status, given as its name or its number. */
+internal const val GRPC_CODE: Int = 0
+
+/** The family of a SQLSTATE. */
+internal const val SQLSTATE_CODE: Int = 1
+
+/** The family of a MySQL or MariaDB error's number. */
+internal const val MYSQL_CODE: Int = 2
+
+/** The family of a SQLite result code, given as its name or its number. */
+internal const val SQLITE_CODE: Int = 3
+
+/** The family of a Redis error reply's text. */
+internal const val REDIS_CODE: Int = 4
+
+/** The family of an AWS error code. */
+internal const val AWS_CODE: Int = 5
+
+/** The family of a JavaScript error's `code`. */
+internal const val JAVASCRIPT_CODE: Int = 6
+
+/** The family of an error's message, for the few clients that say what happened nowhere else. */
+internal const val MESSAGE_CODE: Int = 7
+
+/** No table needs more of a code or a message than this many characters. */
+internal const val LONGEST_CODE: Int = 200
 
 /** In any answer: events are waiting, so dispatch them. A ticket may keep this bit. */
 internal const val HAS_EVENTS: Long = 128
