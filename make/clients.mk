@@ -7,5 +7,5 @@ test-clients: $(patsubst %,test-clients-%,core python node kotlin)
 
 $(CLIENT_SERVERS)/ready: | $(UV)
 	$(UV) venv -q --allow-existing --no-project -p $(PYTHON) $(CLIENT_SERVERS)
-	$(UV) pip install -q -p $(CLIENT_SERVERS) grpcio pymysql
+	$(UV) pip install -q -p $(CLIENT_SERVERS) grpcio
 	touch $@
