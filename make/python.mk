@@ -56,7 +56,7 @@ $(PY_RELEASE)/built: $(PY_SOURCES) | $(UV)
 	@$(call python_wheel,python-release,--release)
 	@touch $@
 
-.PHONY: demo test-other-pythons bench-other-pythons replay-python stress-python dist-python test-install-python
+.PHONY: demo test-clients-python test-other-pythons bench-other-pythons replay-python stress-python dist-python test-install-python
 
 demo: $(PY_RELEASE)/built
 	@$(PY_RELEASE)/bin/python examples/demo.py
@@ -65,6 +65,14 @@ demo: $(PY_RELEASE)/built
 test-python: $(TOOLS)/python/built
 	$(PY_BIN)/pytest -q -n 3 --dist worksteal
 	@$(MAKE) --no-print-directory test-other-pythons
+
+$(TOOLS)/python-clients/ready: pyproject.toml | $(UV)
+	$(call python_env,python-clients,$(PYTHON),test-clients)
+	touch $@
+
+test-clients-python: $(TOOLS)/python/built $(TOOLS)/python-clients/ready $(CLIENT_SERVERS)/ready
+	$(UV) pip install -q -p $(TOOLS)/python-clients --reinstall $(TOOLS)/python/wheel/*.whl
+	$(WITH_SERVERS) $(TOOLS)/python-clients/bin/pytest -q python/tests/clients $(PYTEST_FLAGS)
 
 test-other-pythons: | $(UV)
 	@$(call on_other_pythons,test,,$(PYTEST_ALONE) -n 2)

@@ -1,19 +1,27 @@
 """A circuit breaker: it stops a program from waiting on a service that is dead."""
 
 from ._breaker import Breaker
-from ._errors import BulkheadFullError, CircuitOpenError, RejectedError, is_rejection
+from ._classifier import is_failure
+from ._errors import (
+    BulkheadFullError,
+    CircuitOpenError,
+    FailedResultError,
+    RejectedError,
+    is_rejection,
+)
 from ._fleet import Fleet
-from ._http import http_failure
 from ._native import VERSION as __version__
 from ._native import Permit
 from ._records import Event, State, Stats
 from ._registry import Registry
+from ._results import http_failure
 
 __all__ = [
     "Breaker",
     "BulkheadFullError",
     "CircuitOpenError",
     "Event",
+    "FailedResultError",
     "Fleet",
     "Permit",
     "Registry",
@@ -22,5 +30,6 @@ __all__ = [
     "Stats",
     "__version__",
     "http_failure",
+    "is_failure",
     "is_rejection",
 ]

@@ -7,11 +7,11 @@ from typing import ClassVar, Generic, TypeVar
 
 from ._breaker import Breaker
 from ._callables import plain_callback
-from ._classifier import finish_if_bad_result, raised
-from ._constants import CALLERS_MISTAKE, REPORTED_FAILURE
+from ._classifier import judge_result, raised
+from ._constants import CALLERS_MISTAKE, FOUND_ANSWER, FOUND_FAILURE
 from ._errors import BulkheadFullError, RejectedError
-from ._http import status_and_hint
-from ._native import Permit, is_http_failure
+from ._lookup import look_up_response
+from ._native import Permit
 from ._registry import Registry
 
 _Request = TypeVar("_Request")
@@ -55,8 +55,13 @@ class Adapter(Generic[_Request]):
         finally:
             del rejection  # Its traceback holds this frame, and through that the request.
 
-    def _raised(self, breaker: Breaker, permit: Permit, error: BaseException) -> None:
-        is_mistake = isinstance(error, Exception) and not self._is_transport_error(error)
+    def _raised(
+        self, breaker: Breaker, permit: Permit, error: BaseException, in_upload: bool = False
+    ) -> None:
+        """`in_upload` says that the error came from the source of the request's body."""
+        is_mistake = in_upload or (
+            isinstance(error, Exception) and not self._is_transport_error(error)
+        )
         raised(breaker, permit, error, CALLERS_MISTAKE if is_mistake else 0)
 
     def _guard_body(
@@ -72,8 +77,11 @@ class Adapter(Generic[_Request]):
 
 def responded(breaker: Breaker, permit: Permit, status: int, response: object) -> None:
     """Classify the headers. After good ones, the body decides."""
-    if breaker._classifier.failure_on_result is not None:
-        finish_if_bad_result(breaker, permit, response)
-    elif is_http_failure(status):
-        permit._finish(REPORTED_FAILURE, None, 0, status_and_hint(response)[1])
+    flags, hint = (0, 0.0) if status < 300 else look_up_response(response)
+    flags &= ~FOUND_ANSWER
+    if flags != FOUND_FAILURE and breaker._classifier.failure_on_result is not None:
+        judged = judge_result(breaker, response)
+        flags, hint = flags | judged[0], hint or judged[1]
+    if flags:
+        permit._finish(flags, None, hint)
     permit.answered()

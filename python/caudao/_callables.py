@@ -1,9 +1,9 @@
 """Finding what kind of function something is, and checking the user's callbacks."""
 
 import reprlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 Kind = Literal["plain", "coroutine", "generator", "async_generator"]
 
@@ -25,6 +25,26 @@ def kind_of(function: object) -> Kind:
             is_coroutine = candidate.__code__.co_flags & inspect.CO_ITERABLE_COROUTINE
             return "coroutine" if is_coroutine else "generator"
     return "plain"
+
+
+def is_awaitable(value: object) -> TypeGuard[Awaitable[Any]]:
+    import inspect  # See `load_libraries`.
+
+    return inspect.isawaitable(value)
+
+
+async def resolve(value: object) -> Any:
+    return await value if is_awaitable(value) else value
+
+
+def wraps_async(function: Callable[..., Any]) -> bool:
+    """Whether a plain function is a decorator's wrapper of an `async def`, or a `grpc.aio` call."""
+    import inspect  # See `load_libraries`.
+
+    kind = type(function)
+    if kind.__module__.startswith("grpc.aio"):
+        return kind.__name__.endswith("UnaryMultiCallable")
+    return inspect.iscoroutinefunction(inspect.unwrap(function))
 
 
 def plain_callback(name: str, value: object) -> Callable[[Any], Any]:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import reprlib
 import sys
+from _thread import get_ident
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _constants as facts
 from ._callables import plain_callback
 from ._errors import find_cause
-from ._http import status_and_hint
 from ._log import report_callback_error
-from ._native import Permit, check_duration
+from ._lookup import Found, look_up, look_up_response
+from ._native import Permit, check_duration, flags_mean_failure
+from ._results import throttled
 
 if TYPE_CHECKING:
     from ._breaker import Breaker
@@ -44,24 +46,45 @@ class Classifier:
         )
 
 
-def returned(breaker: Breaker, permit: Permit, value: object, retried: int = 0) -> None:
-    """Finish a call that returned."""
-    if not finish_if_bad_result(breaker, permit, value, retried):
-        permit.success()
+def is_failure(error_or_response: object) -> bool:
+    """Whether a breaker with no options would count this error or HTTP response as a failure.
+
+    An error that nothing recognises is one. An answer such as a 404, throttling, a full pool of the
+    client's own and a rejection are not.
+    """
+    if not isinstance(error := error_or_response, BaseException):
+        return flags_mean_failure(look_up_response(error_or_response)[0])
+    flags = facts.THREW if isinstance(error, Exception) else facts.THREW | _interruption(error)
+    if find_cause(error) is not None:
+        flags |= facts.REJECTED_INSIDE
+    return flags_mean_failure(flags | look_up(error)[0])
 
 
-def finish_if_bad_result(breaker: Breaker, permit: Permit, value: object, retried: int = 0) -> bool:
-    """Finish the call if `failure_on_result` flags its value or raises, and say whether it did."""
-    is_failure = breaker._classifier.failure_on_result
+def returned(
+    breaker: Breaker, permit: Permit, value: object, retried: int = 0, policy: Policy | None = None
+) -> int:
+    """Finish a call that returned, and give the next step."""
+    flags, hint = judge_result(breaker, value)
+    if flags:
+        return permit._finish(flags, None, hint, retried, policy)
+    permit.success()
+    return facts.DELIVER
+
+
+def judge_result(breaker: Breaker, value: object) -> Found:
+    """What `failure_on_result` says of a value."""
+    test = breaker._classifier.failure_on_result
+    if throttled:
+        throttled.pop(get_ident(), None)
     try:
-        if is_failure is None or not is_failure(value):
-            return False
-        flags, hint = facts.REPORTED_FAILURE, status_and_hint(value)[1]
+        if test is None or not test(value):
+            return 0, 0
     except Exception:
         report_callback_error("failure_on_result", breaker.name)
-        flags, hint = facts.PREDICATE_THREW, 0
-    permit._finish(flags, None, 0, hint, retried)
-    return True
+        return facts.PREDICATE_THREW, 0
+    if (hint := throttled.pop(get_ident(), None)) is not None:
+        return facts.FOUND_THROTTLED, hint
+    return facts.MATCHED_FAILURE_ON_RESULT, look_up_response(value)[1]
 
 
 def raised(
@@ -92,12 +115,13 @@ def raised(
                 flags |= facts.PREDICATE_THREW
                 break
             flags |= missed
-    status, hint = 0, 0.0
+    hint = 0.0
     if not flags & facts.SKIPS_HINT:
-        status, hint = status_and_hint(error)
+        found, hint = look_up(error)
+        flags |= found
         if classifier.retry_after is not None:
             hint = _users_hint(breaker, classifier.retry_after, error)
-    return permit._finish(flags, error, status, hint, retried, policy)
+    return permit._finish(flags, error, hint, retried, policy)
 
 
 def _users_hint(breaker: Breaker, retry_after: Callable[[Any], Any], error: BaseException) -> float:

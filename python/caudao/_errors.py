@@ -1,4 +1,4 @@
-"""Rejections: the errors that mean a call did not run."""
+"""The package's errors. Most are rejections, which mean that a call did not run."""
 
 import builtins
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from ._constants import MOST_CAUSES
 from ._native import rejection_message
 
 # Python 3.10 has no groups; nothing is an instance of an empty tuple.
-_GROUP = getattr(builtins, "BaseExceptionGroup", ())
+GROUP = getattr(builtins, "BaseExceptionGroup", ())
 
 
 class RejectedError(Exception):
@@ -50,6 +50,21 @@ class BulkheadFullError(RejectedError):
     """`max_concurrent` calls are already in flight."""
 
 
+class FailedResultError(Exception):
+    """What a fallback is given for a result that `failure_on_result` matched. It is not raised."""
+
+    def __init__(self, result: Any) -> None:
+        self.args = (result,)
+
+    @property
+    def result(self) -> Any:
+        """What the function returned."""
+        return self.args[0]
+
+    def __str__(self) -> str:
+        return f"the call returned a {type(self.result).__name__} that is a failure"
+
+
 def new_rejection(name: str, reason: str, retry_after: float | None, breaker_id: int) -> Exception:
     kind = BulkheadFullError if reason == "full" else CircuitOpenError
     # `__new__` stores the fields. `__init__` is only there for callers who use keywords.
@@ -74,7 +89,7 @@ def find_cause(
         if is_wanted(error):
             return error
         depth += 1
-        if isinstance(error, _GROUP):
+        if isinstance(error, GROUP):
             if id(error) in groups:
                 break
             groups += (id(error),)

@@ -22,6 +22,11 @@ def _running_trio() -> Any:
     return trio if trio is not None and trio.lowlevel.in_trio_task() else None
 
 
+def is_running() -> bool:
+    asyncio = sys.modules.get("asyncio")
+    return bool(_running_trio() or (asyncio and asyncio._get_running_loop()))
+
+
 async def sleep(seconds: float) -> None:
     import asyncio  # Slow to import, and of no use to a program without coroutines.
 

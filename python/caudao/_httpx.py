@@ -128,7 +128,7 @@ class SyncTransport(_Transport[_Inner, _Request], Generic[_Inner, _Request, _Res
         try:
             response = self._inner.handle_request(request)
         except BaseException as error:
-            self._raised(breaker, permit, error)
+            self._raised(breaker, permit, error, _is_another_requests(error, request))
             raise
         self._responded(breaker, permit, response)
         return response
@@ -159,7 +159,7 @@ class AsyncTransport(_Transport[_Inner, _Request], Generic[_Inner, _Request, _Re
         try:
             response = await self._inner.handle_async_request(request)
         except BaseException as error:
-            self._raised(breaker, permit, error)
+            self._raised(breaker, permit, error, _is_another_requests(error, request))
             raise
         self._responded(breaker, permit, response)
         return response
@@ -173,3 +173,32 @@ class AsyncTransport(_Transport[_Inner, _Request], Generic[_Inner, _Request, _Re
 
     async def aclose(self) -> None:
         await self._inner.aclose()
+
+
+def _is_another_requests(error: BaseException, request: object) -> bool:
+    """An upload may be fed by a download, whose errors look the same but name its request."""
+    return getattr(error, "_request", None) not in (None, request)
+
+
+def guard(
+    client: Any,
+    sync: type[_Transport[Any, Any]],
+    not_sync: type[_Transport[Any, Any]],
+    registry: Registry | None,
+    key: Callable[[Any], str | None] | None,
+) -> None:
+    """Wrap each transport that a client has made. httpx has no public way to them."""
+    library = sync._library
+    if not isinstance(client, library.Client | library.AsyncClient):
+        given = f"{type(client).__module__}.{type(client).__qualname__}"
+        raise TypeError(f"client must be an {library.__name__}.Client or AsyncClient, got {given}")
+    kind = sync if isinstance(client, library.Client) else not_sync
+    shared = Registry() if registry is None else registry
+
+    def guarded(transport: Any) -> Any:
+        inner = transport._inner if isinstance(transport, kind) else transport
+        return kind(inner, registry=shared, key=key)
+
+    client._transport = guarded(client._transport)
+    # A mount of None means the client's own transport.
+    client._mounts = {url: mount and guarded(mount) for url, mount in client._mounts.items()}

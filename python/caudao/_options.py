@@ -34,6 +34,7 @@ class Options(TypedDict, total=False):
     probe_timeout: Duration | None
     ramp_up: Duration | None
     max_concurrent: int | None
+    count_throttling: bool | None
     shadow: bool | None
     adaptive: bool | None
     clock: ManualClock | None

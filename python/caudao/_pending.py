@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Generator
 from functools import partial
-from types import CoroutineType
 from typing import TYPE_CHECKING, Any, TypeGuard
 
+from ._callables import is_awaitable
 from ._classifier import raised, returned
 from ._constants import ABANDONED, CANCELLED
+from ._lazy import finish_or_follow, follow, is_lazy
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -16,11 +17,7 @@ if TYPE_CHECKING:
     from ._breaker import Breaker
     from ._native import Permit
 
-
-def is_awaitable(value: object) -> TypeGuard[Awaitable[Any]]:
-    import inspect  # See `load_libraries`.
-
-    return inspect.isawaitable(value)
+_Run = Callable[[Awaitable[Any]], Coroutine[Any, Any, Any]]
 
 
 def is_future(value: object) -> TypeGuard[Future[Any]]:
@@ -28,12 +25,10 @@ def is_future(value: object) -> TypeGuard[Future[Any]]:
     return hasattr(type(value), "add_done_callback") and hasattr(type(value), "cancelled")
 
 
-async def resolve(value: object) -> Any:
-    return await value if is_awaitable(value) else value
-
-
 def finish_when_done(breaker: Breaker, permit: Permit, value: object) -> object:
     """Classify a returned value, now or when it is done, and give what the caller should get."""
+    if is_lazy(value):
+        return follow(breaker, permit, value)
     if is_future(value):
         if value.done():
             _future_ended(breaker, permit, value)
@@ -41,51 +36,92 @@ def finish_when_done(breaker: Breaker, permit: Permit, value: object) -> object:
             value.add_done_callback(partial(_future_ended, breaker, permit))
         return value
     if is_awaitable(value):
-        return continue_with(value, partial(_await_with, breaker, permit))
+        kind = _PendingManager if hasattr(type(value), "__aenter__") else _Pending
+        return kind(value, permit, partial(_await_with, breaker, permit))
     returned(breaker, permit, value)
     return value
 
 
-def continue_with(
-    work: Awaitable[Any], run: Callable[[Awaitable[Any]], Coroutine[Any, Any, Any]]
-) -> Awaitable[Any]:
-    """An awaitable for `run(work)`. If `work` is already running, so is that."""
+def continue_with(work: Awaitable[Any], permit: Permit, run: _Run) -> Awaitable[Any]:
+    """An awaitable for `run(work)`. If `work` is a task or a future, so is that."""
     import asyncio  # Slow to import, and of no use to a program without coroutines.
 
+    pending = _Pending(work, permit, run)
     if asyncio.isfuture(work):
-        task = asyncio.ensure_future(run(work))
+        task = asyncio.ensure_future(pending)
         # If it is cancelled before it starts, nothing else passes that on.
         task.add_done_callback(lambda _: work.cancel())
         return task
-    return _run_when_awaited(_Unstarted(work), run)
+    return pending
 
 
-class _Unstarted:
-    """Closes a coroutine whose guarding coroutine was closed or cancelled before it began."""
+class _Pending(Coroutine[Any, Any, Any]):
+    """Runs `run(work)`, and otherwise passes for `work`.
 
-    __slots__ = ("work",)
+    A real coroutine that is cancelled before it starts runs no code, so it would keep the permit.
+    """
 
-    def __init__(self, work: Awaitable[Any]) -> None:
-        self.work: Awaitable[Any] | None = work
+    __slots__ = ("_permit", "_run", "_running", "_work")
 
-    def __del__(self) -> None:
-        if isinstance(self.work, CoroutineType):
-            self.work.close()
+    def __init__(self, work: Any, permit: Permit, run: _Run) -> None:
+        self._work, self._permit = work, permit
+        self._run: Any = run
+        self._running: Coroutine[Any, Any, Any] | None = None
+
+    def __await__(self) -> Generator[Any, None, Any]:
+        return self._start().__await__()
+
+    def send(self, value: Any) -> Any:
+        return self._start().send(value)
+
+    def throw(self, *error: Any) -> Any:
+        return self._stop().throw(*error)
+
+    def close(self) -> None:
+        self._stop().close()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") and name not in ("__name__", "__qualname__"):
+            raise AttributeError(name)
+        return getattr(self._work, name)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        return _Pending if is_future(self._work) else type(self._work)
+
+    def _start(self) -> Coroutine[Any, Any, Any]:
+        if self._running is None:
+            # `run` holds the call's arguments, which must not outlive the call.
+            self._running, self._run = self._run(self._work), None
+        return self._running
+
+    def _stop(self) -> Coroutine[Any, Any, Any]:
+        if self._running is None:
+            self._permit.ignore()
+            if isinstance(self._work, Coroutine):
+                self._work.close()
+        return self._start()
 
 
-async def _run_when_awaited(
-    unstarted: _Unstarted, run: Callable[[Awaitable[Any]], Awaitable[Any]]
-) -> Any:
-    work, unstarted.work = unstarted.work, None
-    assert work is not None
-    return await run(work)
+class _PendingManager(_Pending):
+    """For what may be awaited or entered, such as aiohttp's requests."""
+
+    __slots__ = ()
+
+    def __aenter__(self) -> Any:
+        return self._run(self._work.__aenter__())
+
+    def __aexit__(self, *exc_info: Any) -> Any:
+        return self._work.__aexit__(*exc_info)
 
 
 async def _await_with(breaker: Breaker, permit: Permit, work: Awaitable[Any]) -> Any:
-    with permit:
+    try:
         value = await work
-        returned(breaker, permit, value)
-        return value
+    except BaseException as error:
+        raised(breaker, permit, error)
+        raise
+    return finish_or_follow(breaker, permit, value)
 
 
 def _future_ended(breaker: Breaker, permit: Permit, future: Future[Any]) -> None:

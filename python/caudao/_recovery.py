@@ -12,13 +12,19 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _event_loop
+from ._callables import is_awaitable, resolve, wraps_async
 from ._classifier import raised, returned
 from ._constants import DELIVER, FALL_BACK, KIND, RETRY, TIME_SHIFT, TIMED_OUT
-from ._pending import continue_with, is_awaitable, is_future, resolve
+from ._errors import FailedResultError
+from ._lazy import follow, is_lazy
+from ._pending import continue_with, is_future
+from ._results import release, release_async
 
 if TYPE_CHECKING:
     from ._breaker import Breaker
     from ._native import Permit, Policy
+
+_NO_VALUE: Any = object()
 
 
 class Recovery:
@@ -36,50 +42,68 @@ class Recovery:
         self._policy = policy
         self.timeout = policy[0]
         self._fallback = fallback
-        self._gives_awaitables = False
+        self._gives_awaitables: bool | None = None
 
-    def resume(
-        self, permit: Permit | None, value: object, error: Any, args: Any, kwargs: Any
-    ) -> Any:
+    def resume(self, permit: Permit | None, value: Any, error: Any, args: Any, kwargs: Any) -> Any:
         """Take over from the native wrapper of a plain function, after its first attempt."""
         step, retried = FALL_BACK, 0
         try:
             while permit is not None:
-                if error is None:
-                    return self._finish_returned(permit, value, args, kwargs, retried)
-                step = raised(self._breaker, permit, error, 0, retried, self._policy)
+                if error is not None:
+                    step = raised(self._breaker, permit, error, 0, retried, self._policy)
+                elif self._is_unfinished(value):
+                    return self._follow(permit, value, args, kwargs, retried)
+                else:
+                    step = returned(self._breaker, permit, value, retried, self._policy)
                 if step & KIND != RETRY:
                     break
                 time.sleep((step >> TIME_SHIFT) / 1e9)
                 if (permit := self._breaker.try_acquire()) is not None:
+                    release(value)
                     retried += 1
                     try:
                         value, error = self._function(*args, **kwargs), None
                     except BaseException as latest:
-                        error = latest
+                        value, error = None, latest
             if step == DELIVER or self._fallback is None:
+                if error is None:
+                    return value
                 raise error
+            if error is None:
+                return self._replace(self._fallback, value, args, kwargs)
             answer = self._fallback(error, *args, **kwargs)
         finally:
             del error
-        # The function did not run, so only its past results show that the caller will await.
-        return resolve(answer) if self._gives_awaitables else answer
+        return resolve(answer) if self._will_be_awaited() else answer
 
-    def _finish_returned(
-        self, permit: Permit, value: Any, args: Any, kwargs: Any, retried: int
-    ) -> Any:
-        """Classify what a plain function returned, which may be work that is still to be done."""
-        self._gives_awaitables = is_pending = is_awaitable(value)
-        if is_pending:
-            return continue_with(value, partial(self.resume_async, permit, args, kwargs, retried))
-        if is_future(value):
-            permit.ignore()
-            raise TypeError(
-                "retries and fallback cannot follow a concurrent future: "
-                "guard the function that is submitted, not the one that submits it"
-            )
-        returned(self._breaker, permit, value, retried)
-        return value
+    def _is_unfinished(self, value: object) -> bool:
+        self._gives_awaitables = is_awaitable(value)
+        return self._gives_awaitables or is_lazy(value) or is_future(value)
+
+    def _will_be_awaited(self) -> bool:
+        """The function gave no result, so its past ones are the best guide."""
+        if self._gives_awaitables is None:
+            # Outside an event loop, such a wrapper may well run the coroutine itself.
+            return _event_loop.is_running() and wraps_async(self._function)
+        return self._gives_awaitables
+
+    def _follow(self, permit: Permit, value: Any, args: Any, kwargs: Any, retried: int) -> Any:
+        """Go on with the work that a plain function returned unfinished."""
+        if is_awaitable(value):
+            run = partial(self.resume_async, permit, args, kwargs, retried)
+            return continue_with(value, permit, run)
+        if is_lazy(value):
+            return self._follow_stream(permit, value, args, kwargs)
+        permit.ignore()
+        raise TypeError(
+            "retries and fallback cannot follow a concurrent future: "
+            "guard the function that is submitted, not the one that submits it"
+        )
+
+    def _follow_stream(self, permit: Permit, stream: Any, args: Any, kwargs: Any) -> Any:
+        if (fallback := self._fallback) is None:
+            return follow(self._breaker, permit, stream)
+        return follow(self._breaker, permit, stream, lambda error: fallback(error, *args, **kwargs))
 
     async def resume_async(
         self,
@@ -89,13 +113,14 @@ class Recovery:
         retried: int = 0,
         work: Awaitable[Any] | None = None,
         error: Any = None,
+        value: Any = _NO_VALUE,
     ) -> Any:
-        """Go on from an attempt that has yet to start, has `work` to await, or has an `error`."""
+        """Go on from an attempt that has yet to start, has `work` to await, or has ended."""
         step = FALL_BACK
         try:
             while permit is not None:
                 flags = 0
-                if error is None:
+                if error is None and value is _NO_VALUE:
                     try:
                         if work is None:
                             work = resolve(self._function(*args, **kwargs))
@@ -104,17 +129,59 @@ class Recovery:
                         error, flags = expired.error, TIMED_OUT
                     except BaseException as latest:
                         error = latest
-                    else:
-                        returned(self._breaker, permit, value, retried)
-                        return value
-                step = raised(self._breaker, permit, error, flags, retried, self._policy)
+                if error is not None:
+                    step = raised(self._breaker, permit, error, flags, retried, self._policy)
+                elif is_lazy(value):
+                    return self._follow_stream(permit, value, args, kwargs)
+                else:
+                    step = returned(self._breaker, permit, value, retried, self._policy)
                 if step & KIND != RETRY:
                     break
-                await _event_loop.sleep((step >> TIME_SHIFT) / 1e9)
-                if (permit := self._breaker.try_acquire()) is not None:
-                    work, error, retried = None, None, retried + 1
+                try:
+                    await _event_loop.sleep((step >> TIME_SHIFT) / 1e9)
+                    if (permit := self._breaker.try_acquire()) is not None:
+                        await release_async(value)
+                        work, error, value, retried = None, None, _NO_VALUE, retried + 1
+                except BaseException:
+                    if permit is not None:
+                        permit.ignore()
+                    await release_async(value)
+                    raise
             if step == DELIVER or self._fallback is None:
+                if error is None:
+                    return value
                 raise error
+            if error is None:
+                return await self._replace_async(self._fallback, value, args, kwargs)
             return await resolve(self._fallback(error, *args, **kwargs))
         finally:
             del error
+
+    # A fallback may read a failed result, so that is released only afterwards. It may also hand
+    # the result on, by returning it or by raising the error that holds it.
+
+    @staticmethod
+    def _replace(fallback: Callable[..., Any], result: Any, args: Any, kwargs: Any) -> Any:
+        answer = None
+        try:
+            answer = fallback(FailedResultError(result), *args, **kwargs)
+        except FailedResultError as failed:
+            answer = failed.result
+        finally:
+            if answer is not result:
+                release(result)
+        return answer
+
+    @staticmethod
+    async def _replace_async(
+        fallback: Callable[..., Any], result: Any, args: Any, kwargs: Any
+    ) -> Any:
+        answer = None
+        try:
+            answer = await resolve(fallback(FailedResultError(result), *args, **kwargs))
+        except FailedResultError as failed:
+            answer = failed.result
+        finally:
+            if answer is not result:
+                await release_async(result)
+        return answer

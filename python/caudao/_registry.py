@@ -1,7 +1,10 @@
 from __future__ import annotations
 
+import os
+from collections import deque
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from ._breaker import Breaker
 from ._classifier import Classifier, split
@@ -15,6 +18,10 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._options import Options
+
+_pickled: WeakValueDictionary[bytes, Registry] = WeakValueDictionary()
+# A worker that is sent a session with each task would otherwise start afresh, and so never open.
+_unpickled: deque[Registry] = deque(maxlen=100)
 
 
 class Registry(BaseRegistry):
@@ -33,7 +40,7 @@ class Registry(BaseRegistry):
         for_classifier, for_core = split(options)
         Classifier(for_classifier)  # So that a wrong filter shows now, and not at first use.
         self._start(max_size, for_core, Registry._make)
-        self._options = options
+        self._options, self._max_size = options, max_size
         self._fleet = fleet
         self._listeners = Listeners()
 
@@ -61,9 +68,27 @@ class Registry(BaseRegistry):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self)}>"
 
+    def __deepcopy__(self, memo: object) -> Registry:
+        # A copy of a client still calls the same services.
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only the options travel. In each process, all its copies are one registry."""
+        token = vars(self).setdefault("_token", os.urandom(16))
+        _pickled[token] = self
+        return _unpickle, (token, self._max_size, self._options)
+
     def _make(self, key: str) -> Breaker:
         breaker = Breaker(key, **self._options)
         breaker._registry_listeners = self._listeners
         if self._fleet is not None:
             self._fleet._add(breaker)
         return breaker
+
+
+def _unpickle(token: bytes, max_size: int | None, options: Options) -> Registry:
+    if (registry := _pickled.get(token)) is None:
+        registry = _pickled[token] = Registry(max_size, **options)
+        vars(registry)["_token"] = token
+        _unpickled.append(registry)
+    return registry

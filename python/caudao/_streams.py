@@ -13,10 +13,10 @@ from functools import partial
 from operator import is_
 from typing import TYPE_CHECKING, Any
 
+from ._callables import resolve
 from ._classifier import raised
 from ._constants import ABANDONED, DELIVER
 from ._errors import RejectedError, find_cause
-from ._pending import resolve
 
 if TYPE_CHECKING:
     from ._breaker import Breaker
@@ -33,14 +33,23 @@ def _falls_back(breaker: Breaker, permit: Permit | None, error: BaseException, t
 
 
 def guard_generator(
-    breaker: Breaker, function: Any, fallback: Callable[..., Any] | None
+    breaker: Breaker,
+    function: Any,
+    fallback: Callable[..., Any] | None,
+    admitted: Permit | None = None,
+    begun: bool = False,
 ) -> Callable[..., Generator[Any, Any, Any]]:
+    """For one generator that was returned, `admitted` is its call's permit.
+
+    If that generator has `begun`, the wrapper's first item is only a placeholder.
+    """
+
     def guarded(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         permit = thrown = None
         try:
-            permit = breaker.acquire()
+            permit = admitted or breaker.acquire()
             stream = function(*args, **kwargs) if kwargs else function(*args)
-            item = next(stream)
+            item = None if begun else next(stream)
             permit.answered()
             # `yield from` would hide which errors the consumer throws in.
             while True:
@@ -66,13 +75,16 @@ def guard_generator(
 
 
 def guard_async_generator(
-    breaker: Breaker, function: Any, fallback: Callable[..., Any] | None
+    breaker: Breaker,
+    function: Any,
+    fallback: Callable[..., Any] | None,
+    admitted: Permit | None = None,
 ) -> Callable[..., AsyncGenerator[Any, Any]]:
     async def guarded(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         step: Any
         permit = thrown = None
         try:
-            permit = breaker.acquire()
+            permit = admitted or breaker.acquire()
             stream = function(*args, **kwargs) if kwargs else function(*args)
             item = await _first_step(stream)
             permit.answered()

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from . import _streams
 from ._callables import Kind, kind_of
-from ._classifier import raised, returned
+from ._classifier import raised
 from ._errors import RejectedError
+from ._lazy import finish_or_follow
 from ._native import check_policy, guard
 from ._recovery import Recovery
 
@@ -79,9 +80,13 @@ def _guard_async(breaker: Breaker, function: Any, recovery: Recovery | None) -> 
                 return await recovery.resume_async(permit, args, kwargs, error=error)
             raised(breaker, permit, error)
             raise
-        if not succeed(admission):
-            returned(breaker, breaker._permit(admission), value)
-        return value
+        if succeed(admission, value):
+            return value
+        if recovery is not None:
+            return await recovery.resume_async(
+                breaker._permit(admission), args, kwargs, value=value
+            )
+        return finish_or_follow(breaker, breaker._permit(admission), value)
 
     return guarded
 

@@ -15,6 +15,8 @@ from . import _errors
 from ._adapter import Adapter, responded
 from ._breaker import Breaker
 from ._classifier import raised
+from ._constants import CALLERS_MISTAKE
+from ._lookup import frames_of, look_up_wait
 from ._native import Permit, origin
 from ._registry import Registry
 
@@ -64,7 +66,11 @@ class BreakerMiddleware(Adapter[ClientRequest]):
         try:
             response = await handler(request)
         except BaseException as error:
-            if resent is None and _will_be_resent(request, error):
+            if _is_from_upload(error):
+                self._raised(breaker, permit, error, in_upload=True)
+            elif isinstance(error, asyncio.CancelledError) and (found := look_up_wait(error)):
+                permit._finish(found)
+            elif resent is None and _will_be_resent(request, error):
                 self._await_resend((_timer(request), breaker), permit, error)
             else:
                 # While it connects, the session's timeout looks like any other cancellation.
@@ -109,6 +115,14 @@ def _is_local(error: BaseException) -> bool:
     return type(error) is aiohttp.ClientConnectionError
 
 
+def _is_from_upload(error: BaseException) -> bool:
+    """aiohttp reports an `OSError` of an upload's source just as it does one of the socket."""
+    frames = list(frames_of(error.__cause__ or error))
+    return any(frame.f_code.co_name == "write_bytes" for frame in frames) and not any(
+        frame.f_globals.get("__name__") == "aiohttp.http_writer" for frame in frames
+    )
+
+
 def _will_be_resent(request: ClientRequest, error: BaseException) -> bool:
     return (
         request.method in _RESENT_METHODS
@@ -140,4 +154,4 @@ def _body_ended(breaker: Breaker, permit: Permit, body: StreamReader, timer: Any
     if error is None:
         permit.success()
     else:
-        raised(breaker, permit, error)
+        raised(breaker, permit, error, CALLERS_MISTAKE if _is_from_upload(error) else 0)

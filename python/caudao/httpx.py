@@ -1,10 +1,22 @@
 """A breaker for each origin that an httpx client calls."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import httpx as _client
 
 from . import _errors, _httpx
+from ._registry import Registry
 
-__all__ = ["AsyncBreakerTransport", "BreakerTransport", "BulkheadFullError", "CircuitOpenError"]
+__all__ = [
+    "AsyncBreakerTransport",
+    "BreakerTransport",
+    "BulkheadFullError",
+    "CircuitOpenError",
+    "guard",
+]
+
+_Client = TypeVar("_Client", bound=_client.Client | _client.AsyncClient)
 
 
 class CircuitOpenError(_errors.CircuitOpenError, _client.ConnectError):
@@ -53,3 +65,18 @@ class AsyncBreakerTransport(
     _circuit_open = CircuitOpenError
     _bulkhead_full = BulkheadFullError
     _body = _AsyncBody
+
+
+def guard(
+    client: _Client,
+    *,
+    registry: Registry | None = None,
+    key: Callable[[_client.Request], str | None] | None = None,
+) -> _Client:
+    """Put a breaker on every request of a client, sync or async, and return that client.
+
+    It keeps its proxies, mounts, TLS settings and limits. Guarding it again replaces the guard.
+    `registry` and `key` are as for `BreakerTransport`.
+    """
+    _httpx.guard(client, BreakerTransport, AsyncBreakerTransport, registry, key)
+    return client

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, cast
 from urllib.parse import urlsplit
 
@@ -72,11 +73,16 @@ class BreakerAdapter(Adapter[PreparedRequest], BaseAdapter):
         except _Rejected as rejection:
             cast(exceptions.RequestException, rejection).request = request
             raise
+        body, source = request.body, _watch(request.body)
         try:
+            if source is not None:
+                request.body = source
             response: Any = self._inner.send(request, *args, **kwargs)
         except BaseException as error:
-            self._raised(breaker, permit, error)
+            self._raised(breaker, permit, error, source is not None and source.has_failed)
             raise
+        finally:
+            request.body = body
         # Digest authentication sends its second request through this.
         response.connection = self
         responded(breaker, permit, response.status_code, response)
@@ -101,6 +107,47 @@ class BreakerAdapter(Adapter[PreparedRequest], BaseAdapter):
 
     def _is_transport_error(self, error: Exception) -> bool:
         return isinstance(error, _TRANSPORT_ERRORS)
+
+
+def _watch(body: Any) -> Any:
+    if hasattr(body, "read"):
+        return _File(body)
+    is_in_memory = isinstance(body, Sequence | array) or not isinstance(body, Iterable)
+    return None if is_in_memory else _Source(body)
+
+
+class _Source:
+    """Passes for an upload's source, whose `OSError` urllib3 would take for the connection's."""
+
+    has_failed = False
+
+    def __init__(self, body: Any) -> None:
+        self._body = body
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._body, name)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        return type(self._body)
+
+    def __iter__(self) -> Iterator[Any]:
+        try:
+            # `yield from` would close the source along with this.
+            for chunk in self._body:  # noqa: UP028
+                yield chunk
+        except Exception:
+            self.has_failed = True
+            raise
+
+
+class _File(_Source):
+    def read(self, *args: Any) -> Any:
+        try:
+            return self._body.read(*args)
+        except Exception:
+            self.has_failed = True
+            raise
 
 
 class _FollowedResponse(Response):

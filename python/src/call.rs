@@ -1,5 +1,6 @@
 //! Calling a plain function. Errors, and results that are not yet final, are handed to Python.
 
+use std::ffi::CStr;
 use std::sync::OnceLock;
 
 use pyo3::ffi;
@@ -88,12 +89,31 @@ fn is_plain(parts: &Parts, value: &Bound<'_, PyAny>) -> bool {
     let is_pending = unsafe {
         let class = ffi::Py_TYPE(value.as_ptr());
         (*class).tp_as_async.as_ref().is_some_and(|slots| slots.am_await.is_some())
-            // A generator may be an old-style coroutine.
-            || ffi::PyGen_CheckExact(value.as_ptr()) != 0
             || (ffi::PyType_HasFeature(class, ffi::Py_TPFLAGS_HEAPTYPE) != 0
                 && ffi::PyType_IsSubtype(class, parts.thread_future.as_ptr().cast()) != 0)
     };
-    !is_pending && !parts.checks_results()
+    !is_pending && !may_be_stream(value) && !parts.checks_results()
+}
+
+/// Whether the package must look at a value, to see if it is a stream or a call that goes on.
+///
+/// A stream manager has no slot to tell it by, and a cursor has the same ones as a stream. The end
+/// of a class's name rules out nearly every other value, with no cache.
+#[pyfunction]
+#[inline]
+pub fn may_be_stream(value: &Bound<'_, PyAny>) -> bool {
+    const ENDINGS: [&[u8]; 5] =
+        [b"Stream", b"StreamManager", b"ResponseContextManager", b"Rendezvous", b"Call"];
+    let value = value.as_ptr();
+    // SAFETY: these only read the type of a live object, whose name is a C string.
+    unsafe {
+        let class = ffi::Py_TYPE(value);
+        if ffi::PyType_HasFeature(class, ffi::Py_TPFLAGS_HEAPTYPE) == 0 {
+            return ffi::PyGen_CheckExact(value) != 0 || ffi::PyAsyncGen_CheckExact(value) != 0;
+        }
+        let name = CStr::from_ptr((*class).tp_name).to_bytes();
+        ENDINGS.iter().any(|ending| name.ends_with(ending))
+    }
 }
 
 /// What it takes to look into a function. It is made at import, since a cell that is filled on

@@ -10,15 +10,18 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes};
 
+use crate::call::may_be_stream;
 use crate::circuit::Circuit;
 
 pub fn add_methods(py: Python<'_>) -> PyResult<()> {
     let class = py.get_type::<Circuit>();
-    for (name, function, ml_flags) in [
-        (c"_admit_quickly", admit_quickly as ffi::PyCFunction, ffi::METH_NOARGS),
-        (c"_succeed_quickly", succeed_quickly, ffi::METH_O),
+    let admit = ffi::PyMethodDefPointer { PyCFunction: admit_quickly };
+    let succeed = ffi::PyMethodDefPointer { PyCFunctionFast: succeed_quickly };
+    for (name, ml_meth, ml_flags) in [
+        (c"_admit_quickly", admit, ffi::METH_NOARGS),
+        (c"_succeed_quickly", succeed, ffi::METH_FASTCALL),
     ] {
-        let (ml_name, ml_meth) = (name.as_ptr(), ffi::PyMethodDefPointer { PyCFunction: function });
+        let ml_name = name.as_ptr();
         let definition =
             Box::new(ffi::PyMethodDef { ml_name, ml_meth, ml_flags, ml_doc: ptr::null() });
         // SAFETY: the thread is attached, the definition is never freed, and its flags fit.
@@ -46,21 +49,27 @@ unsafe extern "C" fn admit_quickly(circuit: *mut PyObject, _: *mut PyObject) -> 
     }
 }
 
-/// Counts a success if it is given those bytes and the fast path can, and says whether it did.
+/// Takes those bytes and the call's value. Counts a success if the fast path can, and says whether
+/// it did.
 unsafe extern "C" fn succeed_quickly(
     circuit: *mut PyObject,
-    given: *mut PyObject,
+    arguments: *mut *mut PyObject,
+    count: ffi::Py_ssize_t,
 ) -> *mut PyObject {
-    // SAFETY: as above, and there is one argument.
-    let (circuit, given) = unsafe {
+    // SAFETY: as above, and the arguments are read only if there are two.
+    unsafe {
         let py = Python::assume_attached();
-        (Borrowed::from_ptr(py, circuit).cast_unchecked::<Circuit>(), Borrowed::from_ptr(py, given))
-    };
-    let counted =
-        circuit.get().started().zip(unpack(&given)).is_some_and(|(parts, (ticket, _))| {
-            !parts.checks_results() && parts.engine.succeed_quickly(ticket)
-        });
-    PyBool::new(circuit.py(), counted).to_owned().into_ptr()
+        let circuit = Borrowed::from_ptr(py, circuit).cast_unchecked::<Circuit>();
+        let argument = |index| Borrowed::from_ptr(py, *arguments.add(index));
+        let counted = count == 2
+            && !may_be_stream(&argument(1))
+            && circuit.get().started().zip(unpack(&argument(0))).is_some_and(
+                |(parts, (ticket, _))| {
+                    !parts.checks_results() && parts.engine.succeed_quickly(ticket)
+                },
+            );
+        PyBool::new(py, counted).to_owned().into_ptr()
+    }
 }
 
 pub fn unpack(admission: &Bound<'_, PyAny>) -> Option<(Ticket, Stamp)> {

@@ -8,6 +8,7 @@ mod coroutine;
 mod event_queue;
 mod fleet;
 mod guarded;
+mod lookup;
 mod metrics;
 mod permit;
 mod registry;
@@ -37,6 +38,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<registry::BaseRegistry>()?;
     module.add_class::<ManualClock>()?;
     for function in [
+        wrap_pyfunction!(call::may_be_stream, module),
         wrap_pyfunction!(event_queue::remove_waker, module),
         wrap_pyfunction!(event_queue::set_waker, module),
         wrap_pyfunction!(event_queue::take_pending, module),
@@ -45,10 +47,12 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(fleet::resume_fleets, module),
         wrap_pyfunction!(fleet::when_all_closed, module),
         wrap_pyfunction!(guarded::guard, module),
+        wrap_pyfunction!(lookup::class_flags, module),
+        wrap_pyfunction!(lookup::code_flags, module),
+        wrap_pyfunction!(lookup::flags_mean_failure, module),
         wrap_pyfunction!(metrics::metrics, module),
         wrap_pyfunction!(check_duration, module),
         wrap_pyfunction!(check_policy, module),
-        wrap_pyfunction!(is_http_failure, module),
         wrap_pyfunction!(note_fork, module),
         wrap_pyfunction!(origin, module),
         wrap_pyfunction!(parse_retry_after, module),
@@ -84,11 +88,6 @@ fn check_policy(kind: &str, options: &Bound<'_, PyDict>) -> PyResult<convert::Po
     let Policy { timeout, retries, retry_delay } =
         Policy::from_options(&convert::options(options)?, shape).map_err(convert::config_error)?;
     Ok((timeout.map(|it| it.as_secs_f64()), retries, retry_delay.map(|it| it.as_secs_f64())))
-}
-
-#[pyfunction]
-fn is_http_failure(status: u16) -> bool {
-    http::is_failure(status)
 }
 
 #[pyfunction]

@@ -141,19 +141,22 @@ impl Permit {
         )
     }
 
+    fn _holds_slot(&self) -> bool {
+        self.ticket.load(Relaxed) & encoding::HOLDS_SLOT as u64 != 0
+    }
+
     /// Finishes any call, and gives the next step with its time in nanoseconds.
-    #[pyo3(signature = (flags, error = None, status = 0, hint = 0.0, retried = 0, policy = None))]
+    #[pyo3(signature = (flags, error = None, hint = 0.0, retried = 0, policy = None))]
     fn _finish(
         slf: &Bound<'_, Self>,
         flags: u32,
         error: Option<&Bound<'_, PyBaseException>>,
-        status: u16,
         hint: f64,
         retried: u32,
         policy: Option<PolicyFields>,
     ) -> PyResult<i64> {
         let permit = slf.get();
-        let mut facts = Facts { status, hint: convert::seconds(hint), retried, ..flags.into() };
+        let mut facts = Facts { hint: convert::seconds(hint), retried, ..flags.into() };
         if flags & CANCELLED != 0 {
             facts.waited = permit.circuit.get().parts()?.engine.since(permit.since);
         }

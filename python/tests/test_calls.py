@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from caudao import Breaker, CircuitOpenError, RejectedError
+from caudao import Breaker, CircuitOpenError, FailedResultError, RejectedError
 from caudao.testing import ManualClock
 
 FOLDER = Path(os.environ.get("CAUDAO_CALLS") or Path(__file__).parents[2] / "tests/calls")
@@ -43,7 +43,10 @@ def is_expressible(case):
 
 class Tagged(Exception):
     def __init__(self, tag, cause=None):
-        self.tag, self.__cause__ = tag, cause
+        own, _, causes = tag.partition("<")
+        self.tag, self.__cause__ = tag, Tagged(causes) if causes else cause
+        if own.isdigit():
+            self.status_code = int(own)
 
 
 def hook(script):
@@ -76,6 +79,8 @@ class Run:
     def describe(self, error):
         if isinstance(error, RejectedError):
             return "rejection"
+        if isinstance(error, FailedResultError):
+            return f"value:{error.result}"
         if isinstance(error, asyncio.CancelledError):
             return "cancellation"
         if isinstance(error, TimeoutError):

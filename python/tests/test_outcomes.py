@@ -90,7 +90,7 @@ def test_the_tripping_call_gets_its_own_error_and_the_next_does_not_run(make, ru
 def test_a_flagged_value_is_a_failure_with_its_hint(make, run):
     breaker = make(consecutive_failures=1, failure_on_result=http_failure)
     assert run(breaker, lambda: response(404)).status_code == 404
-    assert run(breaker, lambda: response(429, **{"Retry-After": "30"})).status_code == 429
+    assert run(breaker, lambda: response(503, **{"Retry-After": "30"})).status_code == 503
     assert (counts(breaker), breaker.stats().retry_after) == ((1, 1, 0), 30)
 
 

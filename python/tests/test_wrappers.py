@@ -272,12 +272,6 @@ def test_cancelling_a_returned_task_at_once_stops_work_that_has_retries(breaker)
     assert asyncio.run(main())
 
 
-def test_an_iterable_from_a_plain_function_is_a_plain_value(breaker):
-    stream = generator(1)
-    assert breaker(lambda: stream)() is stream
-    assert counts(breaker) == (1, 0, 0)
-
-
 def test_the_native_methods_have_signatures_and_check_their_arguments():
     breaker, registry = Breaker("db"), Registry()
     assert str(inspect.signature(breaker.call)) == "(function, /, *args, **kwargs)"

@@ -84,14 +84,14 @@ def test_a_finished_request_frees_its_slot(client, service, read):
 
 
 @every_client
-def test_the_registrys_filters_replace_the_defaults(client, service, refusing):
+def test_the_registrys_filters_come_before_the_defaults(client, service, refusing):
     def is_teapot(response):
         return (getattr(response, "status_code", None) or response.status) == 418
 
     registry = Registry(failure_on_result=is_teapot, ignore_on=client.connection_error)
-    for url in (f"{service}/418", f"{service}/503", f"{service}/503", refusing):
+    for url in (f"{service}/418", f"{service}/503", f"{service}/404", f"{service}/429", refusing):
         client.get(url, registry=registry)
-    assert counts(registry.get(service)) == (2, 1, 0)
+    assert counts(registry.get(service)) == (1, 2, 1)
     assert counts(registry.get(refusing)) == (0, 0, 1)
 
 

@@ -101,6 +101,6 @@ def test_an_overloaded_service_opens_it_for_as_long_as_it_asks(breaker, service,
 @pytest.mark.parametrize("get", [requests.get, httpx.get, lambda url: asyncio.run(fetch(url))])
 def test_http_failure_classifies_responses(make, service, get):
     breaker = make(failure_on_result=http_failure, consecutive_failures=1)
-    for status in (200, 404, 429):
+    for status in (200, 404, 429, 503):
         breaker.call(get, f"{service}/{status}")
-    assert (counts(breaker), breaker.stats().retry_after) == ((2, 1, 0), 30)
+    assert (counts(breaker), breaker.stats().retry_after) == ((2, 1, 1), 30)

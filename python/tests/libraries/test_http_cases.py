@@ -30,7 +30,7 @@ def where_it_failed(seen):
 
 @pytest.mark.parametrize(("client", "case"), RUNS)
 def test_case(client, case, clock, caplog):
-    registry = Registry(consecutive_failures=1, clock=clock)
+    registry = Registry(consecutive_failures=1, clock=clock, **case.get("options", {}))
     how, expect = dict(case.get("client", {})), case["expect"]
 
     def wait_then_cancel():

@@ -1,0 +1,223 @@
+"""Finding the status, code and class of other libraries' errors. The core knows what they mean.
+
+What a library's property does is beyond us, so any error in reading one only means "not found".
+"""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from _thread import get_ident
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+from . import _constants as facts
+from ._errors import GROUP
+from ._native import class_flags, code_flags, flags_mean_failure, parse_retry_after
+
+Found = tuple[int, float]
+"""The core's flags, and the seconds of a Retry-After header or zero."""
+
+_Reader = Callable[[Any, int], Found]
+"""Takes an error and its class's flags, which stand unless it finds a known code or status."""
+
+_STATUS_NAMES = ("response", "status_code", "http_status", "status", "__getattr__")
+# By `id`, so that no class is kept alive.
+_classes: dict[int, tuple[int, _Reader | None, object]] = {}
+# A group can be the cause of its own members.
+_open_groups: set[tuple[int, int]] = set()
+
+
+def look_up(error: Any, room: int = facts.MOST_CAUSES) -> Found:
+    """What an error and its causes say."""
+    flags, hint, link = 0, 0.0, error
+    while link is not None and room:
+        room -= 1
+        found, read, _ = _classes.get(id(type(link))) or _learn(type(link))
+        if read or link.__dict__:
+            try:
+                found, its_hint = (read or _http)(link, found)
+                hint = hint or its_hint
+            except Exception:
+                pass
+        flags |= found
+        link = link.__cause__
+    if flags & (facts.FOUND_ANSWER | facts.FOUND_THROTTLED) and (handled := _handled(error)):
+        # A handler may turn an outage into a 404. But it may also go on to call a dead service
+        # after a 404, so what it was handling can only count against the service.
+        flags |= look_up(handled, room)[0] & facts.FOUND_FAILURE
+    return flags, hint
+
+
+def look_up_response(response: object) -> Found:
+    """What a response's status says."""
+    try:
+        return _aws(response) if isinstance(response, dict) else _of_status(response)
+    except Exception:
+        return 0, 0
+
+
+def frames_of(error: BaseException) -> Iterator[FrameType]:
+    """The frames from where an error was caught to where it was raised."""
+    entry = error.__traceback__
+    while entry is not None:
+        yield entry.tb_frame
+        entry = entry.tb_next
+
+
+def look_up_wait(cancellation: BaseException) -> int:
+    """What the place where a task was cancelled says. aiohttp has no error for a full pool."""
+    *_, frame = frames_of(cancellation)
+    return _of_text(frame.f_globals.get("__name__", ""), frame.f_code.co_name)
+
+
+def _handled(error: BaseException) -> BaseException | None:
+    """The error that was being handled when this one was raised, if it was caught in the call."""
+    if error.__suppress_context__ or (handled := error.__context__) is None:
+        return None
+    inside = set(frames_of(error))
+    running: FrameType | None = sys._getframe()
+    while running is not None:
+        inside.discard(running)
+        running = running.f_back
+    return handled if next(frames_of(handled), None) in inside else None
+
+
+def _learn(kind: type) -> tuple[int, _Reader | None, object]:
+    names = [f"{str(it.__module__).partition('.')[0]}.{it.__name__}" for it in kind.__mro__]
+    keys = (key for name in names for key in (name, name.partition(".")[2]))
+    read = next(filter(None, map(_READERS.get, keys)), None)
+    if issubclass(kind, GROUP):
+        read = _group
+    elif read is None and any(name in vars(it) for it in kind.__mro__ for name in _STATUS_NAMES):
+        read = _http
+    key, forget = id(kind), _classes.pop
+    _classes[key] = known = class_flags(names), read, weakref.ref(kind, lambda _: forget(key, None))
+    return known
+
+
+def _of_code(family: int, code: object) -> int:
+    return code_flags(family, str(code)[: facts.LONGEST_CODE], 0, False) if code else 0
+
+
+def _of_text(module: str, text: str) -> int:
+    return _of_code(facts.MESSAGE_CODE, f"{module.partition('.')[0]}: {text}")
+
+
+def _of_reply(status: object, headers: Any, family: int = facts.NO_CODE, code: str = "") -> Found:
+    if not isinstance(status, int) or not 300 <= status <= 599:
+        status = 0
+    try:
+        header = headers.get("Retry-After") or headers.get("retry-after")
+        hint = None if header is None else parse_retry_after(str(header))
+    except Exception:
+        hint = None
+    return code_flags(family, code, status, hint is not None), hint or 0
+
+
+def _of_status(carrier: Any) -> Found:
+    status = getattr(carrier, "status_code", None) or getattr(carrier, "http_status", None)
+    # aiohttp makes up a 400 for a reply that is not HTTP at all. That error has no headers.
+    if not status and hasattr(carrier, "status") and _headers(carrier) is not None:
+        status = carrier.status
+    return _of_reply(status, _headers(carrier)) if status else (0, 0)
+
+
+def _headers(carrier: Any) -> object:
+    try:
+        return carrier.headers
+    except Exception:
+        return ()
+
+
+def _aws(reply: dict[str, Any]) -> Found:
+    code, metadata = reply.get("Error", {}).get("Code") or "", reply.get("ResponseMetadata", {})
+    status, headers = metadata.get("HTTPStatusCode"), metadata.get("HTTPHeaders")
+    return _of_reply(status, headers, facts.AWS_CODE, code)
+
+
+def _http(error: Any, by_class: int) -> Found:
+    response = getattr(error, "response", None)
+    flags, hint = (0, 0) if response is None else look_up_response(response)
+    if not flags:
+        flags, hint = _of_status(error)
+    return flags or by_class, hint
+
+
+def _http_code(error: Any, by_class: int) -> Found:
+    flags, hint = _of_reply(error.code, _headers(error.response))
+    return (flags, hint) if flags else _http(error, by_class)
+
+
+def _grpc(error: Any, by_class: int) -> Found:
+    return _of_code(facts.GRPC_CODE, error.code().name) or by_class, 0
+
+
+def _redis(error: Any, by_class: int) -> Found:
+    reply = str(error).rpartition(" of pipeline caused error: ")[2].lstrip("('\"")
+    return _of_code(facts.REDIS_CODE, reply) or by_class, 0
+
+
+def _database(error: Any, by_class: int) -> Found:
+    kind, first = type(error), error.args[0] if error.args else None
+    # SQLAlchemy and Django repeat the driver's error under the same name, without its code.
+    if any(it.__name__ == kind.__name__ for it in type(error.__cause__).__mro__):
+        return 0, 0
+    flags = 0
+    if kind.__module__ == "sqlite3":
+        code = getattr(error, "sqlite_errorcode", None)
+        flags = _of_code(facts.SQLITE_CODE, code) or _of_text("sqlite3", str(error))
+    elif "mysql" in kind.__module__.lower():
+        flags = _of_code(facts.MYSQL_CODE, first)
+    sqlstate = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
+    if isinstance(first, dict):  # pg8000 gives the fields of PostgreSQL's message.
+        sqlstate = first.get("C")
+    return _http(error, flags or _of_code(facts.SQLSTATE_CODE, sqlstate) or by_class)
+
+
+def _message(error: Any, by_class: int) -> Found:
+    # urllib3 says why it gave up after the URL, which may be long.
+    text = str(error).rpartition("(Caused by ")[2]
+    return _of_text(type(error).__module__, text) or by_class, 0
+
+
+def _timeout(error: Any, by_class: int) -> Found:
+    stopped = error.__cause__ or error.__context__
+    if type(stopped).__name__ == "CancelledError" and stopped.__traceback__:
+        by_class = look_up_wait(stopped) or by_class
+    return _http(error, by_class)
+
+
+def _group(group: Any, by_class: int) -> Found:
+    """A group is a failure if any member is."""
+    flags, hint, visit = 0, 0.0, (id(group), get_ident())
+    if visit in _open_groups:
+        return flags, hint
+    _open_groups.add(visit)
+    try:
+        for found, its_hint in map(look_up, group.exceptions):
+            if flags_mean_failure(facts.THREW | found):
+                return facts.FOUND_FAILURE, its_hint
+            flags, hint = flags | found, max(hint, its_hint)
+    finally:
+        _open_groups.remove(visit)
+    return flags, hint
+
+
+# By the name of a class or of an ancestor, with its package or in any. Others are read by `_http`.
+_READERS: dict[str, _Reader] = {
+    "DatabaseError": _database,
+    "TimeoutError": _timeout,
+    "asyncpg.PostgresError": _database,
+    "grpc.RpcError": _grpc,
+    "redis.ConnectionError": _message,
+    "redis.ResponseError": _redis,
+    "requests.InvalidHeader": _message,
+    "requests.RetryError": _message,
+    "tornado.HTTPClientError": _http_code,
+    "urllib3.ResponseError": _message,
+    "valkey.ConnectionError": _message,
+    "valkey.ResponseError": _redis,
+    "werkzeug.HTTPException": _http_code,
+}
