@@ -1,6 +1,8 @@
 """What the shared cases leave out: the adapters' options, and each client's own ways."""
 
 import asyncio
+import copy
+import io
 import pickle
 import weakref
 from contextlib import suppress
@@ -20,7 +22,14 @@ import caudao.aiohttp
 import caudao.httpx
 import caudao.httpx2
 import caudao.requests
-from caudao import Breaker, BulkheadFullError, CircuitOpenError, Registry, is_rejection
+from caudao import (
+    Breaker,
+    BulkheadFullError,
+    CircuitOpenError,
+    Registry,
+    http_failure,
+    is_rejection,
+)
 
 HUNG_BODY = {"send": "HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nhello", "then": "hang"}
 both_httpx = pytest.mark.parametrize(
@@ -71,8 +80,8 @@ def test_a_full_bulkhead_is_the_clients_connection_error(client, service):
         error = client.get(f"{service}/200", registry=registry).error
     assert isinstance(error, BulkheadFullError)
     assert isinstance(error, client.connection_error)
-    copy = pickle.loads(pickle.dumps(error))
-    assert (type(copy), copy.reason, str(copy)) == (type(error), "full", str(error))
+    sent = pickle.loads(pickle.dumps(error))
+    assert (type(sent), sent.reason, str(sent)) == (type(error), "full", str(error))
 
 
 @every_client
@@ -242,10 +251,173 @@ def test_an_upload_that_raises_is_the_callers_mistake(registry):
     assert counts(registry.get(server.origin)) == (0, 0, 3)
 
 
+class BrokenFile(io.BytesIO):
+    def read(self, size=-1):
+        raise OSError(5, "the disk has failed")
+
+
+@pytest.mark.parametrize("error", [OSError(5, "disk"), ConnectionResetError(), TimeoutError()])
+def test_so_is_one_whose_error_could_be_the_networks(registry, error):
+    def upload():
+        yield b"half"
+        raise error
+
+    async def async_upload():
+        for chunk in upload():
+            yield chunk
+
+    async def with_aiohttp(url, body):
+        async with aiohttp_session(registry) as session:
+            await session.post(url, data=body)
+
+    session = session_of(caudao.requests.BreakerAdapter(registry=registry))
+    with serving({"then": "hang"}) as server, session:
+        for body in (upload(), BrokenFile()):
+            pytest.raises(requests.RequestException, session.post, server.origin, data=body)
+        pytest.raises(OSError, asyncio.run, with_aiohttp(server.origin, async_upload()))
+    assert counts(registry.get(server.origin)) == (0, 0, 3)
+
+
+def test_so_is_one_that_httpx_feeds_from_a_broken_download(registry):
+    with (
+        serving(HUNG_BODY | {"then": "close"}) as source,
+        serving({"then": "hang"}) as server,
+        caudao.httpx.guard(httpx.Client(verify=False), registry=registry) as client,
+        client.stream("GET", source.origin) as download,
+        pytest.raises(httpx.RemoteProtocolError),
+    ):
+        client.post(server.origin, content=download.iter_bytes())
+    assert [counts(registry.get(it.origin)) for it in (source, server)] == [(0, 1, 0), (0, 0, 1)]
+
+
+def test_an_upload_that_the_server_cuts_off_is_a_failure():
+    def endless():
+        while True:
+            yield bytes(65_536)
+
+    async def async_endless():
+        for chunk in endless():
+            yield chunk
+
+    async def with_aiohttp(url):
+        async with aiohttp_session(registry) as session:
+            await session.post(url, data=async_endless())
+
+    registry = Registry()
+    session = session_of(caudao.requests.BreakerAdapter(registry=registry))
+    with serving({"then": "reset"}) as server, session:
+        pytest.raises(requests.ConnectionError, session.post, server.origin, data=endless())
+        pytest.raises(aiohttp.ClientError, asyncio.run, with_aiohttp(server.origin))
+    assert counts(registry.get(server.origin)) == (0, 2, 0)
+
+
+@pytest.mark.parametrize("body", [io.BytesIO(b"tea"), io.StringIO("tea"), bytearray(b"tea")])
+def test_requests_sends_each_kind_of_body_and_can_send_it_again(body):
+    retry = urllib3.Retry(1, status_forcelist=[503])
+    adapter = caudao.requests.BreakerAdapter(requests.adapters.HTTPAdapter(max_retries=retry))
+    with serving(answer(503), answer(200)) as server, session_of(adapter) as session:
+        response = session.put(server.origin, data=body, timeout=30)
+    assert (response.status_code, response.request.body) == (200, body)
+
+
+@pytest.mark.parametrize("limit", ["connect", "total"])
+def test_waiting_for_aiohttps_pool_is_ignored(registry, service, limit):
+    async def main(url):
+        connector = aiohttp.TCPConnector(limit=1)
+        async with aiohttp_session(registry, connector=connector) as session, session.get(url):
+            with pytest.raises(asyncio.TimeoutError):
+                await session.get(service, timeout=aiohttp.ClientTimeout(**{limit: 0.01}))
+
+    with serving(HUNG_BODY) as server:
+        asyncio.run(main(server.origin))
+    assert counts(registry.get(service)) == (0, 0, 1)
+
+
+def test_an_aiohttp_request_can_be_entered_under_a_plain_breaker(breaker, service, refusing):
+    async def get(url):
+        async with aiohttp.ClientSession() as session, breaker.call(session.get, url) as response:
+            return response.status
+
+    assert asyncio.run(get(f"{service}/200")) == 200
+    pytest.raises(aiohttp.ClientError, asyncio.run, get(refusing))
+    assert counts(breaker) == (1, 1, 0)
+
+
+def test_a_response_that_is_dropped_for_a_retry_gives_its_connection_back(make):
+    guard = make(failure_on_result=http_failure, consecutive_failures=99)(
+        retries=1, retry_delay=0, fallback=lambda *_, **__: "cached"
+    )
+    limits, short = httpx.Limits(max_connections=1), aiohttp.ClientTimeout(5)
+
+    async def main(url):
+        async with httpx.AsyncClient(limits=limits, verify=False) as client:
+            assert await guard(client.send)(client.build_request("GET", url), stream=True)
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=1)) as session:
+            assert await guard(session.get)(url, timeout=short)
+
+    unread = {"send": HUNG_BODY["send"].replace("200", "503"), "then": "hang"}
+    with serving(unread) as server, urllib3.PoolManager(maxsize=1, block=True) as pool:
+        for _ in "12":
+            guard(pool.request)("GET", server.origin, preload_content=False, pool_timeout=5)
+        with httpx.Client(limits=limits, verify=False) as client:
+            guard(client.send)(client.build_request("GET", server.origin), stream=True)
+        asyncio.run(main(server.origin))
+    assert len(server.requests) == 10
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
+def test_a_copy_of_a_requests_session_shares_its_breakers(duplicate, service):
+    adapter = caudao.requests.BreakerAdapter()
+    duplicate(session_of(adapter)).get(f"{service}/503")
+    assert counts(adapter.registry.get(service)) == (0, 1, 0)
+
+
+def test_the_copies_of_a_session_in_another_process_share_breakers(run_script, refusing):
+    adapter = caudao.requests.BreakerAdapter(registry=Registry(consecutive_failures=2))
+    printed = run_script(f"""
+        import logging, pickle
+        logging.disable()
+        for _ in range(3):
+            try:
+                pickle.loads({pickle.dumps(session_of(adapter))!r}).get({refusing!r})
+            except OSError as error:
+                print(type(error).__name__)
+    """)
+    assert printed.split() == ["ConnectionError", "ConnectionError", "CircuitOpenError"]
+
+
+@both_httpx
+@pytest.mark.parametrize("is_async", [False, True])
+def test_guard_keeps_a_clients_proxy_and_mounts(library, module, registry, is_async):
+    mounts = {"http://mock.test": library.MockTransport(lambda _: library.Response(503))}
+
+    async def get(client):
+        return [(await client.get(url)).status_code for url in urls], await client.aclose()
+
+    with serving(answer(502)) as proxy, serving(answer(500)) as direct:
+        urls = ["http://shop.test", "http://mock.test", direct.origin]
+        mounts[direct.origin] = None
+        kind = library.AsyncClient if is_async else library.Client
+        client = kind(proxy=proxy.origin, mounts=mounts, verify=False)
+        assert module.guard(module.guard(client, registry=registry), registry=registry) is client
+        if is_async:
+            statuses, _ = asyncio.run(get(client))
+        else:
+            with client:
+                statuses = [client.get(url).status_code for url in urls]
+    assert statuses == [502, 503, 500]
+    assert [counts(breaker) for breaker in registry] == [(0, 1, 0)] * 3
+
+
+def test_guard_refuses_the_other_librarys_client():
+    with httpx.Client(verify=False) as client, pytest.raises(TypeError, match=r"got httpx\.Client"):
+        caudao.httpx2.guard(client)
+
+
 @both_httpx
 def test_httpx_running_out_of_connections_is_not_the_services_failure(library, module, registry):
-    inner = library.HTTPTransport(verify=False, limits=library.Limits(max_connections=1))
-    client = library.Client(transport=module.BreakerTransport(inner, registry=registry))
+    limits = library.Limits(max_connections=1)
+    client = module.guard(library.Client(verify=False, limits=limits), registry=registry)
     with (
         serving(HUNG_BODY) as server,
         client,

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import sqlite3
+from contextlib import closing
 
 import httpx
 import openai
 import pytest
 from celery.contrib.testing.worker import start_worker
-from helpers import counts, eventually
+from helpers import counts, eventually, raising
 from manual import load
 from scripted import answer, serving
 
@@ -36,17 +38,48 @@ def test_fastapi(path, text, clock):
     assert (asyncio.run(get()).text, stock.state, counts(stock)) == (text, "closed", (1, 0, 0))
 
 
-def test_celery(clock):
+def test_celery_loses_no_task_in_an_outage(clock):
     names = recipe("Celery")
-    app, mail = names["app"], names["mail"]
+    app, mail, send = names["app"], names["mail"], names["send"]
     app.conf.broker_transport_options = {"polling_interval": 0.01}
     mail.reconfigure(clock=clock, open_for=0.2)
-    mail.trip()
+    names["send"] = raising(ConnectionError())
     with start_worker(app, perform_ping_check=False, shutdown_timeout=60):
-        result = names["send_receipt"].delay("the buyer")
+        results = [names["send_receipt"].delay(str(number)) for number in range(7)]
         eventually(lambda: mail.stats().rejected)
+        names["send"] = send
         clock.advance(1)
-        assert result.get(60, interval=0.01) == "sent to the buyer"
+        sent = [result.get(60, interval=0.01) for result in results]
+    assert sent == [f"sent to {number}" for number in range(7)]
+    assert mail.stats().failures == 5
+
+
+def test_a_database():
+    names = recipe("A database")
+    with closing(names["connection"]) as connection:
+        assert [names["sign_up"]("ann") for _ in range(10)] == [True] + [False] * 9
+        assert names["database"].state == "closed"
+        connection.execute("pragma query_only = true")
+        for _ in range(5):
+            pytest.raises(sqlite3.OperationalError, names["sign_up"], "bob")
+        pytest.raises(CircuitOpenError, names["sign_up"], "bob")
+
+
+def test_a_streaming_model_call(monkeypatch):
+    def events(*data):
+        body = "".join(f"data: {json.dumps(it)}\n\n" for it in data)
+        return answer(200, "Content-Type: text/event-stream", body=body)
+
+    word = {"choices": [{"delta": {"content": "Tea."}}]}
+    with serving(events(word), events(word, {"error": {"message": "overloaded"}})) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.origin)
+        names = recipe("A streaming model call")
+        with names["client"]:
+            assert list(names["ask"]("mock", "Tea?")) == ["Tea."]
+            for _ in range(5):
+                pytest.raises(openai.APIError, list, names["ask"]("mock", "Tea?"))
+            assert list(names["ask"]("mock", "Tea?")) == ["The assistant is unavailable."]
+    assert len(server.requests) == 6
 
 
 def test_openai(monkeypatch):
@@ -95,6 +128,6 @@ def test_moving_from_pybreaker():
 
 
 def test_moving_from_circuitbreaker():
-    names, errors = recipe("Moving from circuitbreaker"), [OSError, KeyError, *[OSError] * 4]
-    assert errors_through(names["before"], errors) == "OKOOOC"
-    assert errors_through(names["after"], errors) == "OKOOCC"
+    names, errors = recipe("Moving from circuitbreaker"), [OSError] * 4
+    assert errors_through(names["before"], errors) == "OOOC"
+    assert errors_through(names["after"], errors) == "OOOC"

@@ -1,0 +1,204 @@
+"""gRPC's and the model SDKs' objects stay what they were, and give their permits back."""
+
+import asyncio
+import gc
+import weakref
+
+import anthropic
+import grpc
+import openai
+import pytest
+from callers import QUESTION, channel, model
+from helpers import counts, eventually
+
+from caudao import Breaker, BulkheadFullError
+
+both_sdks = pytest.mark.parametrize("sdk", [openai, anthropic], ids=["openai", "anthropic"])
+
+
+@both_sdks
+def test_a_stream_keeps_its_type_and_counts_for_each_breaker(case, sdk):
+    inner, outer = Breaker("inner"), Breaker("outer")
+    client, api = model(case(sdk.__name__, "error event"))
+    with client, outer.call(inner(api.create, retries=1), **QUESTION, stream=True) as stream:
+        assert isinstance(stream, sdk.Stream)
+        assert stream.response.status_code == 200
+        for _ in stream:
+            break
+        assert counts(inner) == (0, 0, 0)
+        with pytest.raises(sdk.APIError):
+            list(stream)
+    assert counts(inner) == counts(outer) == (0, 1, 0)
+
+
+@both_sdks
+@pytest.mark.parametrize("is_read", [False, True])
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_a_stream_that_is_left_frees_its_slot(case, sdk, is_read, is_closed):
+    breaker = Breaker("model", max_concurrent=1)
+    client, api = model(case(sdk.__name__))
+    with client:
+        stream = breaker.call(api.create, **QUESTION, stream=True)
+        pytest.raises(BulkheadFullError, breaker.acquire)
+        if is_read:
+            next(stream)
+        if is_closed:
+            stream.close()
+        else:
+            del stream
+            gc.collect()
+        assert counts(breaker) == ((1, 0, 0) if is_read else (0, 0, 1))
+        breaker.acquire()
+
+
+@both_sdks
+def test_a_stream_that_an_async_def_returns(case, sdk):
+    breaker = Breaker("model")
+    client, api = model(case(sdk.__name__, "error event"), is_async=True)
+
+    async def ask():
+        return await api.create(**QUESTION, stream=True)
+
+    async def main():
+        async with client:
+            for options in ({}, {"retries": 1}, {"timeout": 30}):
+                async with await breaker(ask, **options)() as stream:
+                    assert isinstance(stream, sdk.AsyncStream)
+                    with pytest.raises(sdk.APIError):
+                        [event async for event in stream]
+
+    asyncio.run(main())
+    assert counts(breaker) == (0, 3, 0)
+
+
+@both_sdks
+def test_a_manager_holds_a_slot_only_while_it_is_entered(case, sdk):
+    breaker = Breaker("model", max_concurrent=1)
+    client, api = model(case(sdk.__name__))
+    with client:
+        first, second = (breaker.call(api.stream, **QUESTION) for _ in "12")
+        with pytest.raises(KeyError), first as stream:  # noqa: PT012
+            next(stream)
+            pytest.raises(BulkheadFullError, second.__enter__)
+            raise KeyError("the reader's own")
+    assert counts(breaker)[:2] == (1, 0)
+
+
+def test_anthropics_text_stream_is_followed(case):
+    breaker = Breaker("model")
+    client, api = model(case("anthropic", "error event"))
+    with client, breaker.call(api.stream, **QUESTION) as stream:
+        pytest.raises(anthropic.APIError, list, stream.text_stream)
+    assert counts(breaker) == (0, 1, 0)
+
+
+@both_sdks
+@pytest.mark.parametrize(("situation", "expected"), [("healthy", (1, 0)), ("refused", (0, 1))])
+def test_a_streaming_response_counts_when_it_is_entered(case, sdk, situation, expected):
+    breaker = Breaker("model")
+    client, api = model(case(sdk.__name__, situation))
+    with client:
+        manager = breaker.call(api.with_streaming_response.create, **QUESTION)
+        assert counts(breaker) == (0, 0, 0)
+        try:
+            with manager as response:
+                assert response.json()
+        except sdk.APIConnectionError:
+            pass
+    assert counts(breaker)[:2] == expected
+
+
+@both_sdks
+def test_the_fallback_of_an_async_method_can_be_awaited_from_the_first_call(case, sdk, breaker):
+    async def main():
+        client, api = model(case(sdk.__name__), is_async=True)
+        async with client:
+            return await breaker(api.create, fallback=lambda error, **_: "cached")(**QUESTION)
+
+    breaker.trip()
+    assert asyncio.run(main()) == "cached"
+
+
+def test_a_future_counts_even_if_nobody_waits_for_it(case, breaker):
+    with channel(case("grpc")) as open_channel:
+        future = breaker.call(open_channel.unary_unary("/s/Get").future, b"UNAVAILABLE")
+        assert isinstance(future, grpc.Future)
+        eventually(lambda: counts(breaker) == (0, 1, 0))
+        assert future.code() == grpc.StatusCode.UNAVAILABLE
+
+
+def test_a_dropped_stream_is_still_cancelled(case, breaker, no_collector):
+    with channel(case("grpc", "hung")) as open_channel:
+        stream = weakref.ref(breaker.call(open_channel.unary_stream("/s/Watch"), b"OK"))
+        assert (stream(), counts(breaker)) == (None, (0, 0, 1))
+
+
+@pytest.mark.parametrize("cancels", [False, True])
+def test_giving_up_on_a_hung_future_counts(case, breaker, clock, cancels):
+    with channel(case("grpc", "hung")) as open_channel:
+        future = breaker.call(open_channel.unary_unary("/s/Get").future, b"OK")
+        try:  # noqa: SIM105
+            future.result(0.01)
+        except grpc.FutureTimeoutError:
+            pass
+        clock.advance(60)
+        assert counts(breaker) == (0, 0, 0)
+        if cancels:
+            assert future.cancel()
+        else:
+            del future
+        eventually(lambda: counts(breaker) == (0, 1, 0))
+
+
+def test_an_aio_call_keeps_its_methods_and_counts_unawaited(case, breaker):
+    async def main():
+        async with channel(case("grpc"), grpc.aio) as open_channel:
+            call = breaker.call(open_channel.unary_unary("/s/Get"), b"UNAVAILABLE")
+            assert isinstance(call, grpc.aio.UnaryUnaryCall)
+            assert await call.code() == grpc.StatusCode.UNAVAILABLE
+            await asyncio.to_thread(eventually, lambda: counts(breaker) == (0, 1, 0))
+
+    asyncio.run(main())
+
+
+def test_an_aio_call_gets_retries_and_the_fallback(case, breaker):
+    async def main():
+        async with channel(case("grpc"), grpc.aio) as open_channel:
+            options = {"retries": 9, "retry_delay": 0, "fallback": lambda *_: b"cached"}
+            get = open_channel.unary_unary("/s/Get")
+            return [await breaker(get, **options)(it) for it in (b"OK", b"UNAVAILABLE", b"OK")]
+
+    assert asyncio.run(main()) == [b"OK", b"cached", b"cached"]
+    assert counts(breaker) == (1, 3, 0)
+
+
+def test_an_aio_call_that_is_cancelled(case, breaker, clock):
+    async def main():
+        async with channel(case("grpc", "hung"), grpc.aio) as open_channel:
+            get = breaker(open_channel.unary_unary("/s/Get"))
+            given_up, unwanted = get(b"OK"), get(b"OK")
+            clock.advance(60)
+            assert unwanted.cancel()
+            assert counts(breaker) == (0, 0, 1)
+            with pytest.raises(asyncio.TimeoutError):
+                await asyncio.wait_for(given_up, 0.05)
+
+    asyncio.run(main())
+    assert counts(breaker) == (0, 1, 1)
+
+
+def test_an_aio_call_through_an_interceptor(case, breaker):
+    class Passing(grpc.aio.UnaryUnaryClientInterceptor):
+        async def intercept_unary_unary(self, proceed, details, request):
+            return await proceed(details, request)
+
+    async def main():
+        target, options = f"127.0.0.1:{case('grpc')['port']}", [("grpc.enable_http_proxy", 0)]
+        async with grpc.aio.insecure_channel(target, options, interceptors=[Passing()]) as opened:
+            get = breaker(opened.unary_unary("/s/Get"))
+            assert await get(b"OK") == b"OK"
+            with pytest.raises(grpc.RpcError):
+                await get(b"UNAVAILABLE")
+
+    asyncio.run(main())
+    assert counts(breaker) == (1, 1, 0)

@@ -1,0 +1,206 @@
+"""What the shared cases leave out: pools, ORMs, frameworks and each client's own errors."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+
+import aiohttp
+import callers
+import celery.exceptions
+import django.core.exceptions
+import django.http
+import httpx
+import peewee
+import psycopg_pool
+import pymongo.errors
+import pytest
+import redis
+import requests
+import sqlalchemy
+import sqlalchemy.orm
+import starlette.exceptions
+import urllib3
+import werkzeug.exceptions
+from callers import HOST
+from helpers import counts, raising
+
+from caudao import Breaker, RejectedError
+
+ANSWER, FAILURE = ((1, 0, 0), "error"), ((0, 1, 0), "fallback")
+POOL_FULL = THROTTLED = (0, 0, 1), "fallback"
+CALLERS_OWN = (0, 0, 1), "error"
+
+
+def verdict(call):
+    def fall_back(error):
+        return "fallback"
+
+    breaker = Breaker("service")
+    try:
+        got = breaker(call, fallback=fall_back)()
+    except Exception:
+        got = "error"
+    return counts(breaker), got
+
+
+@pytest.mark.parametrize(
+    ("error", "expected"),
+    [
+        (django.http.Http404(), ANSWER),
+        (django.core.exceptions.PermissionDenied(), ANSWER),
+        (starlette.exceptions.HTTPException(404), ANSWER),
+        (starlette.exceptions.HTTPException(503), FAILURE),
+        (werkzeug.exceptions.NotFound(), ANSWER),
+        (werkzeug.exceptions.TooManyRequests(), THROTTLED),
+        (werkzeug.exceptions.BadGateway(), FAILURE),
+        (celery.exceptions.Retry(), CALLERS_OWN),
+        (celery.exceptions.Ignore(), CALLERS_OWN),
+        (celery.exceptions.SoftTimeLimitExceeded(), FAILURE),
+        (pymongo.errors.DuplicateKeyError("taken"), ANSWER),
+        (pymongo.errors.AutoReconnect("gone"), FAILURE),
+    ],
+    ids=repr,
+)
+def test_a_frameworks_own_error(error, expected):
+    assert verdict(raising(error)) == expected
+
+
+def test_a_request_that_the_client_refuses_to_send(case):
+    url, bad = callers.url(case("http")), {"Name": "two\nlines"}
+    with closing(callers.dynamodb(case("aws"))) as table:
+        assert verdict(table.get_item) == CALLERS_OWN
+    with redis.Redis(**callers.redis_options(case("redis"))) as cache:
+        assert verdict(lambda: cache.set("word", None)) == CALLERS_OWN
+    for get in (requests.get, httpx.get):
+        assert verdict(partial(get, "no scheme")) == CALLERS_OWN
+        assert verdict(partial(get, url, headers=bad)) == CALLERS_OWN
+
+
+@pytest.mark.parametrize(
+    ("situation", "expected"), [("throttled", THROTTLED), ("unavailable", FAILURE)]
+)
+def test_urllib3s_own_retries(case, situation, expected):
+    url = callers.url(case("http", situation)) + "/" + "long" * 100
+    retry = urllib3.Retry(1, status_forcelist=[429, 503], respect_retry_after_header=False)
+    with requests.Session() as session, urllib3.PoolManager(retries=retry) as pool:
+        session.mount("http://", requests.adapters.HTTPAdapter(max_retries=retry))
+        assert verdict(lambda: session.get(url)) == expected
+        assert verdict(lambda: pool.request("GET", url)) == expected
+
+
+@pytest.mark.parametrize("in_pipeline", [False, True])
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("BUSY Redis is busy running a script", FAILURE),
+        ("CLUSTERDOWN The cluster is down", FAILURE),
+        ("ERR max number of clients reached", FAILURE),
+        ("ERR no such key", ANSWER),
+        ("MASTERDOWN Link with MASTER is down", FAILURE),
+        ("MISCONF Errors writing to the AOF file", FAILURE),
+        ("NOSCRIPT No matching script", ANSWER),
+        ("OOM command not allowed", FAILURE),
+        ("READONLY You can't write against a read only replica", FAILURE),
+        ("TRYAGAIN Multiple keys request during rehashing", FAILURE),
+        ("WRONGPASS invalid username-password pair", ANSWER),
+    ],
+)
+def test_a_redis_reply(case, reply, expected, in_pipeline):
+    script = ("return redis.error_reply(ARGV[1])", 0, reply)
+    with redis.Redis(**callers.redis_options(case("redis"))) as client:
+        call = client.pipeline().eval(*script).execute if in_pipeline else None
+        assert verdict(call or (lambda: client.eval(*script))) == expected
+
+
+def test_a_conflict_under_an_orms_operational_error_is_an_answer(case):
+    conflict = "do $$ begin raise serialization_failure; end $$"
+    for call in (callers.with_sqlalchemy, callers.with_django, callers.with_async_sqlalchemy):
+        request = case("postgres") | {"request": conflict}
+        assert verdict(lambda: callers.finish(call(request))) == ANSWER  # noqa: B023
+
+
+def test_no_such_row(case):
+    class Tea(django.db.models.Model):
+        class Meta:
+            app_label = "shop"
+
+    class Cake(peewee.Model):
+        class Meta:
+            database = peewee.SqliteDatabase(":memory:")
+
+    assert verdict(raising(Tea.DoesNotExist())) == ANSWER
+    Cake.create_table()
+    with closing(Cake._meta.database):
+        assert verdict(Cake.get) == ANSWER
+    with callers.engine(case("postgres"), poolclass=sqlalchemy.NullPool).connect() as connection:
+        assert verdict(connection.exec_driver_sql("select 1 where false").one) == ANSWER
+
+
+def test_a_404_does_not_hide_the_dead_database_behind_it(case):
+    def view():
+        try:
+            callers.with_django(case("postgres", "refused") | {"request": "select 1"})
+        except Exception:
+            raise django.http.Http404  # noqa: B904
+
+    assert verdict(view) == FAILURE
+
+
+def test_a_full_pool(case):
+    url = callers.url(case("http"))
+    with urllib3.PoolManager(maxsize=1, block=True) as pool:
+        with pool.request("GET", url, preload_content=False):
+            assert verdict(lambda: pool.request("GET", url, pool_timeout=0.01)) == POOL_FULL
+    limits, timeout = httpx.Limits(max_connections=1), httpx.Timeout(30, pool=0.01)
+    with httpx.Client(limits=limits, timeout=timeout) as client, client.stream("GET", url):
+        assert verdict(lambda: client.get(url)) == POOL_FULL
+    engine = callers.engine(case("postgres"), pool_size=1, max_overflow=0, pool_timeout=0.01)
+    with engine.connect():
+        assert verdict(engine.connect) == POOL_FULL
+    engine.dispose()
+    for kind in (redis.ConnectionPool, partial(redis.BlockingConnectionPool, timeout=0.01)):
+        pool = kind(host=HOST, port=case("redis")["port"], max_connections=1)
+        pool.get_connection()
+        assert verdict(redis.Redis(connection_pool=pool).ping) == POOL_FULL
+        pool.disconnect()
+
+
+@pytest.mark.parametrize("limit", ["connect", "total"])
+def test_aiohttps_full_pool(case, limit):
+    async def main():
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=1)) as session:
+            hung = callers.url(case("http", "hung"))
+            short = aiohttp.ClientTimeout(**{limit: 0.05})
+            holder = asyncio.ensure_future(breaker.call(session.get, hung))
+            await asyncio.sleep(0)
+            with pytest.raises(asyncio.TimeoutError):
+                await breaker.call(session.get, hung, timeout=short)
+            assert counts(breaker) == (0, 0, 1)
+            holder.cancel()
+
+    breaker = Breaker("service")
+    asyncio.run(main())
+
+
+def test_a_pool_that_a_hung_server_keeps_full_still_opens_the_circuit(case):
+    engine = callers.engine(case("mysql", "hung"), pool_size=2, max_overflow=0, pool_timeout=0.01)
+    breaker = Breaker("service")
+
+    def work(_):
+        for _ in range(5000):
+            if isinstance(
+                pytest.raises(Exception, breaker.call, engine.connect).value, RejectedError
+            ):
+                return
+
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(work, range(6)))
+    assert breaker.stats().opened >= 1
+    assert breaker.stats().ignored > 0
+
+
+def test_psycopgs_pool_times_out_when_its_server_is_dead(case):
+    login = callers.login(case("postgres", "refused"))
+    with psycopg_pool.ConnectionPool(kwargs=login, min_size=1, timeout=0.05) as pool:
+        assert verdict(pool.getconn) == FAILURE
