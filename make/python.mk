@@ -72,7 +72,7 @@ $(TOOLS)/python-clients/ready: pyproject.toml | $(UV)
 
 test-clients-python: $(TOOLS)/python/built $(TOOLS)/python-clients/ready $(CLIENT_SERVERS)/ready
 	$(UV) pip install -q -p $(TOOLS)/python-clients --reinstall $(TOOLS)/python/wheel/*.whl
-	$(WITH_SERVERS) $(TOOLS)/python-clients/bin/pytest -q python/tests/clients $(PYTEST_FLAGS)
+	$(WITH_SERVERS) $(TOOLS)/python-clients/bin/pytest -q -n 2 python/tests/clients
 
 test-other-pythons: | $(UV)
 	@$(call on_other_pythons,test,,$(PYTEST_ALONE) -n 2)

@@ -66,6 +66,15 @@ async def async_client_broken(number: int) -> int:
     return client_broken(number)
 
 
+class StatusError(Exception):
+    def __init__(self) -> None:
+        self.status_code, self.headers = 503, {"Content-Type": "text/plain"}
+
+
+def unavailable(number: int) -> int:
+    raise StatusError
+
+
 def stream(number: int) -> Iterator[int]:
     yield number
 
@@ -231,6 +240,8 @@ def unhealthy_paths() -> None:
     row("failure", 1, catching, broken, **decorated(broken, decorators(NEVER)))
     failing = decorated(async_broken, for_async(NEVER))
     row("async failure", 1, catching_async, async_broken, **failing)
+    failing = decorated(unavailable, decorators(NEVER))
+    row("failure with a status", 1, catching, unavailable, **failing)
     filtering = {
         "caudao": Breaker("bench", consecutive_failures=NEVER, failure_on=ServiceError),
         "circuitbreaker": circuitbreaker.CircuitBreaker(NEVER, HOUR, ServiceError),

@@ -12,8 +12,15 @@ from . import _constants as facts
 from ._callables import plain_callback
 from ._errors import find_cause
 from ._log import report_callback_error
-from ._lookup import Found, look_up, look_up_response
-from ._native import Permit, check_duration, flags_mean_failure
+from ._lookup import Found, look_up, look_up_response, summaries
+from ._native import (
+    MAY_BE_SPECIAL,
+    MUST_READ,
+    Permit,
+    check_duration,
+    flags_mean_failure,
+    summarize,
+)
 from ._results import throttled
 
 if TYPE_CHECKING:
@@ -54,10 +61,7 @@ def is_failure(error_or_response: object) -> bool:
     """
     if not isinstance(error := error_or_response, BaseException):
         return flags_mean_failure(look_up_response(error_or_response)[0])
-    flags = facts.THREW if isinstance(error, Exception) else facts.THREW | _interruption(error)
-    if find_cause(error) is not None:
-        flags |= facts.REJECTED_INSIDE
-    return flags_mean_failure(flags | look_up(error)[0])
+    return flags_mean_failure(facts.THREW | _special(error, None) | look_up(error)[0])
 
 
 def returned(
@@ -96,15 +100,10 @@ def raised(
     policy: Policy | None = None,
 ) -> int:
     """Finish a call that raised, and give the next step. `flags` is what the caller knows."""
-    classifier = breaker._classifier
-    flags |= facts.THREW
-    if not isinstance(error, Exception):
-        flags |= _interruption(error)
-    if (rejection := find_cause(error)) is not None:
-        flags |= facts.REJECTED_INSIDE
-        if rejection._breaker_id == breaker._id():
-            flags |= facts.REJECTED_BY_SELF
-    if not flags & facts.SKIPS_FILTERS:
+    classifier, summary = breaker._classifier, summarize(error, summaries)
+    if summary & MAY_BE_SPECIAL:
+        flags |= _special(error, breaker._id())
+    if classifier.filters and not flags & facts.SKIPS_FILTERS:
         for name, test, matched, missed in classifier.filters:
             try:
                 if isinstance(error, test) if type(test) is tuple else test(error):
@@ -117,11 +116,12 @@ def raised(
             flags |= missed
     hint = 0.0
     if not flags & facts.SKIPS_HINT:
-        found, hint = look_up(error)
-        flags |= found
+        if summary & MUST_READ:
+            summary, hint = look_up(error)
+        flags |= summary
         if classifier.retry_after is not None:
             hint = _users_hint(breaker, classifier.retry_after, error)
-    return permit._finish(flags, error, hint, retried, policy)
+    return permit._finish(flags | facts.THREW, error, hint, retried, policy)
 
 
 def _users_hint(breaker: Breaker, retry_after: Callable[[Any], Any], error: BaseException) -> float:
@@ -132,6 +132,15 @@ def _users_hint(breaker: Breaker, retry_after: Callable[[Any], Any], error: Base
         # The failure is no less real for want of a hint.
         report_callback_error("retry_after", breaker.name)
         return 0
+
+
+def _special(error: BaseException, breaker_id: int | None) -> int:
+    flags = 0 if isinstance(error, Exception) else _interruption(error)
+    if (rejection := find_cause(error)) is not None:
+        flags |= facts.REJECTED_INSIDE
+        if rejection._breaker_id == breaker_id:
+            flags |= facts.REJECTED_BY_SELF
+    return flags
 
 
 def _interruption(error: BaseException) -> int:

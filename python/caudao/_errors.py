@@ -11,6 +11,9 @@ from ._native import rejection_message
 # Python 3.10 has no groups; nothing is an instance of an empty tuple.
 GROUP = getattr(builtins, "BaseExceptionGroup", ())
 
+# Unlike the attribute, no subclass can override this.
+_cause_of = vars(BaseException)["__cause__"].__get__
+
 
 class RejectedError(Exception):
     """A call that did not run. It is neither a failure nor a success."""
@@ -99,5 +102,5 @@ def find_cause(
                 return found[0]
         # `__context__` is not a cause: a call to a backup, made while a rejection is being
         # handled, fails on its own account.
-        error = error.__cause__
+        error = _cause_of(error)
     return None

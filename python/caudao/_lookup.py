@@ -13,8 +13,15 @@ from types import FrameType
 from typing import Any
 
 from . import _constants as facts
-from ._errors import GROUP
-from ._native import class_flags, code_flags, flags_mean_failure, parse_retry_after
+from ._errors import GROUP, RejectedError
+from ._native import (
+    MAY_BE_SPECIAL,
+    MUST_READ,
+    class_flags,
+    code_flags,
+    flags_mean_failure,
+    parse_retry_after,
+)
 
 Found = tuple[int, float]
 """The core's flags, and the seconds of a Retry-After header or zero."""
@@ -22,9 +29,11 @@ Found = tuple[int, float]
 _Reader = Callable[[Any, int], Found]
 """Takes an error and its class's flags, which stand unless it finds a known code or status."""
 
-_STATUS_NAMES = ("response", "status_code", "http_status", "status", "__getattr__")
+_SHAPES = ("response", "status_code", "http_status", "status", "sqlstate", "pgcode", "__getattr__")
 # By `id`, so that no class is kept alive.
 _classes: dict[int, tuple[int, _Reader | None, object]] = {}
+summaries: dict[int, int] = {}
+"""What `summarize` joins: a class's flags if they are all there is to know, or why they are not."""
 # A group can be the cause of its own members.
 _open_groups: set[tuple[int, int]] = set()
 
@@ -35,14 +44,15 @@ def look_up(error: Any, room: int = facts.MOST_CAUSES) -> Found:
     while link is not None and room:
         room -= 1
         found, read, _ = _classes.get(id(type(link))) or _learn(type(link))
-        if read or link.__dict__:
-            try:
-                found, its_hint = (read or _http)(link, found)
+        cause = None
+        try:
+            cause = link.__cause__
+            if read or link.__dict__:
+                found, its_hint = (read or _by_shape)(link, found)
                 hint = hint or its_hint
-            except Exception:
-                pass
-        flags |= found
-        link = link.__cause__
+        except Exception:
+            pass
+        flags, link = flags | found, cause
     if flags & (facts.FOUND_ANSWER | facts.FOUND_THROTTLED) and (handled := _handled(error)):
         # A handler may turn an outage into a 404. But it may also go on to call a dead service
         # after a 404, so what it was handling can only count against the service.
@@ -90,10 +100,19 @@ def _learn(kind: type) -> tuple[int, _Reader | None, object]:
     read = next(filter(None, map(_READERS.get, keys)), None)
     if issubclass(kind, GROUP):
         read = _group
-    elif read is None and any(name in vars(it) for it in kind.__mro__ for name in _STATUS_NAMES):
-        read = _http
-    key, forget = id(kind), _classes.pop
-    _classes[key] = known = class_flags(names), read, weakref.ref(kind, lambda _: forget(key, None))
+    elif read is None and any(name in vars(it) for it in kind.__mro__ for name in _SHAPES):
+        read = _by_shape
+    key, flags = id(kind), class_flags(names)
+
+    def forget(_: object, tables: Any = (_classes, summaries)) -> None:
+        for table in tables:
+            table.pop(key, None)
+
+    _classes[key] = known = flags, read, weakref.ref(kind, forget)
+    # Anything short of a failure depends on what was being handled, too.
+    summary = MUST_READ if read or flags & ~facts.FOUND_FAILURE else flags
+    is_special = issubclass(kind, (RejectedError, GROUP)) or not issubclass(kind, Exception)
+    summaries[key] = MUST_READ | MAY_BE_SPECIAL if is_special else summary
     return known
 
 
@@ -105,49 +124,52 @@ def _of_text(module: str, text: str) -> int:
     return _of_code(facts.MESSAGE_CODE, f"{module.partition('.')[0]}: {text}")
 
 
-def _of_reply(status: object, headers: Any, family: int = facts.NO_CODE, code: str = "") -> Found:
+def _hint(headers: Any) -> float | None:
+    # Only a plain dict minds the case of a name.
+    header = headers.get("retry-after") or (
+        isinstance(headers, dict) and headers.get("Retry-After")
+    )
+    return parse_retry_after(str(header)) if header else None
+
+
+def _of_status(carrier: Any, status: object = None) -> Found:
+    status = (
+        status or getattr(carrier, "status_code", None) or getattr(carrier, "http_status", None)
+    )
+    is_explicit, hint = status is not None, None
+    if not is_explicit:
+        status = getattr(carrier, "status", None)
     if not isinstance(status, int) or not 300 <= status <= 599:
-        status = 0
+        return 0, 0
     try:
-        header = headers.get("Retry-After") or headers.get("retry-after")
-        hint = None if header is None else parse_retry_after(str(header))
+        if headers := getattr(carrier, "headers", ()):
+            hint = _hint(headers)
+        elif headers is None and not is_explicit:
+            return 0, 0  # aiohttp makes up a 400 for a reply that is not HTTP at all.
     except Exception:
-        hint = None
-    return code_flags(family, code, status, hint is not None), hint or 0
-
-
-def _of_status(carrier: Any) -> Found:
-    status = getattr(carrier, "status_code", None) or getattr(carrier, "http_status", None)
-    # aiohttp makes up a 400 for a reply that is not HTTP at all. That error has no headers.
-    if not status and hasattr(carrier, "status") and _headers(carrier) is not None:
-        status = carrier.status
-    return _of_reply(status, _headers(carrier)) if status else (0, 0)
-
-
-def _headers(carrier: Any) -> object:
-    try:
-        return carrier.headers
-    except Exception:
-        return ()
+        pass
+    return code_flags(facts.NO_CODE, "", status, hint is not None), hint or 0
 
 
 def _aws(reply: dict[str, Any]) -> Found:
     code, metadata = reply.get("Error", {}).get("Code") or "", reply.get("ResponseMetadata", {})
-    status, headers = metadata.get("HTTPStatusCode"), metadata.get("HTTPHeaders")
-    return _of_reply(status, headers, facts.AWS_CODE, code)
+    status, hint = metadata.get("HTTPStatusCode", 0), _hint(metadata.get("HTTPHeaders", {}))
+    return code_flags(facts.AWS_CODE, code, status, hint is not None), hint or 0
 
 
-def _http(error: Any, by_class: int) -> Found:
+def _by_shape(error: Any, by_class: int) -> Found:
     response = getattr(error, "response", None)
     flags, hint = (0, 0) if response is None else look_up_response(response)
     if not flags:
         flags, hint = _of_status(error)
+    if not flags and (code := getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)):
+        flags = _of_code(facts.SQLSTATE_CODE, code)
     return flags or by_class, hint
 
 
 def _http_code(error: Any, by_class: int) -> Found:
-    flags, hint = _of_reply(error.code, _headers(error.response))
-    return (flags, hint) if flags else _http(error, by_class)
+    flags, hint = _of_status(error.response, error.code)
+    return (flags, hint) if flags else _by_shape(error, by_class)
 
 
 def _grpc(error: Any, by_class: int) -> Found:
@@ -170,10 +192,9 @@ def _database(error: Any, by_class: int) -> Found:
         flags = _of_code(facts.SQLITE_CODE, code) or _of_text("sqlite3", str(error))
     elif "mysql" in kind.__module__.lower():
         flags = _of_code(facts.MYSQL_CODE, first)
-    sqlstate = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None)
-    if isinstance(first, dict):  # pg8000 gives the fields of PostgreSQL's message.
-        sqlstate = first.get("C")
-    return _http(error, flags or _of_code(facts.SQLSTATE_CODE, sqlstate) or by_class)
+    elif isinstance(first, dict):  # pg8000 gives the fields of PostgreSQL's message.
+        flags = _of_code(facts.SQLSTATE_CODE, first.get("C"))
+    return (flags, 0) if flags else _by_shape(error, by_class)
 
 
 def _message(error: Any, by_class: int) -> Found:
@@ -186,7 +207,7 @@ def _timeout(error: Any, by_class: int) -> Found:
     stopped = error.__cause__ or error.__context__
     if type(stopped).__name__ == "CancelledError" and stopped.__traceback__:
         by_class = look_up_wait(stopped) or by_class
-    return _http(error, by_class)
+    return _by_shape(error, by_class)
 
 
 def _group(group: Any, by_class: int) -> Found:
@@ -205,11 +226,10 @@ def _group(group: Any, by_class: int) -> Found:
     return flags, hint
 
 
-# By the name of a class or of an ancestor, with its package or in any. Others are read by `_http`.
+# By the name of a class or of an ancestor, with its package or in any. Others go `_by_shape`.
 _READERS: dict[str, _Reader] = {
     "DatabaseError": _database,
     "TimeoutError": _timeout,
-    "asyncpg.PostgresError": _database,
     "grpc.RpcError": _grpc,
     "redis.ConnectionError": _message,
     "redis.ResponseError": _redis,

@@ -31,6 +31,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     refuse_sub_interpreter(module.py())?;
     call::Reflection::get(module.py())?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add("MAY_BE_SPECIAL", lookup::MAY_BE_SPECIAL)?;
+    module.add("MUST_READ", lookup::MUST_READ)?;
     module.add_class::<circuit::Circuit>()?;
     module.add_class::<fleet::Membership>()?;
     module.add_class::<metrics::Scrape>()?;
@@ -50,6 +52,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(lookup::class_flags, module),
         wrap_pyfunction!(lookup::code_flags, module),
         wrap_pyfunction!(lookup::flags_mean_failure, module),
+        wrap_pyfunction!(lookup::summarize, module),
         wrap_pyfunction!(metrics::metrics, module),
         wrap_pyfunction!(check_duration, module),
         wrap_pyfunction!(check_policy, module),

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import inspect
 import weakref
 
 import anthropic
@@ -64,6 +65,7 @@ def test_a_stream_that_an_async_def_returns(case, sdk):
             for options in ({}, {"retries": 1}, {"timeout": 30}):
                 async with await breaker(ask, **options)() as stream:
                     assert isinstance(stream, sdk.AsyncStream)
+                    assert inspect.iscoroutinefunction(stream.close)
                     with pytest.raises(sdk.APIError):
                         [event async for event in stream]
 

@@ -149,9 +149,9 @@ def test_a_404_does_not_hide_the_dead_database_behind_it(case):
 
 def test_a_full_pool(case):
     url = callers.url(case("http"))
-    with urllib3.PoolManager(maxsize=1, block=True) as pool:
-        with pool.request("GET", url, preload_content=False):
-            assert verdict(lambda: pool.request("GET", url, pool_timeout=0.01)) == POOL_FULL
+    pool = urllib3.PoolManager(maxsize=1, block=True)
+    with pool, pool.request("GET", url, preload_content=False):
+        assert verdict(lambda: pool.request("GET", url, pool_timeout=0.01)) == POOL_FULL
     limits, timeout = httpx.Limits(max_connections=1), httpx.Timeout(30, pool=0.01)
     with httpx.Client(limits=limits, timeout=timeout) as client, client.stream("GET", url):
         assert verdict(lambda: client.get(url)) == POOL_FULL
@@ -188,11 +188,10 @@ def test_a_pool_that_a_hung_server_keeps_full_still_opens_the_circuit(case):
     breaker = Breaker("service")
 
     def work(_):
-        for _ in range(5000):
-            if isinstance(
-                pytest.raises(Exception, breaker.call, engine.connect).value, RejectedError
-            ):
-                return
+        while not breaker.stats().opened and breaker.stats().ignored < 5000:
+            pytest.raises(
+                (sqlalchemy.exc.SQLAlchemyError, RejectedError), breaker.call, engine.connect
+            )
 
     with ThreadPoolExecutor(6) as threads:
         list(threads.map(work, range(6)))
