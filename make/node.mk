@@ -6,10 +6,13 @@ NODES ?= node
 # The peers need Node.js 22, so benchmarks run on the last of them.
 NEWEST_NODE = $(lastword $(NODES))
 
-.PHONY: build-node release-node replay-node stress-node dist-node test-install-node
+.PHONY: build-node release-node replay-node test-clients-node stress-node dist-node test-install-node
 
 node_modules/.package-lock.json: package.json package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+
+node/test/clients/node_modules/.package-lock.json: $(wildcard node/test/clients/package*.json)
+	npm ci --prefix node/test/clients --ignore-scripts --no-audit --no-fund --loglevel=error
 
 build-node: node_modules/.package-lock.json
 	CAUDAO_PROFILE=dev npm run --silent build
@@ -24,6 +27,11 @@ test-node: build-node
 	  $$node node_modules/jest/bin/jest.js --runInBand --verbose=false --rootDir node/test/jest; \
 	done
 	node --test --test-concurrency=1 --test-reporter=dot node/test/package/*.test.mjs
+
+# Several of these clients need Node.js 22.
+test-clients-node: build-node node/test/clients/node_modules/.package-lock.json $(CLIENT_SERVERS)/ready
+	$(WITH_SERVERS) $(NEWEST_NODE) --test --test-concurrency=1 --test-reporter=dot \
+	  node/test/clients/*.test.mjs
 
 lint-node: node_modules/.package-lock.json
 	cargo clippy --locked -p caudao-node -- -D warnings

@@ -44,6 +44,8 @@ export class Circuit {
   #causes: Map<number, unknown> | undefined
   /** By ticket: the calls that hold a `maxConcurrent` slot. */
   #slots: Map<number, Watch> | undefined
+  /** Each ends a call whose result nobody is reading, so that it holds no slot or probe. */
+  unread: Set<() => void> | undefined
 
   constructor(name: string, options: SplitOptions, onEvents: () => void) {
     const [engine, id] = checked(() => native.create(name, options.core, options.clock.handle))
@@ -89,7 +91,6 @@ export class Circuit {
       this.flush(),
       ticket,
       facts.flags,
-      facts.status,
       facts.hint,
       facts.waited,
       retried,
@@ -196,6 +197,7 @@ export class Circuit {
   }
 
   #admitNatively(): number {
+    if (this.unread) for (const release of this.unread) release()
     const answer = native.admit(this.flush())
     try {
       if (answer & HAS_EVENTS) this.onEvents()

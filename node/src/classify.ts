@@ -1,53 +1,81 @@
 /** Says everything that is true of how a call ended. The core ranks it. */
 
+import { abortedIn, abortFlags } from './aborts.js'
 import { checkHint, isObject } from './arguments.js'
 import type { Circuit } from './circuit.js'
 import type { Stamp } from './clock.js'
 import * as core from './constants.js'
 import { rejectionFlags } from './errors.js'
-import { retryAfterOf, statusOfError } from './http/responses.js'
+import { lastCheck, retryAfterOf, troubleFlags } from './http/responses.js'
+import { isSourcesError } from './http/uploads.js'
+import { lookUp } from './lookup.js'
+import { native } from './native.js'
 import { warnOfThrow } from './warnings.js'
 
+/** @internal */
 export interface Facts {
   flags: number
-  status?: number | undefined
   hint?: number | undefined
   waited?: number | undefined
 }
 
-/** None for a plain success. `flags` are those that the caller knows already. */
+/** @internal None for a plain success. `flags` are those that the caller knows already. */
 export function classifyResult(circuit: Circuit, value: unknown, flags = 0): Facts | undefined {
   const { failureOnResult } = circuit.predicates
   try {
-    if (failureOnResult?.(value)) flags |= core.REPORTED_FAILURE
+    lastCheck.wasThrottled = false
+    if (failureOnResult?.(value)) {
+      flags |= lastCheck.wasThrottled ? core.FOUND_THROTTLED : core.MATCHED_FAILURE_ON_RESULT
+    }
     return flags ? { flags, hint: retryAfterOf(value) } : undefined
   } catch (thrown) {
     return predicateThrew(circuit, flags, thrown)
   }
 }
 
-export function classifyError(circuit: Circuit, error: unknown, since: Stamp, flags = 0): Facts {
-  flags |= core.THREW
-  // Reading a strange error's properties can throw too.
-  try {
-    flags |= rejectionFlags(error, circuit.id) | abortFlags(error)
-    const facts = applyFilters(circuit, error, flags)
-    if (flags & core.CANCELLED) facts.waited = Math.max(0, circuit.clock.now() - since.latest)
-    if (!(facts.flags & core.SKIPS_HINT)) facts.status = statusOfError(error)
-    return facts
-  } catch (thrown) {
-    return predicateThrew(circuit, flags, thrown)
-  }
+/** @internal `request` is the call's last argument, where clients take a signal and a body. */
+export function classifyError(
+  circuit: Circuit,
+  error: unknown,
+  since: Stamp,
+  request: unknown,
+  known = 0,
+): Facts {
+  const flags = core.THREW | known | endingFlags(error, request, circuit.id)
+  const facts = applyFilters(circuit, error, flags, true)
+  if (flags & core.CANCELLED) facts.waited = Math.max(0, circuit.clock.now() - since.latest)
+  return facts
 }
 
-/** Adds what the user's filters and `retryAfter` say of an error. */
-export function applyFilters(circuit: Circuit, error: unknown, flags: number): Facts {
+/** What is known of an error before the user's filters are asked. */
+function endingFlags(error: unknown, request?: unknown, ownId?: number): number {
+  let flags = 0
+  try {
+    flags |= rejectionFlags(error, ownId)
+    flags |= abortFlags(error, abortedIn(request))
+    if (isSourcesError(error, request)) flags |= core.CALLERS_MISTAKE
+  } catch {
+    // A property that throws says nothing.
+  }
+  return flags
+}
+
+/** @internal Adds what the user's filters say of an error, then perhaps the tables, and its hint. */
+export function applyFilters(
+  circuit: Circuit,
+  error: unknown,
+  flags: number,
+  usesTables: boolean,
+): Facts {
   try {
     if (!(flags & core.SKIPS_FILTERS)) flags |= filterFlags(circuit, error)
   } catch (thrown) {
     return predicateThrew(circuit, flags, thrown)
   }
-  return { flags, hint: flags & core.SKIPS_HINT ? undefined : hintOf(circuit, error) }
+  if (flags & core.SKIPS_HINT) return { flags, hint: undefined }
+  const causes = usesTables ? [] : [error as object]
+  if (usesTables) flags |= lookUp(error, causes)
+  return { flags, hint: hintOf(circuit, error, causes) }
 }
 
 function filterFlags({ predicates }: Circuit, error: unknown): number {
@@ -61,14 +89,17 @@ function filterFlags({ predicates }: Circuit, error: unknown): number {
 }
 
 /** A broken hint is no hint. Ignoring the failure for it would keep the circuit closed. */
-function hintOf(circuit: Circuit, error: unknown): number | undefined {
+function hintOf(circuit: Circuit, error: unknown, causes: object[]): number | undefined {
   const { retryAfter } = circuit.predicates
   try {
-    return retryAfter ? checkHint(retryAfter(error)) : retryAfterOf(error)
+    if (retryAfter) return checkHint(retryAfter(error))
   } catch (thrown) {
     warnOfThrow('retryAfter', circuit.name, thrown)
     return undefined
   }
+  let hint: number | undefined
+  for (const cause of causes) hint ??= retryAfterOf(cause)
+  return hint
 }
 
 function predicateThrew(circuit: Circuit, flags: number, thrown: unknown): Facts {
@@ -76,20 +107,13 @@ function predicateThrew(circuit: Circuit, flags: number, thrown: unknown): Facts
   return { flags: flags | core.PREDICATE_THREW }
 }
 
-/** Knows the aborts of Node and fetch, of axios and got, and of the OpenAI and Anthropic SDKs. */
-function abortFlags(error: unknown): number {
-  if (!isObject(error)) return 0
-  const isAbort =
-    error.name === 'AbortError' ||
-    error.code === 'ERR_CANCELED' ||
-    error.constructor?.name === 'APIUserAbortError'
-  if (!isAbort) return 0
-  const { cause, config } = error as { cause?: unknown; config?: { signal?: AbortSignal } }
-  return abortedFor(cause, config?.signal?.reason)
-}
-
-/** The flag of an abort with these reasons. That of `AbortSignal.timeout` means a deadline. */
-export function abortedFor(...reasons: unknown[]): number {
-  const isDeadline = reasons.some((reason) => isObject(reason) && reason.name === 'TimeoutError')
-  return isDeadline ? core.DEADLINE_PASSED : core.CANCELLED
+/**
+ * Whether a breaker with no options counts this error, or this response's status, against the
+ * service. It is false of an answer such as a 404, of throttling, and of any other value.
+ */
+export function isFailure(errorOrResponse: unknown): boolean {
+  const it = errorOrResponse
+  // Not `instanceof Error`, which fails for another realm's errors, as under Jest.
+  if (!isObject(it) || !('stack' in it)) return native.isFailure(troubleFlags(it))
+  return native.isFailure(core.THREW | endingFlags(it) | lookUp(it, []))
 }

@@ -45,10 +45,21 @@ export class CircuitOpenError extends RejectedError {}
 /** `maxConcurrent` calls are already in flight. */
 export class BulkheadFullError extends RejectedError {}
 
+/** What a fallback is given for a result that `failureOnResult` matched. It is never thrown. */
+export class FailedResultError<Result = unknown> extends Error {
+  readonly result: Result
+
+  constructor(result: Result) {
+    super('the call returned a result that is a failure')
+    this.result = result
+  }
+}
+
 // By hand, because a minifier renames classes.
 RejectedError.prototype.name = 'RejectedError'
 CircuitOpenError.prototype.name = 'CircuitOpenError'
 BulkheadFullError.prototype.name = 'BulkheadFullError'
+FailedResultError.prototype.name = 'FailedResultError'
 // One that a test makes by hand is a rejection by no circuit in particular.
 Object.defineProperty(RejectedError.prototype, REJECTED_BY, { value: 0 })
 

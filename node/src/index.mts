@@ -3,7 +3,14 @@
 import CircuitBreaker from './index.js'
 
 export { Breaker } from './breaker.js'
-export { BulkheadFullError, CircuitOpenError, isRejection, RejectedError } from './errors.js'
+export { isFailure } from './classify.js'
+export {
+  BulkheadFullError,
+  CircuitOpenError,
+  FailedResultError,
+  isRejection,
+  RejectedError,
+} from './errors.js'
 export { Fleet, type FleetOptions } from './fleet.js'
 export { breakerAdapter } from './http/axios.js'
 export { breakerFetch } from './http/fetch.js'

@@ -1,6 +1,7 @@
 /** What `require` returns: opossum's class, with every other export as a property of it. */
 
 import * as breaker from './breaker.js'
+import { isFailure } from './classify.js'
 import * as errors from './errors.js'
 import * as fleet from './fleet.js'
 import { breakerAdapter } from './http/axios.js'
@@ -22,6 +23,7 @@ const CircuitBreaker = Object.assign(opossum.CircuitBreaker, {
   Breaker: breaker.Breaker,
   BulkheadFullError: errors.BulkheadFullError,
   CircuitOpenError: errors.CircuitOpenError,
+  FailedResultError: errors.FailedResultError,
   Fleet: fleet.Fleet,
   ManualClock: clock.ManualClock,
   Registry: registry.Registry,
@@ -29,6 +31,7 @@ const CircuitBreaker = Object.assign(opossum.CircuitBreaker, {
   breakerAdapter,
   breakerFetch,
   httpFailure,
+  isFailure,
   isRejection: errors.isRejection,
   reportToOpenTelemetry,
   reportToPrometheus,
@@ -62,6 +65,7 @@ declare namespace CircuitBreaker {
   >
   type CircuitOpenError = errors.CircuitOpenError
   type ErrorFilter = ours.ErrorFilter
+  type FailedResultError<Result = unknown> = errors.FailedResultError<Result>
   type Fleet = fleet.Fleet
   type FleetOptions = fleet.FleetOptions
   type ManualClock = clock.ManualClock

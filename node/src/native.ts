@@ -43,7 +43,6 @@ interface Addon {
     engine: Engine,
     ticket: number,
     flags: number,
-    status: number | undefined,
     hint: number | undefined,
     waited: number | undefined,
     retried: number,
@@ -64,7 +63,10 @@ interface Addon {
   hasEvents(engine: Engine): boolean
   dispatch(engine: Engine, handle: (event: Event) => void): void
 
-  isFailureStatus(status: number): boolean
+  codeFlags(family: number, code: string, status: number, hasRetryAfter: boolean): number
+  classFlags(names: string[]): number
+  isFailure(flags: number): boolean
+
   parseRetryAfter(header: string): number | null
   origin(scheme: string, host: string, port: number | undefined): string | null
 

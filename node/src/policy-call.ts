@@ -1,16 +1,32 @@
 /** fallback(retry(breaker(timeout(call)))) */
 
 import type { Circuit } from './circuit.js'
-import { classifyError, classifyResult, type Facts } from './classify.js'
+import { classifyError, type Facts } from './classify.js'
 import { type Stamp, stampOn } from './clock.js'
 import * as core from './constants.js'
 import { Timed } from './deadlines.js'
-import { rejection } from './errors.js'
+import { FailedResultError, rejection } from './errors.js'
+import { discard } from './http/responses.js'
 import { LazySignal } from './lazy-signal.js'
 import { timeOf } from './native.js'
 import type { Policy } from './policy.js'
-import { isObservable, observableError, resolved, start, type Work } from './run.js'
+import { judgeResult, resolved, start, type Work } from './run.js'
 import { Timer } from './timers.js'
+import type { Anything } from './types.js'
+
+/** Stands for an attempt's error when it failed by its result. A real one would need a stack trace. */
+class FailedResult {
+  constructor(readonly value: unknown) {}
+}
+
+/** The response that a failure may hold open. */
+function responseOf(failure: Anything): unknown {
+  try {
+    return failure instanceof FailedResult ? failure.value : failure?.response
+  } catch {
+    return undefined
+  }
+}
 
 /** One call with a policy, through all its attempts. */
 export class PolicyCall extends Timed {
@@ -60,6 +76,8 @@ export class PolicyCall extends Timed {
     }
     this.#ticket = ticket
     try {
+      // Only now is it certain that the caller will not get it.
+      if (retried > 0) discard(responseOf(lastError))
       this.#begin(ticket, since, retried)
     } catch (error) {
       // The stack has overflowed, so the rest waits for an empty one.
@@ -80,15 +98,17 @@ export class PolicyCall extends Timed {
     start(this.work, this.self, this.args ?? [this.#signal]).then(
       (value) => {
         if (!this.#endInTime(retried)) return
-        if (isObservable(value)) return this.#reject(observableError(circuit, ticket))
-        const facts = classifyResult(circuit, value)
-        if (facts) circuit.finish(ticket, facts, undefined, policy, retried)
-        else circuit.succeed(ticket)
-        this.#resolve(value)
+        try {
+          const facts = judgeResult(circuit, ticket, since, this.args?.at(-1), value)
+          if (facts) this.#failed(new FailedResult(value), facts, retried)
+          else this.#resolve(value)
+        } catch (error) {
+          this.#reject(error)
+        }
       },
       (error) => {
         if (!this.#endInTime(retried)) return
-        this.#failed(error, classifyError(circuit, error, since), retried)
+        this.#failed(error, classifyError(circuit, error, since, this.args?.at(-1)), retried)
       },
     )
   }
@@ -101,20 +121,38 @@ export class PolicyCall extends Timed {
   }
 
   #failed(error: unknown, facts: Facts, retried: number): void {
-    const step = this.circuit.finish(this.#ticket, facts, error, this.policy, retried)
+    const cause = error instanceof FailedResult ? undefined : error
+    const step = this.circuit.finish(this.#ticket, facts, cause, this.policy, retried)
     const kind = step & core.KIND
     if (kind === core.RETRY) new Timer(() => this.#attempt(error), Math.ceil(timeOf(step)))
     else if (kind === core.FALL_BACK) this.#fallBack(error)
+    else this.#deliver(error)
+  }
+
+  #deliver(error: unknown): void {
+    if (error instanceof FailedResult) this.#resolve(error.value)
     else this.#reject(error)
   }
 
-  #fallBack(error: unknown): void {
+  #fallBack(failure: unknown): void {
     const { fallback } = this.policy
-    try {
-      if (fallback) this.#resolve(fallback.call(this.self, error, ...(this.args ?? [])))
-      else this.#reject(error)
-    } catch (thrown) {
-      this.#reject(thrown)
+    if (!fallback) {
+      this.#deliver(failure)
+      return
     }
+    const error = failure instanceof FailedResult ? new FailedResultError(failure.value) : failure
+    const response = responseOf(failure)
+    start(fallback, this.self, [error, ...(this.args ?? [])]).then(
+      (substitute) => {
+        discard(response, substitute)
+        this.#resolve(substitute)
+      },
+      (thrown) => {
+        // A fallback that throws its error again declines to stand in.
+        if (thrown === error) return this.#deliver(failure)
+        discard(response, thrown)
+        this.#reject(thrown)
+      },
+    )
   }
 }

@@ -1,11 +1,13 @@
 /** Runs a function once under a breaker. */
 
-import { isObject } from './arguments.js'
 import type { Circuit } from './circuit.js'
-import { classifyError, classifyResult } from './classify.js'
+import { classifyError, classifyResult, type Facts } from './classify.js'
 import { type Stamp, stampOn } from './clock.js'
 import { REJECTED, REPORTED_IGNORED } from './constants.js'
 import { rejection } from './errors.js'
+import { statusOf } from './http/responses.js'
+import { LazyCall } from './lazy/call.js'
+import { followerOf, isObservable, mayBeLazy } from './lazy/results.js'
 import type { Anything } from './types.js'
 
 export type Work = (...args: Anything[]) => unknown
@@ -45,7 +47,8 @@ export function guardPlainly(circuit: Circuit, work: Work): Work {
       } catch (error) {
         result = Promise.reject(error)
       }
-      return follow(circuit, ticket, since, promiseOf(result))
+      const request = args.length > 0 ? args[args.length - 1] : undefined
+      return follow(circuit, ticket, since, request, promiseOf(result))
     } catch (error) {
       resolved.then(circuit.abandon.bind(circuit, ticket))
       // Nobody else will see it, and an unhandled rejection ends the process.
@@ -57,28 +60,51 @@ export function guardPlainly(circuit: Circuit, work: Work): Work {
 
 function ignore(): void {}
 
-function follow(circuit: Circuit, ticket: number, since: Stamp, pending: Promise<unknown>) {
+function follow(
+  circuit: Circuit,
+  ticket: number,
+  since: Stamp,
+  request: unknown,
+  pending: Promise<unknown>,
+) {
   const onValue = (value: unknown) => {
-    if (isObservable(value)) throw observableError(circuit, ticket)
-    if (circuit.predicates.failureOnResult) circuit.report(ticket, classifyResult(circuit, value))
-    else circuit.succeed(ticket)
+    if (mayBeLazy(value) || circuit.predicates.failureOnResult) {
+      const facts = judgeResult(circuit, ticket, since, request, value)
+      if (facts) circuit.finish(ticket, facts)
+    } else {
+      circuit.succeed(ticket)
+    }
     return value
   }
   circuit.watchSlot(ticket, onValue)
   return pending.then(onValue, (error) => {
-    circuit.finish(ticket, classifyError(circuit, error, since), error)
+    circuit.finish(ticket, classifyError(circuit, error, since, request), error)
     // Throwing it again would cost more than all the rest.
     return pending
   })
 }
 
-export function isObservable(value: unknown): boolean {
-  if (!isObject(value) || !('subscribe' in value)) return false
-  return ((Symbol as { observable?: symbol }).observable ?? '@@observable') in value
+/** Reports a good result, or follows it if it is lazy. Any other's facts are left to the caller. */
+export function judgeResult(
+  circuit: Circuit,
+  ticket: number,
+  since: Stamp,
+  request: unknown,
+  value: unknown,
+): Facts | undefined {
+  const isUnusual = mayBeLazy(value)
+  if (isUnusual && isObservable(value as object)) throw observableError(circuit, ticket)
+  const follower = isUnusual ? followerOf(value) : undefined
+  // `failureOnResult` judges a response, but no other stream.
+  const facts = !follower || statusOf(value) ? classifyResult(circuit, value) : undefined
+  if (facts) return facts
+  if (follower) follower(new LazyCall(circuit, ticket, since, request), value)
+  else circuit.succeed(ticket)
+  return undefined
 }
 
 /** An Observable works only once it is subscribed to, so a call that returns one is ignored. */
-export function observableError(circuit: Circuit, ticket: number): TypeError {
+function observableError(circuit: Circuit, ticket: number): TypeError {
   circuit.finish(ticket, { flags: REPORTED_IGNORED })
   return new TypeError(
     'the function returned an Observable, whose outcome a breaker cannot see: ' +

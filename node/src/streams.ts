@@ -17,7 +17,7 @@ type Step = IteratorResult<unknown, unknown>
  * permit is finished even if the consumer simply drops the stream.
  */
 class StreamCall {
-  #admitted: { permit: Permit; since: Stamp } | undefined
+  #admitted: { permit: Permit; since: Stamp; request: unknown } | undefined
   #source!: Generator | AsyncGenerator
   #hasItem = false
   #thrownIn: { error: unknown } | undefined
@@ -27,7 +27,7 @@ class StreamCall {
   start(work: Work, self: unknown, args: unknown[]): unknown {
     const permit = permitFor(this.circuit)
     if (typeof permit === 'number') throw rejection(this.circuit, permit)
-    this.#admitted = { permit, since: stampOn(this.circuit.clock) }
+    this.#admitted = { permit, since: stampOn(this.circuit.clock), request: args.at(-1) }
     this.#source = work.apply(self, args) as Generator | AsyncGenerator
     return this
   }
@@ -35,10 +35,12 @@ class StreamCall {
   /** Reports the error, and says whether a fallback may stand in. */
   threw(error: unknown): boolean {
     if (!this.#admitted) return true
-    const { permit, since } = this.#admitted
+    const { permit, since, request } = this.#admitted
     // `Readable.from` closes a generator by throwing in the error of whatever it is piped to.
     const isReaders = this.#thrownIn && this.#thrownIn.error === error
-    const facts = isReaders ? { flags: ABANDONED } : classifyError(this.circuit, error, since)
+    const facts = isReaders
+      ? { flags: ABANDONED }
+      : classifyError(this.circuit, error, since, request)
     return (permit.finish(facts, error) & KIND) === FALL_BACK
   }
 

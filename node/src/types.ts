@@ -45,6 +45,8 @@ export type CoreOptions = Optional<{
   slowCall: number
   /** An unexplained abort is a failure once the call has waited this long. */
   cancelCountsAfter: number
+  /** Count throttling, such as a 429, as a failure. Otherwise it is retried but ignored. */
+  countThrottling: boolean
   /** The open period. */
   openFor: number
   /** The period doubles after each failed recovery, up to this. */
@@ -74,7 +76,7 @@ export type PredicateOptions = Optional<{
   successOn: ErrorFilter
   /** The only errors that are failures. */
   failureOn: ErrorFilter
-  /** Returned values that are failures. The caller gets the value either way. */
+  /** Returned values that are failures. They are retried, and with no fallback the caller gets the last. */
   failureOnResult: (value: Anything) => unknown
   /** How long an error asks callers to stay away, in place of its Retry-After header. */
   retryAfter: (error: Anything) => number | null | undefined

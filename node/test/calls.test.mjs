@@ -1,7 +1,7 @@
 // Replays tests/calls through the real wrappers, once for each calling style.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { Breaker, ManualClock, RejectedError } from 'caudao'
+import { Breaker, FailedResultError, ManualClock, RejectedError } from 'caudao'
 import { casesIn, millis, translate } from './cases.mjs'
 import { abortError, fakeTimers, noop, warningsOf } from './support.mjs'
 
@@ -60,10 +60,14 @@ async function replay({ options, hooks, steps }, style, timers) {
   let thrown
 
   function tagged(tag, error = new Error(tag)) {
+    const [own, rest] = tag.split(/<(.*)/)
+    if (rest) error.cause = tagged(rest)
+    if (/^\d+$/.test(own)) error.response = { status: Number(own) }
     thrown = Object.assign(error, { tag })
     return error
   }
   function describe(error) {
+    if (error instanceof FailedResultError) return `value:${error.result}`
     if (error.tag) return error === thrown ? `error:${error.tag}` : 'an earlier error'
     if (error instanceof RejectedError) return 'rejection'
     return { TimeoutError: 'timeout', AbortError: 'cancellation' }[error.name] ?? error.stack

@@ -9,11 +9,11 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { inspect } from 'node:util'
 import axios from 'axios'
 import { breakerAdapter, breakerFetch, CircuitOpenError, ManualClock, Registry } from 'caudao'
+import { translate } from './cases.mjs'
 import { counts, deadUrl, deferred, noop, only, ROOT } from './support.mjs'
 
 const cases = JSON.parse(readFileSync(join(ROOT, 'tests/http/cases.json')))
 const COUNTERS = { success: 'successes', failure: 'failures', ignored: 'ignored' }
-const FAILING = [408, 429, 500, 502, 503, 504]
 
 async function start(t, { send = '', then }, other) {
   const asked = deferred()
@@ -63,11 +63,8 @@ const CLIENTS = {
       const response = await breakerFetch({ registry })(url, { signal })
       return { status: response.status, read: (how) => read(response.body, how) }
     },
-    adapt({ name, expect }) {
-      if (name === 'password in the URL') return { error: 'request', outcome: 'ignored' }
-      const isBlind = expect.error === 'body' && !FAILING.includes(expect.status)
-      return isBlind ? { ...expect, outcome: 'success', open_for: undefined } : expect
-    },
+    adapt: ({ name, expect }) =>
+      name === 'password in the URL' ? { error: 'request', outcome: 'ignored' } : expect,
   },
   axios: {
     ownError: axios.AxiosError,
@@ -99,7 +96,11 @@ async function replay(t, kind, example) {
   const server = await start(t, example.server, await start(t, example.other_server ?? {}))
   const url = (client.url ?? 'http://{address}/').replace('{address}', new URL(server.origin).host)
   const clock = new ManualClock()
-  const registry = new Registry({ consecutiveFailures: 1, clock })
+  const registry = new Registry({
+    consecutiveFailures: 1,
+    clock,
+    ...translate(example.options ?? {}),
+  })
   const request = kind.connect(registry)
 
   const controller = new AbortController()

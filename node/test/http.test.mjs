@@ -135,8 +135,8 @@ describe('axios alone', () => {
     const url = await answering(t)
     for (const validateStatus of [null, () => true, () => false, noop]) {
       const client = clientOf({}, { validateStatus })
-      for (const status of [200, 404, 429]) await client.get(`${url}/${status}`).catch(noop)
-      assert.deepEqual(counts(client.registry.get(url)), { successes: 2, failures: 1, ignored: 0 })
+      for (const status of [200, 404, 429, 503]) await client.get(`${url}/${status}`).catch(noop)
+      assert.deepEqual(counts(client.registry.get(url)), { successes: 2, failures: 1, ignored: 1 })
     }
   })
 

@@ -114,9 +114,3 @@ for (const [name, kind] of Object.entries(KINDS)) {
     })
   })
 }
-
-test('an iterable that a plain function returns is a plain value', async () => {
-  const { breaker } = setUp()
-  await assert.rejects(drain(await breaker.call(() => steps(boom))), boom)
-  assert.deepEqual(counts(breaker), only('successes'))
-})

@@ -44,7 +44,6 @@ pub fn finish(
     engine: &Handle,
     call: i64,
     flags: u32,
-    status: Option<i64>,
     hint: Option<f64>,
     waited: Option<f64>,
     retried: u32,
@@ -53,7 +52,6 @@ pub fn finish(
 ) -> Result<i64> {
     let facts = Facts {
         flags,
-        status: status.and_then(|status| status.try_into().ok()).unwrap_or(0),
         hint: duration(hint).unwrap_or_default(),
         waited: duration(waited).unwrap_or_default(),
         retried,

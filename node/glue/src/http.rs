@@ -6,11 +6,6 @@ use napi_derive::napi;
 use crate::millis;
 
 #[napi(catch_unwind)]
-pub fn is_failure_status(status: i64) -> bool {
-    status.try_into().is_ok_and(http::is_failure)
-}
-
-#[napi(catch_unwind)]
 pub fn parse_retry_after(header: String) -> Option<f64> {
     http::retry_after(&header).map(millis)
 }

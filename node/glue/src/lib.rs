@@ -7,6 +7,7 @@ pub mod control;
 pub mod eviction;
 pub mod fleet;
 pub mod http;
+pub mod lookup;
 pub mod metrics;
 pub mod options;
 pub mod reading;

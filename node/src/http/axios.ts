@@ -1,12 +1,13 @@
+import type { Signal } from '../aborts.js'
 import { isGiven, wrongType } from '../arguments.js'
+import type { LazyCall } from '../lazy/call.js'
 import type { Registry } from '../registry.js'
 import type { Anything } from '../types.js'
 import { followBody } from './body.js'
 import { guardClient } from './client.js'
-import type { Exchange, Signal, Target } from './exchange.js'
+import type { Exchange, Target } from './exchange.js'
 import { type AdapterOptions, registryOf } from './options.js'
 import { originOf } from './origins.js'
-import { httpFailure } from './responses.js'
 
 type AnyAdapter = (config: Anything) => Promise<unknown>
 
@@ -32,6 +33,13 @@ interface Response {
   request?: { res?: { responseUrl?: string } }
 }
 
+interface Failure {
+  message?: string
+  response?: Response
+  /** Until there is a response, it is follow-redirects' request. */
+  request?: { _isRedirect?: boolean; _currentUrl?: string }
+}
+
 export interface AxiosOptions<Adapter extends AnyAdapter>
   extends AdapterOptions<[config: Parameters<Adapter>[0]]> {
   /** What sends the requests, as axios's own `adapter` option takes it. */
@@ -49,23 +57,25 @@ function finalUrlOf(response: Response | undefined, config: Config): string | un
   return config.socketPath ? undefined : response?.request?.res?.responseUrl
 }
 
+const followData = (call: LazyCall, response: Response) => followBody(call, response.data)
+
 function responded(exchange: Exchange, response: Response, config: Config): void {
-  const finalUrl = finalUrlOf(response, config)
   const isStream = typeof response?.data?.pipe === 'function'
-  if (isStream && !httpFailure(response) && !exchange.wasSentOn(finalUrl)) {
-    followBody(exchange, response.data)
-  } else {
-    exchange.responded(response, finalUrl)
-  }
+  exchange.responded(response, finalUrlOf(response, config), isStream ? followData : undefined)
 }
 
-function threw(exchange: Exchange, error: { response?: Response }, config: Config): void {
+function threw(exchange: Exchange, error: Failure | undefined, config: Config): void {
   const response = error?.response
   const finalUrl = finalUrlOf(response, config)
   // axios also attaches the response when its body was cut short.
-  const isForStatus = response && config.validateStatus && !config.validateStatus(response.status)
-  if (isForStatus || exchange.wasSentOn(finalUrl)) exchange.responded(response, finalUrl)
-  else exchange.threw(error)
+  if (response && config.validateStatus && !config.validateStatus(response.status)) {
+    exchange.responded(response, finalUrl)
+    return
+  }
+  // The caller's own limit, which axios reports with the code of a 5xx.
+  exchange.isCallersMistake = /^maxContentLength size/.test(String(error?.message))
+  const sent = error?.request
+  exchange.threw(error, finalUrl ?? (sent?._isRedirect ? sent._currentUrl : undefined))
 }
 
 /** Interceptors need the config. It may hold a password, so it is kept out of logs. */
@@ -95,8 +105,11 @@ export function breakerAdapter<Adapter extends AnyAdapter>(
     return isGiven(name) ? { name, origin, signal: config.signal } : undefined
   }
 
+  // A wrong name is refused now, not at the first request.
+  axios.getAdapter(adapter)
   const guarded = guardClient(registry, {
-    send: axios.getAdapter(adapter),
+    // The fetch adapter is made from each request's `env`.
+    send: (config) => axios.getAdapter(adapter, config)(config),
     targetOf,
     networkError: networkError.bind(undefined, axios),
     responded,

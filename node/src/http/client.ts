@@ -6,20 +6,23 @@ import type { Registry } from '../registry.js'
 import { rejectSoon, resolved, start, type Work } from '../run.js'
 import type { Anything } from '../types.js'
 import { Exchange, type Target } from './exchange.js'
+import { watchRedirects } from './redirects.js'
 
 /** What differs between HTTP clients. `request` is the first argument of the client's function. */
 export interface Client {
   send: Work
   /** None for a request that is not guarded. */
   targetOf(request: Anything, init: Anything): Target | undefined
+  admitted?(exchange: Exchange, init: Anything): void
   /** The client's own error for a network that is down. */
   networkError(message: string, request: Anything): Error
   responded(exchange: Exchange, response: Anything, request: Anything): void
-  threw(exchange: Exchange, error: Anything, request: Anything): void
+  threw(exchange: Exchange, error: Anything, request: Anything, init: Anything): void
 }
 
 export function guardClient(registry: Registry, client: Client): Work {
-  const { send, targetOf, networkError, responded, threw } = client
+  const { send, targetOf, admitted, networkError, responded, threw } = client
+  watchRedirects()
   return (...args) => {
     const request = args[0]
     let exchange: Exchange
@@ -38,6 +41,7 @@ export function guardClient(registry: Registry, client: Client): Work {
       try {
         exchange = new Exchange(circuit, ticket, since, target)
         circuit.watchSlot(ticket, exchange)
+        admitted?.(exchange, args[1])
         pending = start(send, undefined, args)
       } catch (error) {
         resolved.then(circuit.abandon.bind(circuit, ticket))
@@ -52,7 +56,7 @@ export function guardClient(registry: Registry, client: Client): Work {
         return response
       },
       (error) => {
-        threw(exchange, error, request)
+        threw(exchange, error, request, args[1])
         // Throwing it again would cost more than all the rest.
         return pending
       },

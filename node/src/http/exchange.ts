@@ -1,16 +1,13 @@
+import { type Signal, signalFlags } from '../aborts.js'
 import type { Circuit } from '../circuit.js'
-import { abortedFor, classifyError, classifyResult, type Facts } from '../classify.js'
+import { classifyError, classifyResult } from '../classify.js'
 import type { Stamp } from '../clock.js'
-import { CALLERS_MISTAKE, REPORTED_FAILURE } from '../constants.js'
-import { Permit } from '../permit.js'
-import { isMistake } from './mistakes.js'
+import { CALLERS_MISTAKE } from '../constants.js'
+import { LazyCall } from '../lazy/call.js'
+import type { Follower } from '../lazy/results.js'
 import { originOf } from './origins.js'
-import { httpFailure } from './responses.js'
-
-export interface Signal {
-  readonly aborted: boolean
-  readonly reason?: unknown
-}
+import { redirectThatFailed } from './redirects.js'
+import { troubleFlags } from './responses.js'
 
 /** A request that is to be guarded. */
 export interface Target {
@@ -22,6 +19,9 @@ export interface Target {
 
 /** One admitted request, whichever client sends it. */
 export class Exchange {
+  /** Set when the caller is known to have caused whatever error follows. */
+  isCallersMistake = false
+
   constructor(
     private readonly circuit: Circuit,
     private readonly ticket: number,
@@ -29,38 +29,30 @@ export class Exchange {
     private readonly target: Target,
   ) {}
 
-  /** `finalUrl` is where any redirects led. */
-  responded(response: unknown, finalUrl: string | undefined): void {
+  /** `finalUrl` is where any redirects led. With a `follower`, a good response's body decides. */
+  responded(response: unknown, finalUrl: string | undefined, follower?: Follower): void {
     const { circuit, ticket } = this
-    const flags = httpFailure(response) ? REPORTED_FAILURE : 0
-    if (this.wasSentOn(finalUrl)) circuit.succeed(ticket)
-    else circuit.report(ticket, classifyResult(circuit, response, flags))
+    const wasSentOn = this.#wasSentOn(finalUrl)
+    const facts = wasSentOn ? undefined : classifyResult(circuit, response, troubleFlags(response))
+    if (facts || wasSentOn || !follower) circuit.report(ticket, facts)
+    else follower(new LazyCall(circuit, ticket, this.since, this.target), response)
+  }
+
+  threw(error: unknown, finalUrl?: string): void {
+    const { circuit, ticket, target } = this
+    if (this.#wasSentOn(finalUrl ?? redirectThatFailed(target.origin, error))) {
+      circuit.succeed(ticket)
+      return
+    }
+    // An abort's error is whatever reason the caller gave, so only the signal can tell.
+    const flags = signalFlags(target.signal) | (this.isCallersMistake ? CALLERS_MISTAKE : 0)
+    circuit.finish(ticket, classifyError(circuit, error, this.since, target, flags), error)
   }
 
   /** Whether the origin redirected to another. Then it has answered, whatever the other did. */
-  wasSentOn(finalUrl: string | undefined): boolean {
+  #wasSentOn(finalUrl: string | undefined): boolean {
     if (!finalUrl) return false
     const first = this.target.origin
     return first !== undefined && first !== (originOf(finalUrl) ?? first)
-  }
-
-  threw(error: unknown): void {
-    this.circuit.finish(this.ticket, this.classify(error), error)
-  }
-
-  /** For good headers, when the body is to decide. */
-  answered(): Permit {
-    this.circuit.unwatchSlot(this.ticket)
-    const permit = new Permit(this.circuit, this.ticket)
-    permit.answered()
-    return permit
-  }
-
-  classify(error: unknown): Facts {
-    const { signal } = this.target
-    // An abort's error is whatever reason the caller gave, so only the signal can tell.
-    const aborted = signal?.aborted ? abortedFor(signal.reason) : 0
-    const mistake = isMistake(error) ? CALLERS_MISTAKE : 0
-    return classifyError(this.circuit, error, this.since, aborted | mistake)
   }
 }

@@ -1,10 +1,13 @@
+import type { Signal } from '../aborts.js'
 import { isGiven, isObject, requireFunction } from '../arguments.js'
+import { followResponse, hasBodyToFollow } from '../lazy/response.js'
 import type { Registry } from '../registry.js'
 import type { Anything } from '../types.js'
 import { guardClient } from './client.js'
-import type { Exchange, Signal, Target } from './exchange.js'
+import type { Exchange, Target } from './exchange.js'
 import { type AdapterOptions, registryOf } from './options.js'
 import { originOf } from './origins.js'
+import { isSourcesError, watchSource } from './uploads.js'
 
 type AnyFetch = (input: Anything, init?: Anything) => Promise<{ status: number }>
 
@@ -15,13 +18,27 @@ export interface FetchOptions<Fetch extends AnyFetch = typeof fetch>
 }
 
 const networkError = (message: string) => new TypeError(message)
-const threw = (exchange: Exchange, error: unknown) => exchange.threw(error)
 
-function responded(exchange: Exchange, response: Response | undefined): void {
-  exchange.responded(response, response?.redirected ? response.url : undefined)
+function admitted(exchange: Exchange, init: RequestInit | undefined): void {
+  if (!isObject(init?.body)) return
+  watchSource(init.body, () => {
+    exchange.isCallersMistake = true
+  })
 }
 
-/** A `fetch` with a breaker for each origin. A response is classified at its headers. */
+function responded(exchange: Exchange, response: Response | undefined): void {
+  const finalUrl = response?.redirected ? response.url : undefined
+  exchange.responded(response, finalUrl, hasBodyToFollow(response) ? followResponse : undefined)
+}
+
+function threw(exchange: Exchange, error: unknown, request: unknown, init: Anything): void {
+  // Bun rejects with the source's own error.
+  const isSources = isObject(error) && error === init?.body?.errored
+  exchange.isCallersMistake ||= isSources || isSourcesError(error, init?.body ? init : request)
+  exchange.threw(error)
+}
+
+/** A `fetch` with a breaker for each origin. */
 export function breakerFetch<Fetch extends AnyFetch = typeof fetch>(
   options: FetchOptions<Fetch> = {},
 ): Fetch & { readonly registry: Registry } {
@@ -40,6 +57,13 @@ export function breakerFetch<Fetch extends AnyFetch = typeof fetch>(
     return isGiven(name) ? { name, origin, signal } : undefined
   }
 
-  const guarded = guardClient(registry, { send, targetOf, networkError, responded, threw })
+  const guarded = guardClient(registry, {
+    send,
+    targetOf,
+    admitted,
+    networkError,
+    responded,
+    threw,
+  })
   return Object.assign(guarded as Fetch, { registry })
 }

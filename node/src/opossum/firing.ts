@@ -3,7 +3,7 @@
 import { isThenable } from '../arguments.js'
 import { applyFilters, classifyResult, type Facts } from '../classify.js'
 import { monotonicNow } from '../clock.js'
-import { REPORTED_FAILURE, SKIPS_HINT, THREW, TIMED_OUT } from '../constants.js'
+import { PREDICATE_THREW, REPORTED_FAILURE, SKIPS_HINT, THREW, TIMED_OUT } from '../constants.js'
 import { type Deadlines, Timed } from '../deadlines.js'
 import { dateIsReal } from '../fakes.js'
 import { resolved } from '../run.js'
@@ -91,7 +91,9 @@ export class Firing extends Timed {
     const { outcomes } = this
     const { breaker } = outcomes
     const facts = classifyResult(outcomes.circuit, value)
-    const isFailure = facts?.flags === REPORTED_FAILURE
+    // opossum knows no throttling, so every match is a failure.
+    const isFailure = facts !== undefined && !(facts.flags & PREDICATE_THREW)
+    if (isFailure) facts.flags = REPORTED_FAILURE
     if (isFailure) outcomes.failed(this.ticket, value, this.#latency(), this.args, facts)
     else outcomes.passed(this.ticket, value, this.#latency(), facts)
     this.#stopCoalescingOn(isFailure ? 'error' : 'success')
@@ -128,7 +130,7 @@ export class Firing extends Timed {
     }
     let facts: Facts | undefined
     if (!isFiltered)
-      facts = flags & THREW ? applyFilters(outcomes.circuit, error, flags) : { flags }
+      facts = flags & THREW ? applyFilters(outcomes.circuit, error, flags, false) : { flags }
     // The event comes before the report, so it cannot wait for the core's verdict.
     const isExcused = flags & THREW && facts && facts.flags & SKIPS_HINT
     let substitute: Promise<unknown> | undefined

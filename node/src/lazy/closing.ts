@@ -1,0 +1,11 @@
+import { finished } from 'node:stream'
+import type { Anything } from '../types.js'
+
+/** What `finished` waits for. It then waits a tick more, by when the stream's reader has moved on. */
+const CLOSED = Symbol.for('nodejs.webstream.isClosedPromise')
+
+/** Hears how a web stream ends, without reading or locking it. */
+export function whenClosed(stream: Anything, then: (error?: unknown) => void): void {
+  if (stream[CLOSED]) stream[CLOSED].promise.then(() => then(), then)
+  else finished(stream, (error) => then(error ?? undefined))
+}

@@ -1,0 +1,41 @@
+/** Follows the streams of the OpenAI and Anthropic SDKs. */
+
+import type { Anything } from '../types.js'
+import type { LazyCall } from './call.js'
+import { intercept } from './intercept.js'
+import { followIterator } from './iterators.js'
+
+/** What `stream: true` gives. A loop, `tee` and `toReadableStream` all read it through `iterator`. */
+export function followModelStream(call: LazyCall, stream: Anything): void {
+  let isTaken = false
+  intercept(stream, 'iterator', (proceed) => {
+    const iterator = proceed()
+    // A second one only throws that the stream is consumed.
+    if (!isTaken) followIterator(call, iterator, stream.controller.signal)
+    isTaken = true
+    return iterator
+  })
+  call.awaitReader()
+}
+
+const ITEM_EVENTS = ['streamEvent', 'chunk', 'event', 'chatCompletion']
+
+/**
+ * What `messages.stream()` and its like give, which runs whether or not it is read. A listener for
+ * 'error' would hide an error that the caller has not handled.
+ */
+export function followModelHelper(call: LazyCall, helper: Anything): void {
+  intercept(helper, '_emit', (proceed, event: string, error: unknown) => {
+    if (event === 'error') call.threw(error)
+    else if (event === 'abort') call.aborted(helper.controller.signal)
+    else if (event === 'end') call.succeeded()
+    else if (ITEM_EVENTS.includes(event)) call.answered()
+    try {
+      return proceed()
+    } catch (thrown) {
+      // One of the caller's listeners threw, which the helper will report as its own error.
+      call.closed()
+      throw thrown
+    }
+  })
+}

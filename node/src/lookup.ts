@@ -1,0 +1,103 @@
+/** Finds an error's code, status and class, by shape. The core's tables say what they mean. */
+
+import { isObject } from './arguments.js'
+import * as core from './constants.js'
+import { asStatus, retryAfterOf, statusOf } from './http/responses.js'
+import { native } from './native.js'
+import type { Anything } from './types.js'
+
+/** The flags of an error and of all its causes. `seen` is filled with them, outermost first. */
+export function lookUp(error: unknown, seen: object[]): number {
+  if (!isObject(error) || seen.includes(error) || seen.push(error) > core.MOST_CAUSES) return 0
+  let flags = 0
+  try {
+    const kind = classOf(error)
+    flags = ownFlags(error, kind) || kind.flags
+    // The others are where Sequelize, TypeORM and node-redis keep it.
+    const cause = error.cause ?? error.original ?? error.driverError ?? error.originalError
+    if (cause) flags |= lookUp(cause, seen)
+    if (kind.isGroup) flags |= groupFlags(error, seen)
+  } catch {
+    // A property that throws says nothing.
+  }
+  return flags
+}
+
+/** One member that failed, or that is unknown, makes the whole group a failure. */
+function groupFlags({ errors, replies }: Anything, seen: object[]): number {
+  const members: unknown[] = replies?.filter((it: Anything) => it?.stack) ?? errors
+  const each = [...new Set(members)].map((member) => lookUp(member, seen))
+  const hasFailure = each.some((flags) => native.isFailure(core.THREW | flags))
+  return hasFailure ? core.FOUND_FAILURE : each.reduce((all, one) => all | one, 0)
+}
+
+function ownFlags(error: Anything, kind: Kind): number {
+  const { code, name, message } = error
+  if (typeof code === 'string') {
+    if (typeof error.severity === 'string') return ask(core.SQLSTATE_CODE, code)
+    if (code.startsWith('SQLITE_')) return ask(core.SQLITE_CODE, code)
+    if (code === 'ERR_SQLITE_ERROR') return ask(core.SQLITE_CODE, error.errcode)
+  } else if (typeof code === 'number' && isGrpcStatus(error)) {
+    return ask(core.GRPC_CODE, code)
+  }
+  if (typeof error.sqlState === 'string') {
+    return ask(core.MYSQL_CODE, error.errno) || ask(core.SQLSTATE_CODE, error.sqlState)
+  }
+  if (kind.isRedisReply || name === 'ReplyError') return ask(core.REDIS_CODE, message)
+
+  const status = statusOfError(error)
+  const hasHint = status !== 0 && retryAfterOf(error) !== undefined
+  if (error.$metadata && (error.$fault || !code)) return ask(core.AWS_CODE, name, status, hasHint)
+  const flags = ask(core.JAVASCRIPT_CODE, codeOf(error, status), status, hasHint)
+  // axios has one code for a request that it refuses to send and for a 4xx.
+  if (flags === core.CALLERS_MISTAKE && status) return ask(core.NO_CODE, '', status, hasHint)
+  return flags || (name === 'TypeError' ? ask(core.MESSAGE_CODE, message) : 0)
+}
+
+function ask(family: number, code: unknown, status = 0, hasRetryAfter = false): number {
+  return native.codeFlags(family, String(code).slice(0, core.LONGEST_CODE), status, hasRetryAfter)
+}
+
+function isGrpcStatus(error: Anything): boolean {
+  return typeof error.details === 'string' && isObject(error.metadata)
+}
+
+function codeOf({ code, name, message, headers, type }: Anything, status: number): unknown {
+  if (typeof code === 'string') return code
+  // An error event in a model's stream.
+  if (headers && type && !status) return type
+  return name === 'Error' ? message : name
+}
+
+/** A `status` alone may be anything, such as a process's, so it needs a second sign. */
+function statusOfError(error: Anything): number {
+  if (error.$metadata) return asStatus(error.$metadata.httpStatusCode)
+  if (error.isBoom) return statusOf(error.output)
+  // NestJS's `response` is the body that it will send.
+  if (error.getResponse) return asStatus(error.status)
+  const isHttp = isObject(error.headers) || typeof error.expose === 'boolean'
+  return statusOf(error.response) || (isHttp ? statusOf(error) : asStatus(error.statusCode))
+}
+
+interface Kind {
+  flags: number
+  isRedisReply: boolean
+  isGroup: boolean
+}
+
+const kinds = new WeakMap<object, Kind>()
+
+function classOf(error: object): Kind {
+  const prototype = Object.getPrototypeOf(error) ?? Object.prototype
+  let kind = kinds.get(prototype)
+  if (kind) return kind
+  const names: string[] = []
+  for (let it = prototype; it; it = Object.getPrototypeOf(it)) names.push(`${it.constructor?.name}`)
+  kind = {
+    flags: native.classFlags(names),
+    isRedisReply: names.includes('ErrorReply'),
+    isGroup: names.includes('AggregateError') || names.includes('MultiErrorReply'),
+  }
+  kinds.set(prototype, kind)
+  return kind
+}
