@@ -1,6 +1,6 @@
 // What the shared table leaves out: the adapters' options, and each client's own ways.
 import assert from 'node:assert/strict'
-import { Writable } from 'node:stream'
+import { Readable, Writable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
 import { describe, test } from 'node:test'
 import axios from 'axios'
@@ -20,6 +20,8 @@ import { boom, counts, deadUrl, noop, only, repeat, serve } from './support.mjs'
 const answering = (t) =>
   serve(t, (request, response) => {
     if (request.url === '/endless') response.write('x')
+    else if (request.url.startsWith('/to/'))
+      response.writeHead(302, { Location: request.url.slice(4) }).end()
     else if (request.url !== '/hang') response.writeHead(Number(request.url.slice(1))).end('hi')
   })
 
@@ -87,6 +89,39 @@ for (const [name, make] of Object.entries(MAKERS)) {
       assert.deepEqual(counts(request.registry.get(url)), only('failures'))
     })
 
+    test('a redirect to a dead origin is no failure of the first', async (t) => {
+      const [url, between, dead] = [await answering(t), await answering(t), await deadUrl()]
+      const request = make()
+      await assert.rejects(request(`${url}/to/${dead}`))
+      await assert.rejects(request(`${url}/to/${between}/to/${dead}`))
+      await assert.rejects(request(`${url}/hang`, { signal: AbortSignal.timeout(20) }))
+      assert.deepEqual(counts(request.registry.get(url)), { successes: 2, failures: 1, ignored: 0 })
+    })
+
+    test("an upload's source is told from its service", async (t) => {
+      const [url, dead] = [await answering(t), await deadUrl()]
+      // The source is a download, so its error looks like the network's.
+      const reset = Object.assign(new Error('reset'), { code: 'ECONNRESET' })
+      for (const extra of [{}, { onUploadProgress: noop }]) {
+        const request = make()
+        const upload = (to, body) =>
+          request(to, { method: 'POST', duplex: 'half', body, data: body, ...extra })
+        const broken = new Readable({ read: () => broken.destroy(reset) })
+        await assert.rejects(upload(`${url}/hang`, broken))
+        assert.deepEqual(counts(request.registry.get(url)), only('ignored'))
+        await assert.rejects(upload(dead, Readable.from(Array(9999).fill(Buffer.alloc(999)))))
+        assert.deepEqual(counts(request.registry.get(dead)), only('failures'))
+      }
+    })
+
+    test("a registry's failureOnResult adds to the statuses", async (t) => {
+      const url = await answering(t)
+      const registry = new Registry({ failureOnResult: ({ status }) => status === 202 })
+      const request = make({ registry })
+      for (const status of [202, 429, 503]) await request(`${url}/${status}`).catch(noop)
+      assert.deepEqual(counts(registry.get(url)), { successes: 0, failures: 2, ignored: 1 })
+    })
+
     test('wrong options are refused by name', () => {
       assert.throws(() => make({ openFor: 1 }), /unknown option openFor/)
       assert.throws(() => make({ key: 'host' }), /key must be a function/)
@@ -138,6 +173,12 @@ describe('axios alone', () => {
       for (const status of [200, 404, 429, 503]) await client.get(`${url}/${status}`).catch(noop)
       assert.deepEqual(counts(client.registry.get(url)), { successes: 2, failures: 1, ignored: 1 })
     }
+  })
+
+  test('env.fetch sends the request', async () => {
+    const env = { fetch: async () => new Response('mine') }
+    const client = clientOf({ adapter: 'fetch' }, { env })
+    assert.equal((await client.get(await deadUrl())).data, 'mine')
   })
 
   test('an interceptor finds the config on a rejection', async (t) => {

@@ -5,7 +5,13 @@ import { describe, test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { inspect } from 'node:util'
 import axios from 'axios'
-import { Breaker, CircuitOpenError, httpFailure, isRejection } from 'caudao'
+import CircuitBreaker, {
+  Breaker,
+  CircuitOpenError,
+  httpFailure,
+  isFailure,
+  isRejection,
+} from 'caudao'
 import { of } from 'rxjs'
 import {
   abortError,
@@ -37,8 +43,33 @@ const ring = new AggregateError([])
 ring.errors.push(ring, ring)
 ring.cause = ring
 const deadline = new DOMException('late', 'TimeoutError')
+const having = (fields, cause) => Object.assign(new Error('no', { cause }), fields)
+const refused = having({ code: 'ECONNREFUSED' })
+const breaking = (name, error) => Object.defineProperty(error, name, { get: throwing(boom) })
 
 const RAISED = [
+  ['status 429', {}, withStatus(429), 'ignored'],
+  ['status 429 with countThrottling', { countThrottling: true }, withStatus(429), 'failures'],
+  ["a framework's 404", {}, having({ status: 404, expose: true }), 'successes'],
+  ['a 404 that a refusal caused', {}, having({ statusCode: 404 }, refused), 'failures'],
+  ['a 404 whose body was reset', {}, having({ code: 'ECONNRESET', statusCode: 404 }), 'failures'],
+  ['a group of refusals', {}, new AggregateError([refused, refused]), 'failures'],
+  ['a group of answers', {}, new AggregateError([withStatus(404), withStatus(409)]), 'successes'],
+  ['a group with an unknown error', {}, new AggregateError([withStatus(404), boom]), 'failures'],
+  ['a duplicate key', {}, having({ code: '23505', severity: 'ERROR' }), 'successes'],
+  ['a code that only looks like a SQLSTATE', {}, having({ code: '23505' }), 'failures'],
+  ["gRPC's NOT_FOUND", {}, having({ code: 5, details: '', metadata: {} }), 'successes'],
+  ["a DOMException's number", {}, new DOMException('', 'InvalidCharacterError'), 'failures'],
+  ['a plain TypeError', {}, new TypeError('x is not a function'), 'failures'],
+  ['a lost Redis command', {}, having({ name: 'AbortError', command: {} }), 'failures'],
+  ['a code that throws', {}, breaking('code', new Error()), 'failures'],
+  ['a cause that throws', {}, breaking('cause', withStatus(404)), 'successes'],
+  [
+    'a header that throws',
+    {},
+    having({ status: 404, headers: { get: throwing(boom) } }),
+    'successes',
+  ],
   ['undefined', {}, undefined, 'failures'],
   ['text', {}, 'down', 'failures'],
   ['an error that is its own cause', {}, cyclic, 'failures'],
@@ -204,6 +235,41 @@ test('httpFailure is false for what is not a response', () => {
   }
 })
 
+test('isFailure gives the verdict of an error or a response', () => {
+  const failing = [boom, refused, withStatus(503), new Response(null, { status: 503 })]
+  const others = [withStatus(404), withStatus(429), { status: 429 }, rejection, abortError(), 7, {}]
+  assert.deepEqual([...failing, ...others].filter(isFailure), failing)
+})
+
+test("httpFailure's 429 is throttling, and a predicate's own is a failure", async () => {
+  const PREDICATES = [
+    [httpFailure, 'ignored'],
+    [(response) => httpFailure(response), 'ignored'],
+    [(response) => response.status === 429, 'failures'],
+  ]
+  for (const [failureOnResult, outcome] of PREDICATES) {
+    const { breaker } = setUp({ failureOnResult })
+    await breaker.call(() => ({ status: 429 }), { retries: 1, retryDelay: 0 })
+    assert.deepEqual(counts(breaker), only(outcome, 2))
+  }
+})
+
+test("a cause's Retry-After is the hint", async () => {
+  const { breaker } = setUp({ consecutiveFailures: 1 })
+  const cause = having({ status: 503, headers: { 'retry-after': '42' } })
+  await breaker.call(throwing(having({}, cause))).catch(noop)
+  assert.equal(breaker.stats().retryAfter, 42_000)
+})
+
+test("opossum's API looks nothing up", async () => {
+  const options = { errorThresholdPercentage: 100, failureOnResult: httpFailure }
+  const breaker = new CircuitBreaker((work) => work(), options)
+  await breaker.fire(throwing(withStatus(404))).catch(noop)
+  await breaker.fire(() => ({ status: 429 }))
+  assert.equal(breaker.stats.failures, 2)
+  breaker.shutdown()
+})
+
 test('at a thousand calls a second, a healthy call reads the clock once', async () => {
   const { stdout } = await runModule(`
     let [time, readings] = [0, 0]
@@ -241,6 +307,21 @@ describe('real clients', () => {
       const { breaker } = setUp({ consecutiveFailures: 1, failureOnResult: httpFailure })
       await breaker.call(() => request(`${url}/503`)).catch(noop)
       assert.equal(breaker.stats().retryAfter, 42_000)
+    }
+  })
+
+  test("an abort's own reason is ignored however late, unless it says that time is up", async (t) => {
+    const url = `${await answering(t)}/hang`
+    for (const request of [client.get, fetch]) {
+      const { breaker, clock } = setUp()
+      for (const reason of ['the user left', new Error('shutting down'), 'timed out']) {
+        const controller = new AbortController()
+        const pending = breaker.wrap(request)(url, { signal: controller.signal })
+        clock.advance(5000)
+        controller.abort(reason)
+        await assert.rejects(pending)
+      }
+      assert.deepEqual(counts(breaker), { successes: 0, failures: 1, ignored: 2 })
     }
   })
 

@@ -96,6 +96,9 @@ export function samplesOf(page) {
   return Array.from(readFileSync(page, 'utf8').matchAll(/^```js\n(.*?)^```/gms), ([, code]) => code)
 }
 
+/** Whether a sample imports a client that only `make test-clients-node` installs. */
+export const needsClients = (sample) => /from '(pg|openai)'/.test(sample)
+
 /** Starts a loopback server for the length of a test, and gives its URL. */
 export async function serve(test, handler) {
   const server = createServer(handler).listen(0, '127.0.0.1')

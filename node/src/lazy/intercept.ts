@@ -6,7 +6,7 @@ import type { Anything } from '../types.js'
  */
 export function intercept(
   object: Anything,
-  name: string,
+  name: string | symbol,
   around: (proceed: () => Anything, ...args: Anything[]) => unknown,
 ): void {
   const method = object[name]

@@ -5,16 +5,18 @@ import type { LazyCall } from './call.js'
 import { intercept } from './intercept.js'
 import { followIterator } from './iterators.js'
 
-/** What `stream: true` gives. A loop, `tee` and `toReadableStream` all read it through `iterator`. */
+/** What `stream: true` gives. A loop, `tee` and `toReadableStream` use one of these two methods. */
 export function followModelStream(call: LazyCall, stream: Anything): void {
   let isTaken = false
-  intercept(stream, 'iterator', (proceed) => {
-    const iterator = proceed()
-    // A second one only throws that the stream is consumed.
-    if (!isTaken) followIterator(call, iterator, stream.controller.signal)
-    isTaken = true
-    return iterator
-  })
+  for (const name of [Symbol.asyncIterator, 'iterator']) {
+    intercept(stream, name, (proceed) => {
+      const iterator = proceed()
+      // One method may call the other, and a second iterator only throws that it is consumed.
+      if (!isTaken) followIterator(call, iterator, stream.controller.signal)
+      isTaken = true
+      return iterator
+    })
+  }
   call.awaitReader()
 }
 

@@ -37,19 +37,19 @@ async function check(guard, name, one, counter, use) {
 
 const [healthy, hung, refused] = ['healthy', 'hung', 'refused'].map((it) => caseOf('http', it))
 const upload = (body) => (send, url) => send(url, { method: 'POST', duplex: 'half', body: body() })
-const chunk = new Uint8Array(1000)
+const chunk = () => new Uint8Array(1000)
 const disk = new Error('disk')
 const SOURCES = {
   'a web stream': (fails) =>
-    new ReadableStream({ pull: (it) => (fails ? it.error(disk) : it.enqueue(chunk)) }),
+    new ReadableStream({ pull: (it) => (fails ? it.error(disk) : it.enqueue(chunk())) }),
   'a Node stream': (fails) =>
     new Readable({
       read() {
-        setImmediate(() => (fails ? this.destroy(disk) : this.push(chunk)))
+        setImmediate(() => (fails ? this.destroy(disk) : this.push(chunk())))
       },
     }),
   'a generator': async function* (fails) {
-    yield chunk
+    yield chunk()
     if (fails) throw disk
   },
 }

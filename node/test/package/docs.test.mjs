@@ -4,7 +4,7 @@ import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { NEEDS_REDIS, startRedis } from '../redis.mjs'
-import { ROOT, runModule, samplesOf } from '../support.mjs'
+import { needsClients, ROOT, runModule, samplesOf } from '../support.mjs'
 
 const manual = readdirSync(join(ROOT, 'docs'), { recursive: true })
   .filter((file) => file.endsWith('.md'))
@@ -15,6 +15,7 @@ const samples = ['README.md', 'node/README.md', ...manual].flatMap((page) =>
 assert.ok(samples.length > 0)
 
 for (const [name, source] of samples) {
+  if (needsClients(source)) continue
   const needsRedis = source.includes('REDIS_URL')
   test(name, needsRedis ? NEEDS_REDIS : {}, async (t) => {
     const env = { ...process.env, REDIS_URL: needsRedis ? (await startRedis(t)).url : '' }
