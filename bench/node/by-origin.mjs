@@ -69,6 +69,19 @@ export const casesByOrigin = {
   },
 }
 
+// A response is new each time, since its body can be read only once.
+casesByOrigin['breakerFetch, with a body'] = () => {
+  const send = async () => new Response('tea')
+  const reading = (get) => async () => (await get(URLS[0])).text()
+  const made = httpPolicy()
+  return {
+    target: null,
+    bare: reading(send),
+    ours: reading(breakerFetch({ fetch: send })),
+    cockatiel: () => made.execute(reading(send)),
+  }
+}
+
 for (const [name, client] of Object.entries(CLIENTS)) {
   Object.assign(casesByOrigin, {
     [name]: () => through(client, 2, () => respond),

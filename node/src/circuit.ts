@@ -87,16 +87,20 @@ export class Circuit {
   /** Gives the core's next step. */
   finish(ticket: number, facts: Facts, cause?: unknown, policy?: Policy, retried = 0): number {
     const wasLocal = ticket === this.#localTicket
-    const step = native.finish(
-      this.flush(),
-      ticket,
-      facts.flags,
-      facts.hint,
-      facts.waited,
-      retried,
-      policy?.retries ?? 0,
-      policy?.retryDelay,
-    )
+    const { flags, hint, waited } = facts
+    const isPlain = wasLocal && !(policy || hint || waited || this.#successes || this.clock.sync)
+    const step = isPlain
+      ? this.#finishLocal(ticket, flags)
+      : native.finish(
+          this.flush(),
+          ticket,
+          flags,
+          hint,
+          waited,
+          retried,
+          policy?.retries ?? 0,
+          policy?.retryDelay,
+        )
     this.unwatchSlot(ticket)
     if (step & MAY_COUNT_LOCALLY && wasLocal) this.#localTicket = ticket
     else if (step & MAY_COUNT_LOCALLY) this.#startLocalCount()
@@ -205,6 +209,12 @@ export class Circuit {
       // The stack has overflowed. The caller must get its ticket, and the events can wait.
     }
     return answer
+  }
+
+  #finishLocal(ticket: number, flags: number): number {
+    const step = native.finishLocal(this.#engine, ticket, flags, this.#admitted)
+    this.#localTicket = this.#admitted = 0
+    return step
   }
 
   #succeedNatively(ticket: number): void {

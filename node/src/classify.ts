@@ -12,7 +12,6 @@ import { lookUp } from './lookup.js'
 import { native } from './native.js'
 import { warnOfThrow } from './warnings.js'
 
-/** @internal */
 export interface Facts {
   flags: number
   hint?: number | undefined
@@ -79,6 +78,7 @@ export function applyFilters(
 }
 
 function filterFlags({ predicates }: Circuit, error: unknown): number {
+  if (!(predicates.ignoreOn || predicates.successOn || predicates.failureOn)) return 0
   let flags = 0
   for (const [name, matched, missed] of core.FILTERS) {
     const filter = predicates[name]

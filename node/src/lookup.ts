@@ -54,8 +54,26 @@ function ownFlags(error: Anything, kind: Kind): number {
   return flags || (name === 'TypeError' ? ask(core.MESSAGE_CODE, message) : 0)
 }
 
-function ask(family: number, code: unknown, status = 0, hasRetryAfter = false): number {
-  return native.codeFlags(family, String(code).slice(0, core.LONGEST_CODE), status, hasRetryAfter)
+/**
+ * By family, and then by code, since an outage repeats its errors. Asking the core each time adds
+ * about 350 ns to a failure's 700.
+ */
+const answers: Map<string, number>[] = []
+const MOST_ANSWERS = 256
+
+function ask(family: number, given: unknown, status = 0, hasRetryAfter = false): number {
+  const code = typeof given === 'string' ? given : String(given)
+  if (status || code.length > core.LONGEST_CODE) {
+    return native.codeFlags(family, code.slice(0, core.LONGEST_CODE), status, hasRetryAfter)
+  }
+  answers[family] ??= new Map()
+  const known = answers[family]
+  let flags = known.get(code)
+  if (flags !== undefined) return flags
+  flags = native.codeFlags(family, code, 0, false)
+  if (known.size === MOST_ANSWERS) known.clear()
+  known.set(code, flags)
+  return flags
 }
 
 function isGrpcStatus(error: Anything): boolean {

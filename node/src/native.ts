@@ -49,6 +49,7 @@ interface Addon {
     retries: number,
     retryDelay: number | null | undefined,
   ): number
+  finishLocal(engine: Engine, ticket: number, flags: number, admitted: number): number
 
   rejectionMessage(engine: Engine, answer: number): string
   rejectReasons(): RejectReason[]

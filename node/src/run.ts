@@ -6,7 +6,7 @@ import { type Stamp, stampOn } from './clock.js'
 import { REJECTED, REPORTED_IGNORED } from './constants.js'
 import { rejection } from './errors.js'
 import { statusOf } from './http/responses.js'
-import { LazyCall } from './lazy/call.js'
+import { isNewTo, LazyCall } from './lazy/call.js'
 import { followerOf, isObservable, mayBeLazy } from './lazy/results.js'
 import type { Anything } from './types.js'
 
@@ -98,7 +98,8 @@ export function judgeResult(
   // `failureOnResult` judges a response, but no other stream.
   const facts = !follower || statusOf(value) ? classifyResult(circuit, value) : undefined
   if (facts) return facts
-  if (follower) follower(new LazyCall(circuit, ticket, since, request), value)
+  if (follower && isNewTo(circuit, value))
+    follower(new LazyCall(circuit, ticket, since, request), value)
   else circuit.succeed(ticket)
   return undefined
 }

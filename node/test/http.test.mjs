@@ -146,6 +146,13 @@ test('every spelling of an origin has one breaker, and no other origin has it', 
   )
 })
 
+test('an error whose properties throw reaches the caller, and is a failure', async () => {
+  const strange = Object.defineProperty(new Error(), 'cause', { get: assert.fail })
+  const request = breakerFetch({ fetch: () => Promise.reject(strange), key: () => 'a' })
+  await assert.rejects(request('http://a.test'), (error) => error === strange)
+  assert.deepEqual(counts(request.registry.get('a')), only('failures'))
+})
+
 test('breakerFetch may replace the global fetch', async (t) => {
   const url = await answering(t)
   const guarded = breakerFetch()

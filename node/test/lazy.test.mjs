@@ -56,6 +56,13 @@ for (const [name, make] of Object.entries(GENERATORS)) {
       }
     })
 
+    test('one that is handed out again is then a plain value', async () => {
+      const [{ breaker }, shared] = [setUp(), make(boom)]
+      await Promise.all([1, 2, 3].map(() => breaker.call(() => shared)))
+      await assert.rejects(drain(shared), boom)
+      assert.deepEqual(counts(breaker), { successes: 2, failures: 1, ignored: 0 })
+    })
+
     test('leaving it, or throwing into it, after an item is a success', async () => {
       const { breaker } = setUp()
       for await (const _ of await breaker.call(() => make(1, 2))) break

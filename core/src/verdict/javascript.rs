@@ -47,7 +47,7 @@ pub(super) const CODES: Table = &[
         "ERR_HTTP_INVALID_HEADER_VALUE", "ERR_INVALID_CHAR", "ERR_INVALID_HTTP_TOKEN",
         "ERR_INVALID_PROTOCOL", "ERR_INVALID_URL", "ERR_UNESCAPED_CHARACTERS",
         "UND_ERR_INVALID_ARG", "UND_ERR_NOT_SUPPORTED", "UND_ERR_REQ_CONTENT_LENGTH_MISMATCH",
-        "bad port", "unexpected redirect", "unknown scheme", "UnexpectedRedirect",
+        "unexpected redirect", "unknown scheme", "UnexpectedRedirect",
         "NotReadableError", // a file that changed while it was being sent
         // axios and got.
         "ERR_BAD_OPTION", "ERR_BAD_OPTION_VALUE", "ERR_BAD_REQUEST", "ERR_NOT_SUPPORT",

@@ -56,7 +56,12 @@ export function guardClient(registry: Registry, client: Client): Work {
         return response
       },
       (error) => {
-        threw(exchange, error, request, args[1])
+        try {
+          threw(exchange, error, request, args[1])
+        } catch {
+          // A property that throws says nothing.
+          exchange.threw(error)
+        }
         // Throwing it again would cost more than all the rest.
         return pending
       },

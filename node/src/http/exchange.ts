@@ -3,8 +3,7 @@ import type { Circuit } from '../circuit.js'
 import { classifyError, classifyResult } from '../classify.js'
 import type { Stamp } from '../clock.js'
 import { CALLERS_MISTAKE } from '../constants.js'
-import { LazyCall } from '../lazy/call.js'
-import type { Follower } from '../lazy/results.js'
+import { type Follower, isNewTo, LazyCall } from '../lazy/call.js'
 import { originOf } from './origins.js'
 import { redirectThatFailed } from './redirects.js'
 import { troubleFlags } from './responses.js'
@@ -34,7 +33,8 @@ export class Exchange {
     const { circuit, ticket } = this
     const wasSentOn = this.#wasSentOn(finalUrl)
     const facts = wasSentOn ? undefined : classifyResult(circuit, response, troubleFlags(response))
-    if (facts || wasSentOn || !follower) circuit.report(ticket, facts)
+    if (facts || wasSentOn || !follower || !isNewTo(circuit, response))
+      circuit.report(ticket, facts)
     else follower(new LazyCall(circuit, ticket, this.since, this.target), response)
   }
 

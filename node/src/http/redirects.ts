@@ -51,8 +51,10 @@ function locationIn(headers: Anything): string {
  * not enough, since a dispatcher may send a request for one origin to another.
  */
 export function redirectThatFailed(first: string | undefined, error: Anything): string | undefined {
-  if (!redirects.has(first)) return undefined
-  const last = originOf(failedAt.get(error?.cause ?? error) ?? '')
+  if (!redirects.has(first) || !isObject(error)) return undefined
+  // Not `error.cause`, which may be a getter that throws.
+  const cause = Object.getOwnPropertyDescriptor(error, 'cause')?.value
+  const last = originOf(failedAt.get(cause ?? error) ?? '')
   const reached = new Set(redirects.get(first))
   for (const origin of reached) for (const next of redirects.get(origin) ?? []) reached.add(next)
   return last !== undefined && reached.has(last) ? last : undefined

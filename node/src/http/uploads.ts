@@ -24,7 +24,7 @@ function hasFailed(source: Anything): boolean {
 
 /** For the bodies that do not show afterwards, on every runtime, that they have failed. */
 export function watchSource(body: Anything, onError: () => void): void {
-  if (body instanceof ReadableStream) {
+  if (body.getReader) {
     whenClosed(body, (error) => error !== undefined && onError())
   } else if (body[Symbol.toStringTag] === 'AsyncGenerator' && Object.isExtensible(body)) {
     intercept(body, 'next', (proceed) =>

@@ -1,10 +1,27 @@
-import { clearImmediate, clearTimeout, setImmediate, setTimeout } from 'node:timers'
+import timers from 'node:timers'
 import { abortedIn, type Signal, signalFlags } from '../aborts.js'
 import type { Circuit } from '../circuit.js'
 import { classifyError, type Facts } from '../classify.js'
 import { type Stamp, stampOn } from '../clock.js'
 import { ABANDONED, DEADLINE_PASSED, HOLDS_SLOT } from '../constants.js'
 import { Permit, permitFor } from '../permit.js'
+import type { Anything } from '../types.js'
+
+// Kept from load time, so that fake timers installed later do not reach them.
+const { clearImmediate, clearTimeout, setImmediate, setTimeout } = timers
+
+export type Follower = (call: LazyCall, result: Anything) => void
+
+/** By result: the ids of the circuits that follow it. */
+const followers = new WeakMap<object, number[]>()
+
+/** False if the circuit has followed it before. A result that is handed out again is no new work. */
+export function isNewTo({ id }: Circuit, result: Anything): boolean {
+  const ids = followers.get(result) ?? []
+  if (ids.includes(id)) return false
+  followers.set(result, [...ids, id])
+  return true
+}
 
 /**
  * The circuits on which a body broke after it had been counted as unread. A success before each

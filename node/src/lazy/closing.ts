@@ -6,6 +6,10 @@ const CLOSED = Symbol.for('nodejs.webstream.isClosedPromise')
 
 /** Hears how a web stream ends, without reading or locking it. */
 export function whenClosed(stream: Anything, then: (error?: unknown) => void): void {
-  if (stream[CLOSED]) stream[CLOSED].promise.then(() => then(), then)
-  else finished(stream, (error) => then(error ?? undefined))
+  try {
+    if (stream[CLOSED]) stream[CLOSED].promise.then(() => then(), then)
+    else finished(stream, (error) => then(error ?? undefined))
+  } catch {
+    // A polyfill's stream cannot be heard.
+  }
 }

@@ -8,11 +8,13 @@ export function followGrpcCall(call: LazyCall, stream: Duplex): void {
   // A stream's status waits behind its messages, so one that is never read never ends.
   const isRead = () => stream.readableFlowing !== null || stream.readableDidRead
   let isUnread = () => false
-  stream.once('metadata', () => {
+  const answered = () => {
     call.answered()
     isUnread = () => !isRead()
     call.awaitReader(isRead)
-  })
+  }
+  if (stream.readableDidRead || stream.readableLength > 0) answered()
+  else stream.once('metadata', answered)
   const failed = (error: unknown) => (isUnread() ? call.closed() : call.threw(error))
   // A listener for 'error' itself would hide an error that the caller has not handled.
   stream.on(errorMonitor, (error: { code?: unknown }) => {

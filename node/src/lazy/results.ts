@@ -2,13 +2,11 @@
 
 import { isObject } from '../arguments.js'
 import type { Anything } from '../types.js'
-import type { LazyCall } from './call.js'
+import type { Follower, LazyCall } from './call.js'
 import { followGrpcCall } from './grpc.js'
 import { followIterator } from './iterators.js'
 import { followModelHelper, followModelStream } from './models.js'
 import { followResponse, hasBodyToFollow } from './response.js'
-
-export type Follower = (call: LazyCall, result: Anything) => void
 
 /** False of nearly every result, which then pays for nothing else. */
 export function mayBeLazy(value: unknown): boolean {

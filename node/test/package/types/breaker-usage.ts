@@ -1,5 +1,5 @@
 // It is only compiled, both as an ES module and as CommonJS.
-import { metrics } from '@opentelemetry/api'
+import { type FailedResultError, isFailure, metrics } from '@opentelemetry/api'
 import axios from 'axios'
 import {
   Breaker,
@@ -59,3 +59,7 @@ export async function share(): Promise<boolean> {
   new Breaker('db', { fleet, adaptive: true })
   return await fleet.ready(1000)
 }
+
+new Breaker('model', { countThrottling: true, failureOn: isFailure }).call(() => fetch('data:,'), {
+  fallback: (error: FailedResultError<Response>) => error.result.status,
+})
