@@ -146,6 +146,23 @@ test('every spelling of an origin has one breaker, and no other origin has it', 
   )
 })
 
+test('a plain breaker also ignores an upload whose source fails', async (t) => {
+  const url = `${await answering(t)}/hang`
+  const breaker = new Breaker('service')
+  const broken = () =>
+    new Readable({
+      read() {
+        this.destroy(boom)
+      },
+    })
+  const web = new ReadableStream({ pull: (controller) => controller.error(boom) })
+  for (const body of [broken(), web]) {
+    await assert.rejects(breaker.wrap(fetch)(url, { method: 'POST', duplex: 'half', body }))
+  }
+  await assert.rejects(breaker.call(() => axios.post(url, broken(), { proxy: false })))
+  assert.deepEqual(counts(breaker), only('ignored', 3))
+})
+
 test('an error whose properties throw reaches the caller, and is a failure', async () => {
   const strange = Object.defineProperty(new Error(), 'cause', { get: assert.fail })
   const request = breakerFetch({ fetch: () => Promise.reject(strange), key: () => 'a' })

@@ -1,5 +1,5 @@
 // It is only compiled, both as an ES module and as CommonJS.
-import { type FailedResultError, isFailure, metrics } from '@opentelemetry/api'
+import { metrics } from '@opentelemetry/api'
 import axios from 'axios'
 import {
   Breaker,
@@ -8,7 +8,9 @@ import {
   breakerAdapter,
   breakerFetch,
   CircuitOpenError,
+  type FailedResultError,
   Fleet,
+  isFailure,
   ManualClock,
   Registry,
   reportToOpenTelemetry,
