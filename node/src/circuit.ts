@@ -44,6 +44,8 @@ export class Circuit {
   #causes: Map<number, unknown> | undefined
   /** By ticket: the calls that hold a `maxConcurrent` slot. */
   #slots: Map<number, Watch> | undefined
+  /** Each ends a call whose result nobody is reading, so that it holds no slot or probe. */
+  unread: Set<() => void> | undefined
 
   constructor(name: string, options: SplitOptions, onEvents: () => void) {
     const [engine, id] = checked(() => native.create(name, options.core, options.clock.handle))
@@ -85,17 +87,20 @@ export class Circuit {
   /** Gives the core's next step. */
   finish(ticket: number, facts: Facts, cause?: unknown, policy?: Policy, retried = 0): number {
     const wasLocal = ticket === this.#localTicket
-    const step = native.finish(
-      this.flush(),
-      ticket,
-      facts.flags,
-      facts.status,
-      facts.hint,
-      facts.waited,
-      retried,
-      policy?.retries ?? 0,
-      policy?.retryDelay,
-    )
+    const { flags, hint, waited } = facts
+    const isPlain = wasLocal && !(policy || hint || waited || this.#successes || this.clock.sync)
+    const step = isPlain
+      ? this.#finishLocal(ticket, flags)
+      : native.finish(
+          this.flush(),
+          ticket,
+          flags,
+          hint,
+          waited,
+          retried,
+          policy?.retries ?? 0,
+          policy?.retryDelay,
+        )
     this.unwatchSlot(ticket)
     if (step & MAY_COUNT_LOCALLY && wasLocal) this.#localTicket = ticket
     else if (step & MAY_COUNT_LOCALLY) this.#startLocalCount()
@@ -196,6 +201,7 @@ export class Circuit {
   }
 
   #admitNatively(): number {
+    if (this.unread) for (const release of this.unread) release()
     const answer = native.admit(this.flush())
     try {
       if (answer & HAS_EVENTS) this.onEvents()
@@ -203,6 +209,12 @@ export class Circuit {
       // The stack has overflowed. The caller must get its ticket, and the events can wait.
     }
     return answer
+  }
+
+  #finishLocal(ticket: number, flags: number): number {
+    const step = native.finishLocal(this.#engine, ticket, flags, this.#admitted)
+    this.#localTicket = this.#admitted = 0
+    return step
   }
 
   #succeedNatively(ticket: number): void {

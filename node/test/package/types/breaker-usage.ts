@@ -8,7 +8,9 @@ import {
   breakerAdapter,
   breakerFetch,
   CircuitOpenError,
+  type FailedResultError,
   Fleet,
+  isFailure,
   ManualClock,
   Registry,
   reportToOpenTelemetry,
@@ -59,3 +61,7 @@ export async function share(): Promise<boolean> {
   new Breaker('db', { fleet, adaptive: true })
   return await fleet.ready(1000)
 }
+
+new Breaker('model', { countThrottling: true, failureOn: isFailure }).call(() => fetch('data:,'), {
+  fallback: (error: FailedResultError<Response>) => error.result.status,
+})
