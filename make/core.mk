@@ -6,11 +6,17 @@ test-core:
 	RUSTFLAGS="--cfg caudao_loom" cargo test --locked -p caudao --no-default-features --test loom \
 		--target-dir target/loom
 
+.PHONY: test-clients-core
+test-clients-core: $(CLIENT_SERVERS)/ready
+	cargo test --locked -p caudao-clients --no-run
+	$(WITH_SERVERS) cargo test --locked -p caudao-clients
+
 lint-core:
 	cargo fmt --all --check
 	cargo clippy --locked -p caudao --all-features --all-targets -- -D warnings
 	cargo clippy --locked -p caudao --no-default-features -- -D warnings
 	cargo clippy --locked -p caudao-bench -- -D warnings
+	cargo clippy --locked -p caudao-clients --tests -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked -p caudao --all-features --no-deps
 
 # Writes each language's copy of the protocol's constants.

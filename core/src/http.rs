@@ -7,7 +7,8 @@ use crate::verdict::{self, Verdict};
 
 /// Whether a status means that the service is in trouble: 408, and 5xx except 501 and 505.
 ///
-/// Any other status proves that the service answers, even if the answer is "no".
+/// A 429 is throttling, which [`outcome`] tells apart. Any other status proves that the service
+/// answers, even if the answer is "no".
 pub fn is_failure(status: u16) -> bool {
     verdict::of_status(status, false) == Some(Verdict::Failure)
 }

@@ -54,8 +54,8 @@ fn outcome(registry: &Registry, address: &str) -> &'static str {
 
 async fn replay(case: &Value) -> Value {
     let clock = ManualClock::new();
-    let registry =
-        Registry::new(Options::new().consecutive_failures(1).clock(clock.clone())).unwrap();
+    let options = Options::new().count_throttling(case["options"]["count_throttling"].as_bool());
+    let registry = Registry::new(options.consecutive_failures(1).clock(clock.clone())).unwrap();
     let (other, _) = serve(&case["other_server"], "");
     let (address, asked) = serve(&case["server"], &format!("http://{other}"));
     let wish = &case["client"];

@@ -7,19 +7,20 @@ use crate::api::breaker::Breaker;
 use crate::api::call_error::CallError;
 use crate::api::error::Error;
 use crate::api::permit::Permit;
-use crate::host::facts::THREW;
+use crate::host::facts::{MATCHED_FAILURE_ON_RESULT, THREW};
 use crate::host::{Facts, Policy, Step};
 use crate::state::Outcome;
 
-/// The default classifier: any error is a failure.
+/// The default classifier.
 #[inline]
-pub(crate) fn by_result<T, E>(result: &Result<T, E>) -> Outcome {
-    if result.is_ok() { Outcome::Success } else { Outcome::Failure }
+pub(crate) fn by_result<T, E: CallError<K>, K>(result: &Result<T, E>) -> Outcome {
+    result.as_ref().map_or_else(E::outcome, |_| Outcome::Success)
 }
 
 impl Breaker {
-    /// Runs `work` if the circuit allows it. `Ok` is a success and `Err` a failure, except that
-    /// another breaker's rejection is ignored, and so is a panic.
+    /// Runs `work` if the circuit allows it. `Ok` is a success. `Err` is a failure, unless its
+    /// [status or code](crate::Coded) says otherwise. Another breaker's rejection is ignored, and
+    /// so is a panic.
     #[inline]
     pub fn call<T, E: CallError<K>, K>(
         &self,
@@ -107,19 +108,30 @@ pub(crate) fn report<T, E: CallError<K>, K>(
     policy: Policy,
     retried: u32,
 ) -> Step {
-    let Err(error) = result else {
-        permit.report(classifier(result));
-        return Step::Deliver;
-    };
-    let facts = match error.rejection() {
-        Some(inner) => permit.rejected_inside(inner.breaker_id),
-        None => match classifier(result) {
-            Outcome::Failure => THREW.into(),
-            Outcome::RetryAfter(hint) => Facts { hint, ..THREW.into() },
-            other => other.into(),
+    let facts = match result {
+        Ok(_) => match classifier(result) {
+            Outcome::Success => {
+                permit.success();
+                return Step::Deliver;
+            }
+            outcome => retryable(outcome, MATCHED_FAILURE_ON_RESULT),
+        },
+        Err(error) => match error.rejection() {
+            Some(inner) => permit.rejected_inside(inner.breaker_id),
+            None => retryable(classifier(result), THREW),
         },
     };
-    permit.finish(Facts { retried, ..facts }, policy, || Some(error.describe()))
+    permit.finish(Facts { retried, ..facts }, policy, || result.as_ref().err().map(E::describe))
+}
+
+/// A failure that is reported on a permit is never retried, so a classifier's has another flag.
+#[inline(always)]
+fn retryable(outcome: Outcome, failure: u32) -> Facts {
+    match outcome {
+        Outcome::Failure => failure.into(),
+        Outcome::RetryAfter(hint) => Facts { hint, ..failure.into() },
+        other => other.into(),
+    }
 }
 
 /// Awaits `work`, reading the clock only if it has to wait.

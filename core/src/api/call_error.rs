@@ -1,18 +1,20 @@
-//! Looking inside the caller's error for a rejection.
+//! The types that a guarded call may have as its error.
 
 use std::error::Error as StdError;
+use std::fmt;
 use std::ops::Deref;
-use std::{fmt, io, iter};
 
+use crate::api::causes;
 use crate::api::error::{Error, Rejected};
-use crate::host::facts::MOST_CAUSES;
+use crate::state::Outcome;
 
 /// An error that a guarded call may return.
 ///
-/// A breaker looks inside it for another breaker's rejection, which says nothing about this
-/// service, and puts its text in the event if it opens the circuit. Every `std::error::Error` has
-/// this trait, and so have boxed errors, `anyhow::Error`, strings and `()`. `Kind` only keeps
-/// those implementations apart, and is always inferred. For any other type, one line does it:
+/// A breaker looks inside it for a [status or a code](crate::Coded), and for another breaker's
+/// rejection, which says nothing about this service. Its text goes in the event if it opens the
+/// circuit. Every `std::error::Error` has this trait, and so have boxed errors, `anyhow::Error`,
+/// strings and `()`. `Kind` only keeps those implementations apart, and is always inferred. For
+/// any other type, one line does it:
 ///
 /// ```
 /// #[derive(Debug)]
@@ -32,6 +34,11 @@ pub trait CallError<Kind = kind::Other>: fmt::Debug {
         None
     }
 
+    /// What this error says about the service. One that is not known is a failure.
+    fn outcome(&self) -> Outcome {
+        Outcome::Failure
+    }
+
     /// The text for an event.
     fn describe(&self) -> String {
         format!("{self:?}")
@@ -49,30 +56,21 @@ pub fn is_rejection<Kind>(error: &impl CallError<Kind>) -> bool {
     error.rejection().is_some()
 }
 
-/// The first step is inlined, because there the compiler knows the error's type.
-#[inline(always)]
-fn find_rejection<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a Rejected> {
-    error.downcast_ref().or_else(|| find_in_chain(cause_of(error)?))
-}
-
-fn find_in_chain<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a Rejected> {
-    let causes = iter::successors(Some(error), |&error| cause_of(error));
-    causes.take(MOST_CAUSES as usize - 1).find_map(|error| error.downcast_ref())
-}
-
-#[inline(always)]
-fn cause_of<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a (dyn StdError + 'static)> {
-    // An `io::Error` gives the source of the error that it wraps, skipping that error itself.
-    match error.downcast_ref::<io::Error>() {
-        Some(error) => error.get_ref().map(|wrapped| wrapped as _),
-        None => error.source(),
-    }
+/// Whether a plain call would count an error as a failure. That is false of an answer such as a
+/// 404, of throttling and of a rejection. [`CallError::outcome`] tells those apart.
+pub fn is_failure<Kind>(error: &impl CallError<Kind>) -> bool {
+    !is_rejection(error) && matches!(error.outcome(), Outcome::Failure | Outcome::RetryAfter(_))
 }
 
 impl<E: StdError + 'static> CallError<kind::Std> for E {
     #[inline]
     fn rejection(&self) -> Option<&Rejected> {
-        find_rejection(self)
+        causes::rejection(self)
+    }
+
+    #[inline]
+    fn outcome(&self) -> Outcome {
+        causes::outcome(self)
     }
 
     fn describe(&self) -> String {
@@ -99,7 +97,11 @@ impl DynError for dyn StdError + Send + Sync {
 
 impl<E: Deref<Target: DynError> + fmt::Debug> CallError<kind::Boxed> for E {
     fn rejection(&self) -> Option<&Rejected> {
-        find_rejection(self.as_dyn())
+        causes::rejection(self.as_dyn())
+    }
+
+    fn outcome(&self) -> Outcome {
+        causes::outcome(self.as_dyn())
     }
 
     fn describe(&self) -> String {
@@ -130,6 +132,14 @@ macro_rules! nested {
                     Self::Rejected(rejected) => Some(rejected),
                     Self::TimedOut(_) => None,
                     Self::Inner(error) => error.rejection(),
+                }
+            }
+
+            fn outcome(&self) -> Outcome {
+                match self {
+                    Self::Rejected(_) => Outcome::Ignore,
+                    Self::TimedOut(_) => Outcome::Failure,
+                    Self::Inner(error) => error.outcome(),
                 }
             }
         }

@@ -115,6 +115,17 @@ impl Facts {
         matches!(Self::from(flags).rank(false).0, Report::Failure { .. })
     }
 
+    /// The same ranking, in the words of Rust's classifiers.
+    pub(crate) fn outcome(self) -> Outcome {
+        let hint = Some(self.hint).filter(|hint| !hint.is_zero());
+        match self.rank(false).0 {
+            Report::Success => Outcome::Success,
+            Report::Failure { .. } => Outcome::failure(hint),
+            Report::Throttled { .. } => Outcome::Throttled(hint),
+            _ => Outcome::Ignore,
+        }
+    }
+
     /// The first line that applies decides. `answered` says that the service had begun to answer.
     #[inline(always)]
     pub(super) fn rank(self, answered: bool) -> (Report, Recovery) {

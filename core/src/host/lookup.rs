@@ -44,8 +44,13 @@ pub fn class_flags(language: Language, names: &[impl AsRef<str>]) -> u32 {
     flags(verdict::of_class(language, names))
 }
 
+/// The flags of one of Foundation's errors.
+pub fn ns_error_flags(domain: &str, code: i32) -> u32 {
+    flags(verdict::swift::of_ns_error(domain, code))
+}
+
 #[inline]
-fn flags(verdict: Option<Verdict>) -> u32 {
+pub(crate) fn flags(verdict: Option<Verdict>) -> u32 {
     verdict.map_or(0, |verdict| match verdict {
         Verdict::Answer => FOUND_ANSWER,
         Verdict::Failure => FOUND_FAILURE,

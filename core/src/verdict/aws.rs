@@ -1,9 +1,9 @@
 //! The codes that AWS's SDKs retry in their standard mode. Any other is judged by its HTTP status.
 
-use super::Table;
-use super::Verdict::{Failure, Throttled};
+use super::Verdict::{self, Failure, Throttled};
+use super::{Table, find};
 
-pub(super) const CODES: Table = &[
+const CODES: Table = &[
     (
         Throttled,
         &[
@@ -23,6 +23,15 @@ pub(super) const CODES: Table = &[
             "TransactionInProgressException",
         ],
     ),
-    // These come with the status 400.
-    (Failure, &["IDPCommunicationError", "RequestTimeout", "RequestTimeoutException"]),
+    // These come with the status 400, except that S3 can send `InternalError` with a 200.
+    (
+        Failure,
+        &["IDPCommunicationError", "InternalError", "RequestTimeout", "RequestTimeoutException"],
+    ),
 ];
+
+/// On the wire, a code can have a namespace before it and a URL after it.
+pub(super) fn verdict(code: &str) -> Option<Verdict> {
+    let name = code.split(':').next()?.rsplit('#').next()?;
+    find(CODES, |known| known == name)
+}

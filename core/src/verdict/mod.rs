@@ -9,7 +9,11 @@ mod javascript;
 mod jvm;
 mod python;
 mod redis;
+pub mod rust;
 mod sql;
+pub mod swift;
+#[cfg(test)]
+mod tests;
 
 /// What a status, a code or a class means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +87,7 @@ pub fn of_code(family: Family, code: &str) -> Option<Verdict> {
         Family::MySql => sql::of_mysql(code),
         Family::Sqlite => sql::of_sqlite(code),
         Family::Redis => redis::verdict(code),
-        Family::Aws => find(aws::CODES, |known| known == code),
+        Family::Aws => aws::verdict(code),
         Family::JavaScript => find(javascript::CODES, |known| known == code),
         Family::Message => [python::MESSAGES, javascript::MESSAGES, jvm::MESSAGES]
             .into_iter()

@@ -6,6 +6,7 @@ use super::Verdict::{self, Answer, Failure};
 const UNABLE: &[&str] = &[
     "BUSY",
     "CLUSTERDOWN",
+    "DENIED",
     "IOERR",
     "LOADING",
     "MASTERDOWN",
@@ -30,7 +31,8 @@ const UNABLE_AFTER_ERR: &[&str] = &[
 
 pub(super) fn verdict(reply: &str) -> Option<Verdict> {
     let reply = reply.strip_prefix('-').unwrap_or(reply);
-    let word = reply.split(' ').next()?;
+    let reply = reply.strip_prefix("EXECABORT Transaction discarded because of: ").unwrap_or(reply);
+    let word = reply.split([' ', '\r']).next()?;
     let text = reply.strip_prefix("ERR ").unwrap_or(reply);
     if UNABLE.contains(&word) || UNABLE_AFTER_ERR.iter().any(|start| text.starts_with(start)) {
         return Some(Failure);

@@ -1,6 +1,6 @@
 //! SQLSTATE, and the codes of the two databases that often give none that is of use.
 
-use super::Verdict::{self, Answer, Failure, Throttled};
+use super::Verdict::{self, Answer, CallersOwn, Failure, Throttled};
 use super::{Table, find};
 
 /// Classes from the SQL standard, ODBC and PostgreSQL, and a few whole codes. The first match wins.
@@ -11,6 +11,7 @@ const SQLSTATES: Table = &[
             "08",    // connection
             "25006", // read-only: a primary that has been demoted
             "25P04", // the transaction timed out
+            "40003", // it is unknown whether the statement completed
             "53",    // out of disk, memory or connections
             "57",    // shut down, starting up, or a statement's timeout
             "58",    // I/O
@@ -29,7 +30,8 @@ const SQLSTATES: Table = &[
             "20", "21", "22", "23", "44", // data and constraints
             "24", "25", "26", "2B", "2D", "34", "3B", // cursors and transactions
             "28", "3D", "3F", "42", // access, names and syntax
-            "40", "55006", "55P02", "55P03", "55P04", // a conflict with another transaction
+            "40", "55006", "55P02", "55P03", "55P04",
+            "72", // a conflict with another transaction
             "27", "2F", "38", "39", "45", "P0", // raised by a trigger or a procedure
             "54", // the statement is past a limit
         ],
@@ -37,7 +39,11 @@ const SQLSTATES: Table = &[
 ];
 
 pub(super) fn of_sqlstate(code: &str) -> Option<Verdict> {
-    find(SQLSTATES, |start| code.len() == 5 && code.starts_with(start))
+    let is_valid = |it: u8| it.is_ascii_digit() || it.is_ascii_uppercase();
+    if code.len() != 5 || !code.bytes().all(is_valid) {
+        return None;
+    }
+    find(SQLSTATES, |start| code.starts_with(start))
 }
 
 /// Many of these have the SQLSTATE `HY000`, which says nothing, and some drivers give none at all.
@@ -79,6 +85,7 @@ const SQLITE: &[(u32, &str, Verdict)] = &[
     (18, "TOOBIG", Answer),
     (19, "CONSTRAINT", Answer),
     (20, "MISMATCH", Answer),
+    (21, "MISUSE", CallersOwn),
     (23, "AUTH", Answer),
     (25, "RANGE", Answer),
     (26, "NOTADB", Failure),

@@ -5,11 +5,11 @@ mod reference;
 
 use std::collections::HashMap;
 use std::future::pending;
-use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use std::{fmt, io};
 
-use caudao::{Breaker, Error, ManualClock, State, Subscription};
+use caudao::{Breaker, Coded, Error, ManualClock, State, Subscription};
 use reference::{Reference, expectation, split};
 use serde_json::Value;
 use tokio::time::timeout;
@@ -39,6 +39,34 @@ fn every_case_follows_from_the_protocol() {
         for step in case["steps"].as_array().unwrap() {
             assert_holds(&case, step, &host.run(step));
         }
+    }
+}
+
+/// The error `404<a` has the status 404, and is caused by the error `a`.
+#[derive(Debug)]
+struct Tagged(String, Option<Box<Tagged>>);
+
+impl Tagged {
+    fn new(tag: &str) -> Self {
+        Self(tag.into(), tag.split_once('<').map(|(_, cause)| Box::new(Self::new(cause))))
+    }
+}
+
+impl fmt::Display for Tagged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "error:{}", self.0)
+    }
+}
+
+impl std::error::Error for Tagged {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.1.as_ref().map(|cause| cause as _)
+    }
+}
+
+impl Coded for Tagged {
+    fn http_status(&self) -> Option<u16> {
+        self.0.split('<').next()?.parse().ok()
     }
 }
 
@@ -76,7 +104,7 @@ impl Run {
         other.trip();
         match split(script) {
             ("returns", tag) => Ok(format!("value:{tag}")),
-            ("throws", tag) => Err(io::Error::other(format!("error:{tag}"))),
+            ("throws", tag) => Err(io::Error::other(Tagged::new(tag))),
             ("rejected", "0") => Err(other.acquire().unwrap_err().into()),
             ("rejected", depth) => {
                 let first = io::Error::from(other.acquire().unwrap_err());
@@ -121,6 +149,7 @@ impl Run {
 
 #[tokio::test(start_paused = true)]
 async fn every_case_that_rust_can_express_holds() {
+    caudao::register::<Tagged>();
     let is_for_rust =
         |case: &Value| case["only"].as_array().is_none_or(|only| only.contains(&"rust".into()));
     for case in cases().into_iter().filter(is_for_rust) {

@@ -49,7 +49,7 @@ impl Attempts {
         self.with(Some(timeout), None)
     }
 
-    /// Tries a failed call again, up to this many times. Retrying stops as soon as the circuit
+    /// Tries a failed or throttled call again, up to this many times. Retrying stops as soon as the circuit
     /// opens, with the last real error. The default is 0.
     pub fn retries(self, retries: u32) -> Self {
         Self { policy: Policy { retries, ..self.policy }, ..self }
@@ -76,8 +76,8 @@ impl Attempts {
         self.call_with(by_result, start)
     }
 
-    /// [`call`](Self::call) with a `classifier`, as in [`Breaker::call_with`]. Only an `Err` that it
-    /// judges a failure is retried.
+    /// [`call`](Self::call) with a `classifier`, as in [`Breaker::call_with`]. Whatever it
+    /// calls a failure or throttled is retried, `Ok` or not, and the caller gets the last result.
     pub async fn call_with<T, E: CallError<K>, K, F: IntoFuture<Output = Result<T, E>>>(
         &self,
         mut classifier: impl FnMut(&Result<T, E>) -> Outcome,

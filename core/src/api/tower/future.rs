@@ -5,7 +5,6 @@ use std::fmt::{self, Display};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use http::header::RETRY_AFTER;
 use http::{Request, Response};
 use pin_project_lite::pin_project;
 use tower_service::Service;
@@ -13,10 +12,10 @@ use tower_service::Service;
 use super::Body;
 use crate::api::breaker::Breaker;
 use crate::api::call_error::CallError;
+use crate::api::coded;
 use crate::api::error::{Error, Rejected};
 use crate::api::permit::OwnedPermit;
 use crate::host::Policy;
-use crate::host::facts::THREW;
 use crate::state::{Outcome, State};
 
 thread_local! {
@@ -108,14 +107,13 @@ where
 /// Gives the permit back if the body is still to decide.
 fn report_head<B>(mut permit: OwnedPermit, response: &Response<B>) -> Option<OwnedPermit> {
     let status = response.status();
-    let hint = response.headers().get(RETRY_AFTER).and_then(|hint| hint.to_str().ok());
-    match crate::http::outcome(status.as_u16(), hint) {
+    match coded::facts(response).outcome() {
         Outcome::Success => {
             permit.answered();
             Some(permit)
         }
-        failure => {
-            permit.finish(failure.into(), Policy::default(), || Some(format!("HTTP {status}")));
+        other => {
+            permit.finish(other.into(), Policy::default(), || Some(format!("HTTP {status}")));
             None
         }
     }
@@ -127,9 +125,12 @@ pub(super) fn fail(
     rejected_by: Option<u64>,
 ) {
     let Some(permit) = permit.take() else { return };
-    // Tower's own layers box their errors, which is how a rejection from a plain breaker arrives.
+    // Tower's own layers box their errors, which is how a rejection or a code from beneath arrives.
     let boxed = (error as &dyn Any).downcast_ref::<Box<dyn StdError + Send + Sync>>();
     let rejected_by = rejected_by.or_else(|| Some(boxed?.rejection()?.breaker_id));
-    let facts = rejected_by.map_or(THREW.into(), |id| permit.rejected_inside(id));
+    let facts = match rejected_by {
+        Some(id) => permit.rejected_inside(id),
+        None => boxed.map_or(Outcome::Failure, |error| error.outcome()).into(),
+    };
     permit.finish(facts, Policy::default(), || Some(error.to_string()));
 }

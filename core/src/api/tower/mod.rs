@@ -21,8 +21,9 @@
 //! ```
 //!
 //! The inner service's errors, an error in the response's body and the statuses of
-//! [`http::is_failure`](crate::http::is_failure) are failures. The caller gets the response
-//! either way. Put a timeout beneath this layer, and retries and redirects above it.
+//! [`http::is_failure`](crate::http::is_failure) are failures. A 429, or a 403 with `Retry-After`,
+//! is [throttling](crate::Outcome::Throttled). The caller gets the response either way.
+//! Put a timeout beneath this layer, and retries and redirects above it.
 
 mod body;
 mod future;

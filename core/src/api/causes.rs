@@ -1,0 +1,116 @@
+//! Finding a rejection, a status or a code among a standard error's causes.
+//!
+//! The first step of each search is inlined, because there the compiler knows the error's type.
+
+use std::any::TypeId;
+use std::error::Error;
+use std::sync::{Arc, OnceLock};
+use std::{io, iter};
+
+use crate::api::coded::{self, Coded};
+use crate::api::error::Rejected;
+use crate::host::Facts;
+use crate::host::facts::{MOST_CAUSES, THREW};
+use crate::host::lookup::flags;
+use crate::state::Outcome;
+use crate::verdict::rust;
+
+type AnyError = dyn Error + 'static;
+
+/// A list that only grows, so that a failure reads it with no lock.
+struct Registered {
+    id: TypeId,
+    read: fn(&AnyError) -> Option<Facts>,
+    next: OnceLock<Box<Registered>>,
+}
+
+static REGISTERED: OnceLock<Box<Registered>> = OnceLock::new();
+
+/// Makes every breaker read the status or code of errors of this type, also where one is the source
+/// of another error, or is in a `Box` or an `anyhow::Error`. Doing it again changes nothing.
+///
+/// Rust cannot ask whether an error implements [`Coded`], only whether it is of a given type.
+pub fn register<E: Coded + Error + 'static>() {
+    let (id, mut place) = (TypeId::of::<E>(), &REGISTERED);
+    loop {
+        let entry = place
+            .get_or_init(|| Box::new(Registered { id, read: read::<E>, next: OnceLock::new() }));
+        if entry.id == id {
+            return;
+        }
+        place = &entry.next;
+    }
+}
+
+#[inline(always)]
+pub(crate) fn rejection(error: &AnyError) -> Option<&Rejected> {
+    fn search(cause: &AnyError) -> Option<&Rejected> {
+        chain(cause).find_map(|cause| cause.downcast_ref())
+    }
+    error.downcast_ref().or_else(|| search(cause_of(error)?))
+}
+
+#[inline(always)]
+pub(crate) fn outcome(error: &AnyError) -> Outcome {
+    fn search(own: Facts, cause: Option<&AnyError>) -> Outcome {
+        if cause.is_some_and(|cause| chain(cause).any(|cause| cause.is::<Rejected>())) {
+            return Outcome::Ignore;
+        }
+        let add = |all: Facts, one: Facts| Facts {
+            hint: if all.hint.is_zero() { one.hint } else { all.hint },
+            ..(all.flags | one.flags).into()
+        };
+        let causes = cause.into_iter().flat_map(chain);
+        causes.map(facts).fold(add(THREW.into(), own), add).outcome()
+    }
+    match (cause_of(error), error.is::<io::Error>()) {
+        _ if error.is::<Rejected>() => Outcome::Ignore,
+        // Whatever its kind, there is no answer for it to outweigh.
+        (None, true) => Outcome::Failure,
+        (cause, _) => search(facts(error), cause),
+    }
+}
+
+#[inline(always)]
+fn facts(error: &AnyError) -> Facts {
+    if let Some(error) = error.downcast_ref() {
+        return flags(rust::of_io(error)).into();
+    }
+    #[cfg(feature = "reqwest")]
+    if let Some(error) = cast::<reqwest::Error>(error) {
+        return (coded::facts(error).flags | flags(rust::of_reqwest(error))).into();
+    }
+    #[cfg(feature = "tonic")]
+    if let Some(facts) = read::<tonic::Status>(error) {
+        return facts;
+    }
+    let mut registered = iter::successors(REGISTERED.get(), |entry| entry.next.get());
+    registered.find_map(|entry| (entry.read)(error)).unwrap_or_default()
+}
+
+#[inline(always)]
+fn read<E: Coded + Error + 'static>(error: &AnyError) -> Option<Facts> {
+    cast::<E>(error).map(coded::facts)
+}
+
+/// A `Box` or an `Arc` gives the source of the error that it holds, skipping that error itself.
+#[inline(always)]
+fn cast<E: Error + 'static>(error: &AnyError) -> Option<&E> {
+    error
+        .downcast_ref()
+        .or_else(|| error.downcast_ref::<Box<E>>().map(Box::as_ref))
+        .or_else(|| error.downcast_ref::<Arc<E>>().map(Arc::as_ref))
+}
+
+fn chain(first_cause: &AnyError) -> impl Iterator<Item = &AnyError> {
+    iter::successors(Some(first_cause), |&error| cause_of(error)).take(MOST_CAUSES as usize - 1)
+}
+
+#[inline(always)]
+fn cause_of(error: &AnyError) -> Option<&AnyError> {
+    // An `io::Error` skips the error that it wraps too.
+    match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|wrapped| wrapped as _),
+        None => error.source(),
+    }
+}

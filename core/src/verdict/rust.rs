@@ -1,0 +1,54 @@
+//! The errors of Rust's standard library and clients that have no status or code to go by.
+
+use std::io::{self, ErrorKind};
+
+use super::Verdict;
+
+#[inline]
+pub fn of_io(error: &io::Error) -> Option<Verdict> {
+    use ErrorKind::*;
+    let is_the_network = matches!(
+        error.kind(),
+        ConnectionRefused
+            | ConnectionReset
+            | ConnectionAborted
+            | HostUnreachable
+            | NetworkUnreachable
+            | NetworkDown
+            | NotConnected
+            | BrokenPipe
+            | TimedOut
+    );
+    is_the_network.then_some(Verdict::Failure)
+}
+
+#[cfg(feature = "reqwest")]
+pub fn of_reqwest(error: &reqwest::Error) -> Option<Verdict> {
+    use std::error::Error;
+
+    // reqwest wraps the error of a request's body, and hyper hands that back as a cause.
+    let upload_failed = || {
+        std::iter::successors(error.source(), |&cause| cause.source())
+            .take(4)
+            .any(|cause| cause.downcast_ref().is_some_and(reqwest::Error::is_body))
+    };
+    if error.is_builder() || (error.is_request() && upload_failed()) {
+        return Some(Verdict::CallersOwn);
+    }
+    (error.is_request() || error.is_body()).then_some(Verdict::Failure)
+}
+
+/// The code that other gRPC clients would give. tonic says `CANCELLED` of a timeout, on either
+/// side, and of a lost connection, which would leave a hung service's circuit closed.
+#[cfg(feature = "tonic")]
+pub fn tonic_code(status: &tonic::Status) -> tonic::Code {
+    use std::error::Error;
+    use tonic::Code::{Cancelled, DeadlineExceeded, Unavailable};
+
+    match (status.code(), status.message()) {
+        (Cancelled, "Timeout expired") => DeadlineExceeded,
+        (Cancelled, "client cancelled") => Cancelled,
+        (Cancelled, _) if status.source().is_some() => Unavailable,
+        (code, _) => code,
+    }
+}
