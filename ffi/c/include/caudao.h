@@ -3,6 +3,8 @@
  *
  * Make a breaker with caudao_new. Before each call to the service, ask caudao_acquire for a
  * permit; after it, report the permit with caudao_success, caudao_failure or caudao_ignore.
+ * Or report its status or code, with caudao_report_http, caudao_report_code or
+ * caudao_report_number, and the library judges it.
  *
  * - Any function may be called from any thread. A permit belongs to one thread at a time.
  * - Text is UTF-8, ends in a NUL, and is copied. Durations are milliseconds.
@@ -18,6 +20,36 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/**
+ * The family of a gRPC status, as its number or its name.
+ */
+#define CAUDAO_GRPC 1
+
+/**
+ * The family of the five characters of a SQLSTATE.
+ */
+#define CAUDAO_SQLSTATE 2
+
+/**
+ * The family of a MySQL or MariaDB error's number.
+ */
+#define CAUDAO_MYSQL 3
+
+/**
+ * The family of a SQLite result code, as its number or its name.
+ */
+#define CAUDAO_SQLITE 4
+
+/**
+ * The family of the text of a Redis error reply.
+ */
+#define CAUDAO_REDIS 5
+
+/**
+ * The family of an AWS error code.
+ */
+#define CAUDAO_AWS 6
 
 /**
  * In a field of `caudao_options`: the option is not given.
@@ -68,32 +100,6 @@ typedef enum caudao_status {
 } caudao_status;
 
 /**
- * Where a circuit stands.
- */
-typedef enum caudao_state {
-    /**
-     * Calls run, and failures can open the circuit.
-     */
-    CAUDAO_STATE_CLOSED = 0,
-    /**
-     * Calls are rejected until the open period is over.
-     */
-    CAUDAO_STATE_OPEN = 1,
-    /**
-     * A few calls run as probes; the rest are rejected.
-     */
-    CAUDAO_STATE_HALF_OPEN = 2,
-    /**
-     * Calls are rejected until further notice.
-     */
-    CAUDAO_STATE_FORCED_OPEN = 3,
-    /**
-     * Calls run, and nothing opens the circuit.
-     */
-    CAUDAO_STATE_FORCED_CLOSED = 4,
-} caudao_state;
-
-/**
  * Why a call must not run.
  */
 typedef enum caudao_reject_reason {
@@ -122,6 +128,32 @@ typedef enum caudao_reject_reason {
      */
     CAUDAO_REJECTED_FULL = 5,
 } caudao_reject_reason;
+
+/**
+ * Where a circuit stands.
+ */
+typedef enum caudao_state {
+    /**
+     * Calls run, and failures can open the circuit.
+     */
+    CAUDAO_STATE_CLOSED = 0,
+    /**
+     * Calls are rejected until the open period is over.
+     */
+    CAUDAO_STATE_OPEN = 1,
+    /**
+     * A few calls run as probes; the rest are rejected.
+     */
+    CAUDAO_STATE_HALF_OPEN = 2,
+    /**
+     * Calls are rejected until further notice.
+     */
+    CAUDAO_STATE_FORCED_OPEN = 3,
+    /**
+     * Calls run, and nothing opens the circuit.
+     */
+    CAUDAO_STATE_FORCED_CLOSED = 4,
+} caudao_state;
 
 /**
  * A circuit breaker for one service.
@@ -223,7 +255,37 @@ typedef struct caudao_options {
      * usual latency once the default rule knows it.
      */
     caudao_ms cancel_counts_after;
+    /**
+     * If true, throttling such as an HTTP 429 is a failure. Default: false, and it is ignored.
+     */
+    int64_t count_throttling;
 } caudao_options;
+
+/**
+ * Permission to make one call, or the reason that there is none. It can live on the stack.
+ *
+ * Reporting a permit clears it. Reporting one that is cleared, rejected or all zeros does
+ * nothing. A permit may be moved, but only one copy may be reported, and one that is never
+ * reported leaks its breaker and its `max_concurrent` slot.
+ */
+typedef struct caudao_permit {
+    /**
+     * Private.
+     */
+    const void *reference;
+    /**
+     * Private.
+     */
+    uint64_t ticket;
+    /**
+     * After `CAUDAO_REJECTED_OPEN`, the time until half-open. Otherwise zero.
+     */
+    caudao_ms retry_after;
+    /**
+     * Why the call was rejected, if it was.
+     */
+    enum caudao_reject_reason reject_reason;
+} caudao_permit;
 
 /**
  * A change of state. It and its text are valid until the listener returns.
@@ -266,32 +328,6 @@ typedef void (*caudao_destroy_fn)(void *context);
  * Names a listener. Never zero.
  */
 typedef uint64_t caudao_subscription;
-
-/**
- * Permission to make one call, or the reason that there is none. It can live on the stack.
- *
- * Reporting a permit clears it. Reporting one that is cleared, rejected or all zeros does
- * nothing. A permit may be moved, but only one copy may be reported, and one that is never
- * reported leaks its breaker and its `max_concurrent` slot.
- */
-typedef struct caudao_permit {
-    /**
-     * Private.
-     */
-    const void *reference;
-    /**
-     * Private.
-     */
-    uint64_t ticket;
-    /**
-     * After `CAUDAO_REJECTED_OPEN`, the time until half-open. Otherwise zero.
-     */
-    caudao_ms retry_after;
-    /**
-     * Why the call was rejected, if it was.
-     */
-    enum caudao_reject_reason reject_reason;
-} caudao_permit;
 
 /**
  * A breaker's counters at one moment. Totals are exact under threads.
@@ -441,6 +477,36 @@ enum caudao_status caudao_clock_advance(struct caudao_clock *clock, caudao_ms by
  * Frees a clock. Breakers that use it go on, with time standing still. NULL is allowed.
  */
 void caudao_clock_free(struct caudao_clock *clock);
+
+/**
+ * Reports a response by its HTTP status. 408, and 5xx except 501 and 505, are failures. 429, and
+ * 403 with a Retry-After header, are throttling. Any other from 100 to 599 is a success, and any
+ * other number, such as the 0 that stands for no response, is a failure.
+ *
+ * `retry_after` is the text of that header, or NULL. Text that is no time or date is no hint.
+ */
+enum caudao_status caudao_report_http(struct caudao_permit *permit,
+                                      int http_status,
+                                      const char *retry_after);
+
+/**
+ * Reports an error by its code, in a `family` such as `CAUDAO_SQLSTATE`. If the code is not known
+ * or is NULL, `http_status` decides, and if that is 0 the call is a failure.
+ *
+ * If `family` is invalid, the call is reported as if it had no code, and the status says why.
+ */
+enum caudao_status caudao_report_code(struct caudao_permit *permit,
+                                      int family,
+                                      const char *code,
+                                      int http_status);
+
+/**
+ * Reports a call by a code that is a number: of `CAUDAO_GRPC`, `CAUDAO_MYSQL` or `CAUDAO_SQLITE`.
+ * 0 is a success, and a code that is not known is a failure.
+ *
+ * With another `family`, no code is known, and the status says why.
+ */
+enum caudao_status caudao_report_number(struct caudao_permit *permit, int family, int code);
 
 /**
  * Calls `listener` for each change of state: in order, one at a time, with no lock held, and on

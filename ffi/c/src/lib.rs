@@ -8,6 +8,7 @@
 mod boundary;
 mod breaker;
 mod clock;
+mod codes;
 mod events;
 mod options;
 mod permit;

@@ -60,6 +60,8 @@ pub struct Options {
     /// `caudao_cancelled` is a failure if the call had waited this long. Default: 0.5 s, or the
     /// usual latency once the default rule knows it.
     pub cancel_counts_after: Millis,
+    /// If true, throttling such as an HTTP 429 is a failure. Default: false, and it is ignored.
+    pub count_throttling: i64,
 }
 
 /// The size in the first release, which is the least that a program can have.
@@ -84,7 +86,7 @@ fields! {
     Value::Int: consecutive_failures, window_calls, min_calls, probes, max_concurrent;
     Value::Float: failure_rate, jitter, window, slow_call, open_for, max_open_for, max_retry_after,
         probe_timeout, ramp_up, cancel_counts_after;
-    flag: shadow, adaptive;
+    flag: shadow, adaptive, count_throttling;
 }
 
 fn flag(number: i64) -> Value {

@@ -117,12 +117,18 @@ pub unsafe extern "C" fn caudao_success(permit: *mut Permit) -> Status {
     })
 }
 
+/// `error` is called only if this opens the circuit.
+///
 /// # Safety
 /// As for [`Permit::take`].
-unsafe fn finish(permit: *mut Permit, facts: Facts, error: Option<&str>) -> Result<(), Status> {
+pub(crate) unsafe fn finish<Text: AsRef<str>>(
+    permit: *mut Permit,
+    facts: Facts,
+    error: impl FnOnce() -> Option<Text>,
+) -> Result<(), Status> {
     // SAFETY: by the caller's word.
     if let Some((reference, ticket)) = unsafe { Permit::take(permit) }? {
-        let cause = || error.map(c_string);
+        let cause = || error().map(|text| c_string(text.as_ref()));
         reference
             .circuit()
             .operate(|engine| engine.finish(ticket, facts, Policy::default(), cause));
@@ -130,11 +136,15 @@ unsafe fn finish(permit: *mut Permit, facts: Facts, error: Option<&str>) -> Resu
     Ok(())
 }
 
+fn no_text() -> Option<&'static str> {
+    None
+}
+
 /// Reports that the service is in trouble.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_failure(permit: *mut Permit) -> Status {
     // SAFETY: the header's rule for pointers.
-    guard(|| unsafe { finish(permit, REPORTED_FAILURE.into(), None) })
+    guard(|| unsafe { finish(permit, REPORTED_FAILURE.into(), no_text) })
 }
 
 /// `caudao_failure` with details, which matter if this failure opens the circuit.
@@ -155,7 +165,7 @@ pub unsafe extern "C" fn caudao_failure_with(
         let hint = Dialect::C.duration("retry_after", &Value::Float(retry_after));
         let facts = Facts { hint: hint.clone().unwrap_or_default(), ..REPORTED_FAILURE.into() };
         // SAFETY: the same.
-        unsafe { finish(permit, facts, text.unwrap_or(None)) }?;
+        unsafe { finish(permit, facts, || text.unwrap_or(None)) }?;
         text?;
         hint?;
         Ok(())
@@ -166,7 +176,7 @@ pub unsafe extern "C" fn caudao_failure_with(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_ignore(permit: *mut Permit) -> Status {
     // SAFETY: the header's rule for pointers.
-    guard(|| unsafe { finish(permit, REPORTED_IGNORED.into(), None) })
+    guard(|| unsafe { finish(permit, REPORTED_IGNORED.into(), no_text) })
 }
 
 /// Reports that the caller gave up after `waited`, and nothing says why: a failure if that is at
@@ -181,7 +191,7 @@ pub unsafe extern "C" fn caudao_cancelled(permit: *mut Permit, waited: Millis) -
             Err(_) => REPORTED_IGNORED.into(),
         };
         // SAFETY: the header's rule for pointers.
-        unsafe { finish(permit, facts, None) }?;
+        unsafe { finish(permit, facts, no_text) }?;
         waited?;
         Ok(())
     })
@@ -192,7 +202,7 @@ pub unsafe extern "C" fn caudao_cancelled(permit: *mut Permit, waited: Millis) -
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_abandon(permit: *mut Permit) -> Status {
     // SAFETY: the header's rule for pointers.
-    guard(|| unsafe { finish(permit, ABANDONED.into(), None) })
+    guard(|| unsafe { finish(permit, ABANDONED.into(), no_text) })
 }
 
 /// Notes that the service has begun to answer. This stops the `slow_call` clock, and passes a

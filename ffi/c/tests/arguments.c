@@ -28,6 +28,9 @@ static void null_pointers_are_errors(void) {
     NULL_IS(caudao_success(NULL), "permit");
     NULL_IS(caudao_failure(NULL), "permit");
     NULL_IS(caudao_failure_with(NULL, "down", 0), "permit");
+    NULL_IS(caudao_report_http(NULL, 200, NULL), "permit");
+    NULL_IS(caudao_report_code(NULL, CAUDAO_SQLSTATE, "23505", 0), "permit");
+    NULL_IS(caudao_report_number(NULL, CAUDAO_GRPC, 5), "permit");
     NULL_IS(caudao_ignore(NULL), "permit");
     NULL_IS(caudao_cancelled(NULL, 0), "permit");
     NULL_IS(caudao_abandon(NULL), "permit");
@@ -131,6 +134,9 @@ static void long_durations_stay_long_and_nonsense_is_refused(void) {
     options.probes = 1;
     options.shadow = 2;
     FAILS(caudao_reconfigure(breaker, &options), CAUDAO_INVALID_ARGUMENT, "shadow");
+    options.shadow = 0;
+    options.count_throttling = 2;
+    FAILS(caudao_reconfigure(breaker, &options), CAUDAO_INVALID_ARGUMENT, "count_throttling");
     caudao_release(breaker);
 }
 
@@ -161,6 +167,19 @@ static void structs_can_grow(void) {
     caudao_release(breaker);
 }
 
+static void a_program_built_for_the_first_release_still_runs(void) {
+    size_t size = offsetof(caudao_options, count_throttling);
+    caudao_options *first = malloc(size);
+    caudao_breaker *breaker;
+    OK(caudao_options_init(first, size));
+    OK(caudao_new("a", first, &breaker));
+    free(first);
+    caudao_permit permit = admitted(breaker);
+    OK(caudao_report_http(&permit, 429, NULL));
+    CHECK(stats_of(breaker).ignored == 1);
+    caudao_release(breaker);
+}
+
 static void statuses_have_messages(void) {
     for (int status = CAUDAO_INTERNAL_ERROR; status <= CAUDAO_BULKHEAD_FULL; status++) {
         CHECK(!same(caudao_strerror(status), caudao_strerror(99)));
@@ -187,6 +206,7 @@ int main(void) {
     RUN(a_report_with_bad_details_still_frees_the_permit);
     RUN(long_durations_stay_long_and_nonsense_is_refused);
     RUN(structs_can_grow);
+    RUN(a_program_built_for_the_first_release_still_runs);
     RUN(statuses_have_messages);
     return 0;
 }

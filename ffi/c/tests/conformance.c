@@ -66,6 +66,7 @@ static caudao_options options_from(const json_t *given, const caudao_clock *cloc
     TAKE(max_concurrent, 1);
     TAKE(shadow, 1);
     TAKE(adaptive, 1);
+    TAKE(count_throttling, 1);
     CHECK(known == json_object_size(given));
     return options;
 }

@@ -61,8 +61,9 @@ static char *any_text(void) {
 
 static caudao_options any_options(void) {
     caudao_options o = caudao_options_new();
-    int64_t *counts[] = {&o.consecutive_failures, &o.window_calls, &o.min_calls, &o.probes,
-                         &o.max_concurrent,       &o.shadow,       &o.adaptive};
+    int64_t *counts[] = {
+        &o.consecutive_failures, &o.window_calls, &o.min_calls, &o.probes,
+        &o.max_concurrent,       &o.shadow,       &o.adaptive,  &o.count_throttling};
     double *times[] = {&o.window,          &o.slow_call,     &o.open_for, &o.max_open_for,
                        &o.max_retry_after, &o.probe_timeout, &o.ramp_up,  &o.cancel_counts_after};
     double *shares[] = {&o.failure_rate, &o.jitter};
@@ -72,7 +73,8 @@ static caudao_options any_options(void) {
         if (below(2)) *ANY(shares) = any_number() / (below(4) ? 5000 : 1);
     }
     o.clock = OR_NULL(ANY(clocks));
-    if (below(30) == 0) o.size = below(2) ? below(sizeof o) : SIZE_MAX - below(2);
+    if (below(30) == 0)
+        o.size = below(2) ? below(offsetof(caudao_options, count_throttling)) : SIZE_MAX - below(2);
     return o;
 }
 
@@ -127,7 +129,7 @@ static caudao_status any_call(caudao_breaker *breaker, caudao_permit *permit, co
     caudao_options options = any_options();
     caudao_stats stats;
     caudao_state state;
-    switch (below(24)) {
+    switch (below(27)) {
     case 0:
         return replace(&ANY(breakers), text);
     case 1:
@@ -152,6 +154,12 @@ static caudao_status any_call(caudao_breaker *breaker, caudao_permit *permit, co
         return caudao_clock_advance(OR_NULL(ANY(clocks)), any_number());
     case 13 ... 15:
         return ANY(reports)(permit);
+    case 16:
+        return caudao_report_http(permit, (int)below(700), text);
+    case 17:
+        return caudao_report_code(permit, (int)below(8), text, (int)any_count());
+    case 18:
+        return caudao_report_number(permit, (int)below(8), (int)any_count());
     default:
         return acquire_into(&ANY(permits), breaker);
     }
