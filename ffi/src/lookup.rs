@@ -14,6 +14,12 @@ fn jvm_class_flags(names: Vec<String>) -> u32 {
     lookup::class_flags(Language::Jvm, &names)
 }
 
+/// The flags of one of Foundation's errors.
+#[uniffi::export]
+fn ns_error_flags(domain: &str, code: i32) -> u32 {
+    lookup::ns_error_flags(domain, code)
+}
+
 /// Whether a call with these flags would count as a failure.
 #[uniffi::export]
 fn flags_are_failure(flags: u32) -> bool {

@@ -53,8 +53,98 @@ private final class Authenticator: NSObject, URLSessionTaskDelegate {
         #expect(breaker.counts == [0, 0, 1])
     }
 
-    /// The error is made here, since on Linux the session's own names the first URL.
     @Test func aRedirectToADeadOriginIsNotTheFirstOnesFailure() async throws {
+        let dead = try LoopbackService(send: "", then: .refuse)
+        let moved = try response("302 Found\r\nLocation: \(dead.url)")
+        let port = try #require(dead.url.port)
+        for (url, counts) in [
+            ("\(moved.url)", [1, 0, 0]), ("http://LocalHost:\(port)/", [0, 1, 0]),
+        ] {
+            let (http, url) = (BreakerSession(), try #require(URL(string: url)))
+            await #expect(throws: URLError.self) { try await http.data(from: url) }
+            #expect(http.registry.map(\.counts) == [counts], "\(url)")
+        }
+    }
+
+    #if canImport(FoundationNetworking)
+        @Test func libcurlsMessageSaysWhereARequestFailed() async throws {
+            let request = URLRequest(url: try #require(URL(string: "https://first.invalid/")))
+            for (message, counts) in [
+                ("Could not resolve host: second.invalid", [1, 0, 0]),
+                ("Failed to connect to second.invalid port 443: Connection refused", [1, 0, 0]),
+                ("Failed to connect to first.invalid port 443 after 0 ms", [0, 1, 0]),
+                ("Could not resolve host: first.invalid", [0, 1, 0]),
+                ("Could not resolve proxy: second.invalid", [0, 1, 0]),
+                ("Could not resolve host: first.invalid.", [0, 1, 0]),
+                ("Failed to connect to ", [0, 1, 0]),
+            ] {
+                let http = BreakerSession()
+                let error = URLError(
+                    .cannotFindHost, userInfo: [NSLocalizedDescriptionKey: message])
+                _ = try? await http.perform(request) { _ -> ((), URLResponse) in throw error }
+                #expect(http.registry.map(\.counts) == [counts], "\(message)")
+            }
+        }
+    #endif
+
+    @Test func anUploadWhoseSourceFailsIsIgnored() async throws {
+        let (url, http) = (try LoopbackService(status: nil).url, BreakerSession())
+        var request = URLRequest(url: url)
+        request.httpMethod = "POST"
+        await #expect(throws: (any Error).self) {
+            try await http.perform(request) {
+                try await http.session.upload(
+                    for: request, fromFile: URL(fileURLWithPath: "/no/such/file"), delegate: $0)
+            }
+        }
+        // A folder opens, and then cannot be read.
+        request.httpBodyStream = InputStream(fileAtPath: repository.path)
+        await #expect(throws: URLError.self) { try await http.data(for: request) }
+        #expect(http.registry.map(\.counts) == [[0, 0, 2]])
+    }
+
+    @Test func theRegistrysPredicateAddsToTheStatusesAndIsAskedOnce() async throws {
+        let asked = Record<Int>()
+        let service = try LoopbackService(status: 200)
+        let option = Breaker.Option.failureOnResult(of: HTTPURLResponse.self) {
+            asked.add($0.statusCode)
+            return [404, 429].contains($0.statusCode)
+        }
+        let http = BreakerSession(registry: try Registry(option))
+        for status in [200, 404, 429, 503] {
+            service.answer(with: status)
+            _ = try await http.data(from: service.url)
+        }
+        #expect(http.registry.map(\.counts) == [[1, 3, 0]] && asked.all == [200, 404, 429])
+    }
+
+    @Test func onlyHTTPFailureKnowsThrottling() throws {
+        struct Page { let response: URLResponse }
+        let throttled = try #require(
+            HTTPURLResponse(
+                url: repository, statusCode: 429, httpVersion: nil, headerFields: [:]))
+        #expect(httpFailure(throttled) && !isFailure(throttled))
+        let rows: [(Breaker.Option, Any, [Int])] = [
+            (
+                .failureOnResult(of: HTTPURLResponse.self) { $0.statusCode == 429 }, throttled,
+                [0, 2, 0]
+            ),
+            (.failureOnResult(httpFailure), throttled, [0, 0, 2]),
+            (
+                .failureOnResult(of: Page.self) { httpFailure($0.response) },
+                Page(response: throttled), [0, 0, 2]
+            ),
+            (.failureOnResult { !httpFailure($0) }, throttled, [1, 0, 0]),
+        ]
+        for (option, result, counts) in rows {
+            let breaker = try makeBreaker(option)
+            _ = try breaker.call(retries: 1, retryDelay: .zero) { result }
+            #expect(breaker.counts == counts)
+        }
+    }
+
+    /// The error is made here, since on Linux the session's own names the first URL.
+    @Test func anErrorThatNamesAnotherOriginIsNotTheFirstOnesFailure() async throws {
         let request = URLRequest(url: try #require(URL(string: "https://first.invalid/")))
         let http = BreakerSession()
         for failing in ["https://second.invalid/", "https://first.invalid/moved"] {

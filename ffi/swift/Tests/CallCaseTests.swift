@@ -24,10 +24,18 @@ import Testing
     }
 }
 
-private struct Tagged: Error {
+private struct Tagged: CodedError {
     let tag: String
     var cause: (any Error)?
     var members: [any Error] = []
+
+    var serviceCode: ServiceCode? { Int(tag.prefix { $0 != "<" }).map { .http($0) } }
+}
+
+/// The error `404<a` has the status 404, and is caused by the error `a`.
+private func chain(_ tag: String) -> Tagged {
+    let cause = tag.split(separator: "<", maxSplits: 1).dropFirst().first
+    return Tagged(tag: tag, cause: cause.map { chain(String($0)) })
 }
 
 private func split(_ text: String?) -> (String, String) {
@@ -38,6 +46,7 @@ private func split(_ text: String?) -> (String, String) {
 private func describe(_ error: any Error) -> String {
     switch error {
     case let error as Tagged: "error:\(error.tag)"
+    case let error as FailedResultError: "\(error.result)"
     case is any RejectedError: "rejection"
     case is TimeoutError: "timeout"
     case is CancellationError: "cancellation"
@@ -156,7 +165,7 @@ private final class Run: @unchecked Sendable {
         try #require(!scripts.isEmpty, "one attempt too many")
         switch split(scripts.removeFirst()) {
         case ("returns", let tag): return "value:\(tag)"
-        case ("throws", let tag): throw Tagged(tag: tag)
+        case ("throws", let tag): throw chain(tag)
         case ("rejected", let depth):
             throw try (0..<#require(Int(depth))).reduce(rejection()) { cause, _ in
                 Tagged(tag: "outer", cause: cause)
@@ -175,7 +184,7 @@ private final class Run: @unchecked Sendable {
         let (count, (end, tag)) = (step["items"].count ?? 0, split(step["then"].text))
         let open: @Sendable () -> AsyncThrowingStream<String, any Error> = {
             source(
-                Array(repeating: "a", count: count), then: end == "throws" ? Tagged(tag: tag) : nil)
+                Array(repeating: "a", count: count), then: end == "throws" ? chain(tag) : nil)
         }
         let guarded =
             step["fallback"].flag == true

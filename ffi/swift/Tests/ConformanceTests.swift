@@ -179,6 +179,7 @@ func options(in step: JSON) throws -> [Breaker.Option] {
         case "probe_timeout": .probeTimeout(value.duration)
         case "ramp_up": .rampUp(value.duration)
         case "max_concurrent": .maxConcurrent(value.count)
+        case "count_throttling": .countThrottling(value.flag)
         case "shadow": .shadow(value.flag)
         case "adaptive": .adaptive(value.flag)
         default: throw Unknown(name: name)

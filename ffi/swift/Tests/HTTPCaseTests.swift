@@ -48,7 +48,8 @@ private struct Case {
         server = try serve(table["server"], other: other?.address ?? "")
         http = BreakerSession(
             URLSession(configuration: .ephemeral),
-            registry: try Registry(.consecutiveFailures(1), .clock(clock)))
+            registry: try Registry(
+                options: options(in: table) + [.consecutiveFailures(1), .clock(clock)]))
         let url = (client["url"].text ?? "http://{address}/")
             .replacing("{address}", with: server.address)
         var request = URLRequest(url: try #require(URL(string: url)))

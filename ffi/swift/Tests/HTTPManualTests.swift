@@ -55,7 +55,7 @@ private func sync() async throws {}
         let (_, response) = try await inventory.call(retries: 2) {
             try await URLSession.shared.data(from: url)
         }
-        #expect(httpFailure(response) && inventory.counts == [0, 1, 0])
+        #expect(httpFailure(response) && inventory.counts == [0, 3, 0])
     }
 
     @Test func registry() async throws {

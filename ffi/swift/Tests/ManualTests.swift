@@ -50,6 +50,18 @@ private final class Checkout: Sendable {
         #expect(search.stats().windowCalls == 1)
     }
 
+    @Test func codes() throws {
+        struct APIError: CodedError {
+            let status: Int
+            var serviceCode: ServiceCode? { .http(status) }
+        }
+
+        let users = try Breaker("users")
+        _ = try? users.call { throw APIError(status: 404) }
+        try users.acquire().report(.sqlState("23505"))
+        #expect(users.stats().successes == 2)
+    }
+
     @Test func attempts() async throws {
         let prices = try Breaker("prices")
         let cents = try await prices.call(timeout: .seconds(1), retries: 2) {

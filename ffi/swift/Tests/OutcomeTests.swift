@@ -47,12 +47,7 @@ struct OutcomeTests {
 
     @Test func aResultCanBeAFailureAndIsStillReturned() async throws {
         let breaker = try makeBreaker(.failureOnResult(of: Int.self) { $0 >= 500 })
-        #expect(
-            try breaker.call(retries: 2) {
-                503
-            } fallback: { _ in
-                0
-            } == 503)
+        #expect(try breaker.call { 503 } == 503)
         #expect(try await breaker.call { await Task { 503 }.value } == 503)
         #expect(try breaker.call { 200 } == 200)
         #expect(try breaker.call { "503" } == "503")

@@ -2,9 +2,21 @@ import Foundation
 
 /// One admitted try at a call that has retries, a timeout or a fallback.
 struct Attempt: Sendable {
-    enum Outcome<T> {
-        case value(T)
-        case error(any Error, step: Answer)
+    struct Outcome<T> {
+        let result: Result<T, any Error>
+        let step: Answer
+
+        /// What a fallback would be given. None if nothing may stand in for this result.
+        var failure: (any Error)? {
+            guard step.kind != DELIVER else { return nil }
+            do { return FailedResultError(result: try result.get()) } catch { return error }
+        }
+
+        /// For a fallback that threw `error`.
+        func result(despite error: any Error) throws -> T {
+            guard error is FailedResultError else { throw error }
+            return try result.get()
+        }
     }
 
     let breaker: Breaker
@@ -13,31 +25,31 @@ struct Attempt: Sendable {
     let retried: UInt32
 
     func returned<T>(_ value: T) -> Outcome<T> {
-        if !breaker.succeedUnlessClassified(ticket) { finish(breaker.facts(ofResult: value)) }
-        return .value(value)
+        let isPlain = breaker.succeedUnlessClassified(ticket)
+        let step = isPlain ? Answer(bits: DELIVER) : finish(breaker.facts(ofResult: value))
+        return Outcome(result: .success(value), step: step)
     }
 
     func threw<T>(_ error: any Error, waitingSince: Int64?, known: UInt32 = 0) -> Outcome<T> {
         let facts = breaker.facts(of: error, waitingSince: waitingSince, known: known)
-        return .error(error, step: finish(facts))
+        return Outcome(result: .failure(error), step: finish(facts))
     }
 
-    @discardableResult
     private func finish(_ facts: Facts) -> Answer {
         breaker.direct { _ in breaker.record(ticket, facts, policy, retried: retried) }
     }
 
-    /// If the circuit has opened meanwhile, the call is left with its last real error.
-    func retry(after error: any Error) -> Result<Attempt, any Error> {
-        breaker.attempt(policy, retried: retried + 1).mapError { _ in error }
+    /// None if the circuit has opened meanwhile. The call is then left with its last real result.
+    func retry() -> Attempt? {
+        try? breaker.attempt(policy, retried: retried + 1)
     }
 }
 
 extension Attempt.Outcome: Sendable where T: Sendable {}
 
 extension Breaker {
-    fileprivate func attempt(_ policy: Policy, retried: UInt32 = 0) -> Result<Attempt, any Error> {
-        Result { Attempt(breaker: self, policy: policy, ticket: try admit(), retried: retried) }
+    fileprivate func attempt(_ policy: Policy, retried: UInt32 = 0) throws -> Attempt {
+        Attempt(breaker: self, policy: policy, ticket: try admit(), retried: retried)
     }
 
     @usableFromInline
@@ -45,24 +57,32 @@ extension Breaker {
         _ retries: Int?, _ retryDelay: Duration?, _ work: () throws -> T,
         _ fallback: ((any Error) throws -> T)?
     ) throws -> T {
-        var next = attempt(try Policy(retries: retries, retryDelay: retryDelay))
+        let policy = try Policy(retries: retries, retryDelay: retryDelay)
+        var attempt: Attempt
+        do {
+            attempt = try self.attempt(policy)
+        } catch {
+            guard let fallback else { throw error }
+            return try fallback(error)
+        }
         while true {
-            if let fallback, case .failure(let error) = next { return try fallback(error) }
-            let attempt = try next.get()
             let outcome: Attempt.Outcome<T>
             do {
                 outcome = attempt.returned(try work())
             } catch {
                 outcome = attempt.threw(error, waitingSince: nil)
             }
-            switch outcome {
-            case .value(let value): return value
-            case .error(let error, let step) where step.kind == DELIVER: throw error
-            case .error(let error, let step) where step.kind == FALL_BACK: next = .failure(error)
-            case .error(let error, let step):
-                Thread.sleep(forTimeInterval: step.time / .seconds(1))
-                next = attempt.retry(after: error)
+            if outcome.step.kind == RETRY {
+                Thread.sleep(forTimeInterval: outcome.step.time / .seconds(1))
+                if let next = attempt.retry() {
+                    attempt = next
+                    continue
+                }
             }
+            guard let fallback, let failure = outcome.failure else {
+                return try outcome.result.get()
+            }
+            do { return try fallback(failure) } catch { return try outcome.result(despite: error) }
         }
     }
 
@@ -86,17 +106,27 @@ extension Breaker {
         _ fallback: ((any Error) async throws -> T)?,
         _ run: (Attempt, _ since: Int64) async -> Attempt.Outcome<T>
     ) async throws -> T {
-        var next = attempt(policy)
+        var attempt: Attempt
+        do {
+            attempt = try self.attempt(policy)
+        } catch {
+            guard let fallback else { throw error }
+            return try await fallback(error)
+        }
         while true {
-            if let fallback, case .failure(let error) = next { return try await fallback(error) }
-            let attempt = try next.get()
-            switch await run(attempt, stamp()) {
-            case .value(let value): return value
-            case .error(let error, let step) where step.kind == DELIVER: throw error
-            case .error(let error, let step) where step.kind == FALL_BACK: next = .failure(error)
-            case .error(let error, let step):
-                try await Task.sleep(for: step.time)
-                next = attempt.retry(after: error)
+            let outcome = await run(attempt, stamp())
+            if outcome.step.kind == RETRY {
+                try await Task.sleep(for: outcome.step.time)
+                if let next = attempt.retry() {
+                    attempt = next
+                    continue
+                }
+            }
+            guard let fallback, let failure = outcome.failure else {
+                return try outcome.result.get()
+            }
+            do { return try await fallback(failure) } catch {
+                return try outcome.result(despite: error)
             }
         }
     }

@@ -2,10 +2,11 @@
 // It takes 10 ns that way, and otherwise 25.
 extension Breaker {
     /// Runs `work` if the circuit allows it. Returning is a success and throwing a failure, unless
-    /// an option says otherwise. The caller gets the same value or error.
+    /// an option or a ``CodedError`` says otherwise. The caller gets the same value or error.
     ///
     /// - Parameters:
-    ///   - retries: How often to try a failure again. Retrying stops when the circuit opens.
+    ///   - retries: How often to try again after a failure or throttling. Retrying stops
+    ///     when the circuit opens.
     ///   - retryDelay: The longest first wait, 0.1 seconds by default. It blocks the thread.
     ///   - work: The call to the service.
     ///   - fallback: Stands in after a rejection or the last failure.

@@ -1,3 +1,4 @@
+internal import CaudaoUniffi
 import Foundation
 
 /// What an error, and the errors that it wraps, say before any filter is asked.
@@ -11,9 +12,11 @@ struct Causes {
     private(set) var rejection: Rejection?
     private(set) var isCancellation = false
     private(set) var isOffline = false
+    /// The errors that are this call's own.
+    private var own: [(error: any Error, bridged: NSError?)] = []
 
     init(of error: any Error) {
-        // An array lists other calls' errors, so a cancellation in it is not this call's.
+        // An array lists other calls' errors, so a cancellation or a code in it is not this call's.
         var errors = [(error: error, isListed: false)]
         var (next, isOnlyRejections) = (0, true)
         while next < min(errors.count, Int(MOST_CAUSES)) {
@@ -33,7 +36,23 @@ struct Causes {
         if !isOnlyRejections || next < errors.count { rejection = nil }
     }
 
+    /// What the core's tables say of them all, and the first hint.
+    func lookUp() -> Facts {
+        var facts = Facts(flags: 0)
+        for (error, bridged) in own {
+            let code = (error as? any CodedError)?.serviceCode
+            var flags = code?.flags ?? 0
+            if flags == 0, let bridged {
+                flags = nsErrorFlags(domain: bridged.domain, code: Int32(clamping: bridged.code))
+            }
+            facts.flags |= flags
+            facts.hint = facts.hint ?? code?.hint
+        }
+        return facts
+    }
+
     private mutating func note(_ error: any Error, _ bridged: NSError?) {
+        own.append((error, bridged))
         if type(of: error) == CancellationError.self { isCancellation = true }
         guard let bridged else { return }
         switch (bridged.domain, bridged.code) {

@@ -1,3 +1,5 @@
+internal import CaudaoNative
+
 /// Everything that is true of a call that has ended. The engine ranks it.
 struct Facts {
     var flags: UInt32
@@ -49,15 +51,27 @@ extension Breaker {
             facts.flags |= flags ?? PREDICATE_THREW
         }
         if facts.flags & SKIPS_HINT == 0 {
-            facts.hint = Log.ifThrown("retryAfter", of: name) { try classifier.retryAfter?(error) }
+            let found = causes.lookUp()
+            facts.flags |= found.flags
+            facts.hint = Log.ifThrown("retryAfter", of: name) {
+                guard let retryAfter = classifier.retryAfter else { return found.hint }
+                return try retryAfter(error)
+            }
         }
         return facts
     }
 
     func facts(ofResult value: Any) -> Facts {
         let test = classifier.with { $0.failureOnResult }
+        let found = caudao_thread_found()
+        found.pointee = caudao_found()
         switch Log.ifThrown("failureOnResult", of: name, { try test?(value) == true }) {
-        case true?: return Facts(flags: REPORTED_FAILURE, hint: HTTPCall.hint(in: value))
+        case true? where found.pointee.flags == 0:
+            let hint = HTTPCall.response(in: value)?.code.hint
+            return Facts(flags: MATCHED_FAILURE_ON_RESULT, hint: hint)
+        case true?:
+            // It matched through `httpFailure`, which knows throttling from a failure.
+            return Facts(flags: found.pointee.flags, hint: .nanoseconds(found.pointee.hint))
         case false?: return Facts(flags: 0)
         case nil: return Facts(flags: PREDICATE_THREW)
         }

@@ -71,7 +71,7 @@ extension Breaker {
         var error = facts.error
         return withUnsafeMutablePointer(to: &error) { error in
             caudao_direct_finish(
-                address, ticket, facts.flags, 0, facts.hint?.nanoseconds ?? 0, waited ?? 0, retried,
+                address, ticket, facts.flags, facts.hint?.nanoseconds ?? 0, waited ?? 0, retried,
                 policy.retries, policy.retryDelay, { KeptError.keep($0) }, error)
         }
     }

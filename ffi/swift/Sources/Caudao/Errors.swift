@@ -49,6 +49,16 @@ public struct TimeoutError: LocalizedError, CustomStringConvertible, Equatable {
     public var errorDescription: String? { description }
 }
 
+/// What a fallback is given when `failureOnResult` has called the last result a failure. It never
+/// reaches the caller: if the fallback throws it, the caller gets the result.
+public struct FailedResultError: LocalizedError, CustomStringConvertible, @unchecked Sendable {
+    /// What the work returned.
+    public let result: Any
+
+    public var description: String { "the call's result is a failure" }
+    public var errorDescription: String? { description }
+}
+
 /// An option, a name, a duration or saved state that was refused. Nothing has changed.
 public struct InvalidArgumentError: LocalizedError, CustomStringConvertible, Equatable {
     /// Names the argument, the value and the rule.

@@ -56,6 +56,11 @@ extension Breaker.Option {
         engine("maxRetryAfter", time?.native)
     }
 
+    /// Count throttling, such as an HTTP 429, as a failure. By default it is ignored.
+    public static func countThrottling(_ isOn: Bool?) -> Self {
+        engine("countThrottling", isOn.map { .flag(value: $0) })
+    }
+
     /// The successes that close a half-open circuit. The default is 1.
     public static func probes(_ successes: Int?) -> Self { engine("probes", successes?.native) }
 
@@ -122,7 +127,8 @@ extension Breaker.Option {
         failureOn(matching(repeat each types))
     }
 
-    /// Returned values that are failures. The caller still gets them.
+    /// Returned values that are failures. They get the retries and the fallback, and with no
+    /// fallback the caller gets the last one.
     public static func failureOnResult(_ isFailure: (@Sendable (Any) throws -> Bool)?) -> Self {
         Self { $0.classifier.failureOnResult = isFailure }
     }
@@ -134,8 +140,8 @@ extension Breaker.Option {
         failureOnResult { try ($0 as? T).map(isFailure) ?? false }
     }
 
-    /// Reads the server's Retry-After hint from an error. If it throws, or gives a negative one,
-    /// the failure counts without a hint.
+    /// Reads the server's Retry-After hint from an error, in place of a ``CodedError``'s own. If it
+    /// throws, or gives a negative one, the failure counts without a hint.
     public static func retryAfter(_ hint: (@Sendable (any Error) throws -> Duration?)?) -> Self {
         Self { $0.classifier.retryAfter = hint }
     }

@@ -17,7 +17,7 @@ extension Breaker {
     /// Permission to make one call. Only its first report counts, and a permit that is released
     /// unreported is ignored.
     public final class Permit: Sendable {
-        private let breaker: Breaker
+        let breaker: Breaker
         /// None once it has been reported.
         private let ticket: Locked<Int64?>
         let since: Int64
@@ -45,6 +45,12 @@ extension Breaker {
             finish(Facts(flags: REPORTED_FAILURE, error: error, hint: retryAfter))
         }
 
+        /// The service gave this status or code, which the breaker judges. An HTTP status from 100 to
+        /// 299 is a success.
+        public func report(_ code: ServiceCode) {
+            finish(Facts(flags: code.isHealthy ? 0 : THREW | code.flags, hint: code.hint))
+        }
+
         /// The call says nothing about the service.
         public func ignore() {
             finish(Facts(flags: REPORTED_IGNORED))
@@ -55,11 +61,13 @@ extension Breaker {
         /// This stops the `slowCall` clock, and passes a probe at once. For any other call the
         /// later report decides; if none comes, it is a success.
         public func answered() {
-            report { ticket in
+            update { ticket in
                 ticket = ticket.map { caudao_direct_answered(breaker.address, $0) }
                 return ticket
             }
         }
+
+        var isUnreported: Bool { ticket.with { $0 != nil } }
 
         /// For async work. Gives the next step, unless the permit had been reported.
         @discardableResult
@@ -69,13 +77,13 @@ extension Breaker {
 
         @discardableResult
         func finish(_ facts: Facts) -> Answer? {
-            report { $0.take().map { breaker.record($0, facts) } }
+            update { $0.take().map { breaker.record($0, facts) } }
         }
 
         /// The engine is called under the lock, so a report that loses a race returns only once the
         /// winner's is counted. Listeners hear after the lock, since they may report this permit.
         @discardableResult
-        private func report(_ change: (inout Int64?) -> Int64?) -> Answer? {
+        private func update(_ change: (inout Int64?) -> Int64?) -> Answer? {
             ticket.with(change).map { bits in breaker.direct { _ in bits } }
         }
     }

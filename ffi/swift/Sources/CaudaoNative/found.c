@@ -1,1 +1,6 @@
-/* A C target needs a source file. The code behind these headers is the Rust library's. */
+#include "caudao_found.h"
+
+caudao_found *caudao_thread_found(void) {
+    static _Thread_local caudao_found found;
+    return &found;
+}

@@ -7,9 +7,10 @@ import Foundation
 
 /// Sends requests through a `URLSession`, with one breaker for each origin.
 ///
-/// Transport errors are failures, and so are statuses 408, 429, and 5xx except 501 and 505. The
-/// caller still gets the response. A request that is rejected throws a `URLError` with the code
-/// `cannotConnectToHost`, whose `rejection` says why. It never retries.
+/// Transport errors are failures, and so are statuses 408 and 5xx except 501 and 505. A 429, or a
+/// 403 with `Retry-After`, is throttling. The caller still gets the response. A request that is
+/// rejected throws a `URLError` with the code `cannotConnectToHost`, whose `rejection` says why. It
+/// never retries.
 public struct BreakerSession: Sendable {
     /// The session that sends the requests.
     public let session: URLSession
@@ -65,7 +66,7 @@ public struct BreakerSession: Sendable {
             return (body, response)
         } catch {
             let urlError = error as? URLError
-            call.moved(to: urlError?.failingURL)
+            call.moved(to: urlError?.lastURL(of: request))
             let isMistake = urlError?.isCallersMistake(in: request) == true
             call.threw(error, isCallersMistake: isMistake, isOffline: isOffline(error))
             throw error

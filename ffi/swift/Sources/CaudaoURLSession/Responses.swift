@@ -5,11 +5,18 @@ import Foundation
     import FoundationNetworking
 #endif
 
-/// A ready `failureOnResult`: true for statuses 408, 429, and 5xx except 501 and 505.
+/// A ready `failureOnResult`: true of a failing response, and of a throttled one, which a breaker
+/// then retries but does not count. A predicate of your own may call it too.
 ///
 /// It reads a response, or the pair that one of `URLSession`'s async methods returns.
 @Sendable public func httpFailure(_ result: Any) -> Bool {
-    HTTPCall.response(in: result).map { HTTPCall.isFailure(status: $0.statusCode) } ?? false
+    HTTPCall.isTrouble(result)
+}
+
+/// Whether a response's status means that the service is in trouble: 408, and 5xx except 501 and
+/// 505. It is false of throttling.
+public func isFailure(_ response: URLResponse) -> Bool {
+    (response as? HTTPURLResponse)?.isFailure ?? false
 }
 
 extension HTTPURLResponse: HTTPResponse {}

@@ -503,6 +503,38 @@ fileprivate struct FfiConverterUInt16: FfiConverterPrimitive {
 #if swift(>=5.8)
 @_documentation(visibility: private)
 #endif
+fileprivate struct FfiConverterUInt32: FfiConverterPrimitive {
+    typealias FfiType = UInt32
+    typealias SwiftType = UInt32
+
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> UInt32 {
+        return try lift(readInt(&buf))
+    }
+
+    public static func write(_ value: SwiftType, into buf: inout [UInt8]) {
+        writeInt(&buf, lower(value))
+    }
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+fileprivate struct FfiConverterInt32: FfiConverterPrimitive {
+    typealias FfiType = Int32
+    typealias SwiftType = Int32
+
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> Int32 {
+        return try lift(readInt(&buf))
+    }
+
+    public static func write(_ value: Int32, into buf: inout [UInt8]) {
+        writeInt(&buf, lower(value))
+    }
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
 fileprivate struct FfiConverterUInt64: FfiConverterPrimitive {
     typealias FfiType = UInt64
     typealias SwiftType = UInt64
@@ -2224,31 +2256,6 @@ fileprivate struct FfiConverterOptionTypeNativeLogLine: FfiConverterRustBuffer {
 #if swift(>=5.8)
 @_documentation(visibility: private)
 #endif
-fileprivate struct FfiConverterSequenceUInt16: FfiConverterRustBuffer {
-    typealias SwiftType = [UInt16]
-
-    public static func write(_ value: [UInt16], into buf: inout [UInt8]) {
-        let len = Int32(value.count)
-        writeInt(&buf, len)
-        for item in value {
-            FfiConverterUInt16.write(item, into: &buf)
-        }
-    }
-
-    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> [UInt16] {
-        let len: Int32 = try readInt(&buf)
-        var seq = [UInt16]()
-        seq.reserveCapacity(Int(len))
-        for _ in 0 ..< len {
-            seq.append(try FfiConverterUInt16.read(from: &buf))
-        }
-        return seq
-    }
-}
-
-#if swift(>=5.8)
-@_documentation(visibility: private)
-#endif
 fileprivate struct FfiConverterSequenceUInt64: FfiConverterRustBuffer {
     typealias SwiftType = [UInt64]
 
@@ -2358,16 +2365,6 @@ public func rejectionMessage(breakerName: String, answer: Int64) -> String?  {
 })
 }
 /**
- * Every status that is a failure, so that a host need not ask about each response.
- */
-public func httpFailureStatuses() -> [UInt16]  {
-    return try!  FfiConverterSequenceUInt16.lift(try! rustCall() {
-        uniffiCallStatus in
-    uniffi_caudao_ffi_fn_func_http_failure_statuses(uniffiCallStatus
-    )
-})
-}
-/**
  * The default key of a request. None means that the request should run unguarded.
  */
 public func httpOrigin(scheme: String, host: String, port: UInt16?) -> String?  {
@@ -2388,6 +2385,54 @@ public func httpRetryAfterNanos(header: String) -> Int64?  {
         uniffiCallStatus in
     uniffi_caudao_ffi_fn_func_http_retry_after_nanos(
         FfiConverterString.lower(header),uniffiCallStatus
+    )
+})
+}
+/**
+ * The flags of one error or response, from its code and its HTTP status.
+ */
+public func codeFlags(family: UInt32, code: String, status: UInt16, hasRetryAfter: Bool) -> UInt32  {
+    return try!  FfiConverterUInt32.lift(try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_func_code_flags(
+        FfiConverterUInt32.lower(family),
+        FfiConverterString.lower(code),
+        FfiConverterUInt16.lower(status),
+        FfiConverterBool.lower(hasRetryAfter),uniffiCallStatus
+    )
+})
+}
+/**
+ * Whether a call with these flags would count as a failure.
+ */
+public func flagsAreFailure(flags: UInt32) -> Bool  {
+    return try!  FfiConverterBool.lift(try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_func_flags_are_failure(
+        FfiConverterUInt32.lower(flags),uniffiCallStatus
+    )
+})
+}
+/**
+ * The flags of a JVM class, from its own name and then its ancestors'.
+ */
+public func jvmClassFlags(names: [String]) -> UInt32  {
+    return try!  FfiConverterUInt32.lift(try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_func_jvm_class_flags(
+        FfiConverterSequenceString.lower(names),uniffiCallStatus
+    )
+})
+}
+/**
+ * The flags of one of Foundation's errors.
+ */
+public func nsErrorFlags(domain: String, code: Int32) -> UInt32  {
+    return try!  FfiConverterUInt32.lift(try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_func_ns_error_flags(
+        FfiConverterString.lower(domain),
+        FfiConverterInt32.lower(code),uniffiCallStatus
     )
 })
 }
@@ -2442,13 +2487,22 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_func_rejection_message() != 59703) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_caudao_ffi_checksum_func_http_failure_statuses() != 50795) {
-        return InitializationResult.apiChecksumMismatch
-    }
     if (uniffi_caudao_ffi_checksum_func_http_origin() != 14548) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_func_http_retry_after_nanos() != 60255) {
+        return InitializationResult.apiChecksumMismatch
+    }
+    if (uniffi_caudao_ffi_checksum_func_code_flags() != 46735) {
+        return InitializationResult.apiChecksumMismatch
+    }
+    if (uniffi_caudao_ffi_checksum_func_flags_are_failure() != 44305) {
+        return InitializationResult.apiChecksumMismatch
+    }
+    if (uniffi_caudao_ffi_checksum_func_jvm_class_flags() != 30466) {
+        return InitializationResult.apiChecksumMismatch
+    }
+    if (uniffi_caudao_ffi_checksum_func_ns_error_flags() != 3518) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_func_metric_series() != 48575) {

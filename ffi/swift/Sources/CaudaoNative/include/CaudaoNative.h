@@ -364,12 +364,6 @@ int64_t uniffi_caudao_ffi_fn_method_nativeclock_now_nanos(uint64_t ptr, RustCall
 RustBuffer uniffi_caudao_ffi_fn_func_rejection_message(RustBuffer breaker_name, int64_t answer, RustCallStatus *_Nonnull out_status
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_HTTP_FAILURE_STATUSES
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_HTTP_FAILURE_STATUSES
-RustBuffer uniffi_caudao_ffi_fn_func_http_failure_statuses(RustCallStatus *_Nonnull out_status
-    
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_HTTP_ORIGIN
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_HTTP_ORIGIN
 RustBuffer uniffi_caudao_ffi_fn_func_http_origin(RustBuffer scheme, RustBuffer host, RustBuffer port, RustCallStatus *_Nonnull out_status
@@ -378,6 +372,26 @@ RustBuffer uniffi_caudao_ffi_fn_func_http_origin(RustBuffer scheme, RustBuffer h
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_HTTP_RETRY_AFTER_NANOS
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_HTTP_RETRY_AFTER_NANOS
 RustBuffer uniffi_caudao_ffi_fn_func_http_retry_after_nanos(RustBuffer header, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_CODE_FLAGS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_CODE_FLAGS
+uint32_t uniffi_caudao_ffi_fn_func_code_flags(uint32_t family, RustBuffer code, uint16_t status, int8_t has_retry_after, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_FLAGS_ARE_FAILURE
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_FLAGS_ARE_FAILURE
+int8_t uniffi_caudao_ffi_fn_func_flags_are_failure(uint32_t flags, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_JVM_CLASS_FLAGS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_JVM_CLASS_FLAGS
+uint32_t uniffi_caudao_ffi_fn_func_jvm_class_flags(RustBuffer names, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_NS_ERROR_FLAGS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_NS_ERROR_FLAGS
+uint32_t uniffi_caudao_ffi_fn_func_ns_error_flags(RustBuffer domain, int32_t code, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_METRIC_SERIES
@@ -662,12 +676,6 @@ uint16_t uniffi_caudao_ffi_checksum_func_rejection_message(void
     
 );
 #endif
-#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_HTTP_FAILURE_STATUSES
-#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_HTTP_FAILURE_STATUSES
-uint16_t uniffi_caudao_ffi_checksum_func_http_failure_statuses(void
-    
-);
-#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_HTTP_ORIGIN
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_HTTP_ORIGIN
 uint16_t uniffi_caudao_ffi_checksum_func_http_origin(void
@@ -677,6 +685,30 @@ uint16_t uniffi_caudao_ffi_checksum_func_http_origin(void
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_HTTP_RETRY_AFTER_NANOS
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_HTTP_RETRY_AFTER_NANOS
 uint16_t uniffi_caudao_ffi_checksum_func_http_retry_after_nanos(void
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_CODE_FLAGS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_CODE_FLAGS
+uint16_t uniffi_caudao_ffi_checksum_func_code_flags(void
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_FLAGS_ARE_FAILURE
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_FLAGS_ARE_FAILURE
+uint16_t uniffi_caudao_ffi_checksum_func_flags_are_failure(void
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_JVM_CLASS_FLAGS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_JVM_CLASS_FLAGS
+uint16_t uniffi_caudao_ffi_checksum_func_jvm_class_flags(void
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_NS_ERROR_FLAGS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_NS_ERROR_FLAGS
+uint16_t uniffi_caudao_ffi_checksum_func_ns_error_flags(void
     
 );
 #endif
