@@ -26,13 +26,17 @@ pub fn of_io(error: &io::Error) -> Option<Verdict> {
 pub fn of_reqwest(error: &reqwest::Error) -> Option<Verdict> {
     use std::error::Error;
 
-    // reqwest wraps the error of a request's body, and hyper hands that back as a cause.
-    let upload_failed = || {
-        std::iter::successors(error.source(), |&cause| cause.source())
-            .take(4)
-            .any(|cause| cause.downcast_ref().is_some_and(reqwest::Error::is_body))
+    let upload_failed = if error.is_body() {
+        // The blocking client gives the reader's own error. A response's is hyper's, or a decoder's.
+        let kind = error.source().and_then(|it| it.downcast_ref()).map(io::Error::kind);
+        !matches!(kind, None | Some(ErrorKind::InvalidData | ErrorKind::UnexpectedEof))
+    } else {
+        // The async one wraps it, and hyper hands that back a few causes down.
+        let mut causes = std::iter::successors(error.source(), |&cause| cause.source()).take(4);
+        error.is_request()
+            && causes.any(|it| it.downcast_ref().is_some_and(reqwest::Error::is_body))
     };
-    if error.is_builder() || (error.is_request() && upload_failed()) {
+    if error.is_builder() || upload_failed {
         return Some(Verdict::CallersOwn);
     }
     (error.is_request() || error.is_body()).then_some(Verdict::Failure)

@@ -27,9 +27,11 @@ fn timeout(case: &Value) -> Duration {
     Duration::from_millis(if case["situation"] == "hung" { 200 } else { 20_000 })
 }
 
+type Classifier<T, E> = fn(&Result<T, E>) -> Outcome;
+
 async fn check_with<T, E: CallError<K>, K, F: Future<Output = Result<T, E>>>(
     case: &Value,
-    classifier: Option<fn(&Result<T, E>) -> Outcome>,
+    classifier: Option<Classifier<T, E>>,
     call: impl FnMut() -> F,
 ) -> Result<T, caudao::Error<E>> {
     let breaker = Breaker::builder("service").build().unwrap();

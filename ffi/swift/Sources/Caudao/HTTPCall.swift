@@ -70,11 +70,14 @@ package struct HTTPCall: Sendable {
     }
 
     package func received(headers response: some HTTPResponse) {
-        let isNew = lastResponse.with { last in
-            defer { last = response }
-            return last !== response
+        // Under the lock, so that the call cannot end while another thread judges its response.
+        lastResponse.with { last in
+            if last !== response, permit.isUnreported { judge(response) }
+            last = response
         }
-        guard isNew, permit.isUnreported else { return }
+    }
+
+    private func judge(_ response: some HTTPResponse) {
         var facts = response.trouble ?? Facts(flags: 0)
         if facts.flags != FOUND_FAILURE, permit.breaker.classifiesResults.isSet {
             let added = permit.breaker.facts(ofResult: response)
