@@ -111,6 +111,11 @@ def trip_delays(join: Callable[[str], Member], url: str, trips: int) -> list[flo
 
 def trips(url: str) -> None:
     slowest = []
+    with tempfile.TemporaryDirectory() as folder:
+        on_files = statistics.quantiles(
+            trip_delays(caudao_member, Path(folder).as_uri(), 100), n=100
+        )
+    print(f"a trip arrives through files: median {on_files[49]:.1f} ms, 99th {on_files[98]:.1f} ms")
     for name, join, count in [("caudao", caudao_member, 100), ("interlock", interlock_member, 8)]:
         cuts = statistics.quantiles(trip_delays(join, url, count), n=100, method="inclusive")
         slowest.append(cuts[98])

@@ -4,7 +4,7 @@
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use caudao::Fleet;
+use caudao::{Breaker, Fleet};
 
 const SOON: Duration = Duration::from_secs(20);
 const A_WHILE: Duration = Duration::from_millis(200);
@@ -16,17 +16,15 @@ fn fleet() -> (Fleet, Receiver<()>) {
     (fleet.log_to(move |_, _| log.send(()).unwrap()).build().unwrap(), lines)
 }
 
-fn timer_on(fleet: &Fleet) -> Receiver<()> {
-    let (ring, rung) = mpsc::channel();
-    fleet.when_ready(A_WHILE / 10, move |_| ring.send(()).unwrap());
-    rung
-}
-
 #[test]
-fn a_fleet_s_thread_rests_through_a_fork_and_starts_anew_in_the_child() {
+fn a_fleet_s_thread_rests_through_a_fork_and_starts_anew_when_the_child_first_calls() {
     let [(closed, closed_lines), (open, lines), _later] = [(); 3].map(|()| fleet());
     [&closed_lines, &lines].iter().for_each(|lines| lines.recv_timeout(SOON).unwrap());
     closed.close();
+    // Its healthy calls would never take the lock again.
+    let breaker = Breaker::builder("db").consecutive_failures(5).fleet(&open).build().unwrap();
+    let call = || breaker.call(|| Ok::<_, ()>(())).unwrap();
+    (0..3).for_each(|_| call());
 
     // A fork waits for a thread that is busy.
     let ((begin, begun), (end, ended)) = (mpsc::channel(), mpsc::channel());
@@ -36,21 +34,18 @@ fn a_fleet_s_thread_rests_through_a_fork_and_starts_anew_in_the_child() {
         end.send(()).unwrap();
     });
     begun.recv().unwrap();
-    Fleet::before_fork();
-    ended.try_recv().unwrap();
-
-    let rung = timer_on(&open);
-    assert!(rung.recv_timeout(A_WHILE).is_err());
-    // SAFETY: the other threads are at rest, and the child leaves by `_exit`.
+    // SAFETY: the other threads are brought to rest, and the child leaves by `_exit`.
     let child = unsafe { libc::fork() };
     if child == 0 {
-        Fleet::after_fork_in_child();
-        let started = lines.recv_timeout(SOON).and(timer_on(&open).recv_timeout(SOON)).is_ok();
+        let waited = ended.try_recv().is_ok() && lines.recv_timeout(A_WHILE).is_err();
+        call();
+        let started = lines.recv_timeout(SOON).is_ok();
         let stayed_closed = closed_lines.recv_timeout(A_WHILE).is_err();
         // SAFETY: it ends the process.
-        unsafe { libc::_exit((!(started && stayed_closed)).into()) };
+        unsafe { libc::_exit((!(waited && started && stayed_closed)).into()) };
     }
-    Fleet::after_fork_in_parent();
+    let (ring, rung) = mpsc::channel();
+    open.when_ready(A_WHILE / 10, move |_| ring.send(()).unwrap());
     rung.recv_timeout(SOON).unwrap();
     let mut status = -1;
     // SAFETY: `status` is a valid place to write.

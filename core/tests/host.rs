@@ -478,3 +478,36 @@ fn a_new_manual_clock_takes_the_place_of_the_system_s() {
     engine.reconfigure(&Options::new().clock(ManualClock::new())).unwrap();
     assert_eq!(engine.stamp().0, 0);
 }
+
+#[test]
+fn a_full_pool_counts_only_while_our_own_hung_calls_hold_it() {
+    // Twenty callers wait 0.2 s each for a connection, for 15 s.
+    for (holders, learns, opens_within) in
+        [(0, false, None), (0, true, None), (2, false, Some(10..13)), (2, true, Some(3..7))]
+    {
+        let (clock, tick) = (ManualClock::new(), Duration::from_millis(10));
+        let engine = Engine::<()>::new("db", &Options::new().clock(clock.clone())).unwrap();
+        for _ in 0..if learns { 1103 } else { 0 } {
+            engine.succeed(engine.admit().unwrap());
+            clock.advance(tick);
+        }
+        (0..holders).for_each(|_| _ = engine.admit().unwrap());
+        let mut waiting = std::collections::VecDeque::new();
+        let opened_at = (0..1500).find(|_| {
+            waiting.extend(engine.admit());
+            clock.advance(tick);
+            if waiting.len() == 20 {
+                let facts = (THREW | FOUND_POOL_FULL).into();
+                let step =
+                    engine.finish(waiting.pop_front().unwrap(), facts, Policy::default(), || None);
+                assert_eq!(step, Step::FallBack);
+            }
+            engine.state() != State::Closed
+        });
+        let seconds = opened_at.map(|ticks| ticks / 100);
+        assert_eq!(
+            opens_within.map(|range| range.contains(&seconds.unwrap())),
+            seconds.map(|_| true)
+        );
+    }
+}

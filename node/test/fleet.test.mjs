@@ -1,7 +1,10 @@
 // The protocol is the core's to test. These are about the event loop, exit and opossum's API.
 import assert from 'node:assert/strict'
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { describe, test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { pathToFileURL } from 'node:url'
 import { inspect } from 'node:util'
 import CircuitBreaker, { Breaker, CircuitOpenError, Fleet, Registry } from 'caudao'
 import { NEEDS_REDIS, startRedis } from './redis.mjs'
@@ -18,19 +21,25 @@ async function until(condition) {
   }
 }
 
-/** A server, and a way to join it as another process would. */
-async function setUp(t, options) {
+function makeFolder(t) {
+  const folder = mkdtempSync(`${tmpdir()}/caudao-fleet-`)
+  t.after(() => rmSync(folder, { recursive: true }))
+  return { url: pathToFileURL(folder).href }
+}
+
+/** A store, and a way to join it as another process would. */
+async function setUpOn(startStore, t, options) {
   const fleets = []
   t.after(() => Promise.all(fleets.map((fleet) => fleet.close())))
-  const redis = await startRedis(t)
+  const store = await startStore(t)
   const join = async () => {
-    const fleet = new Fleet(redis.url, options)
+    const fleet = new Fleet(store.url, options)
     fleets.push(fleet)
     assert.equal(await fleet.ready(LONG), true)
     return fleet
   }
   const member = async (more) => new Breaker('db', { openFor: HOUR, fleet: await join(), ...more })
-  return { redis, join, member }
+  return { store, join, member }
 }
 
 function reasonsHeard(source) {
@@ -39,7 +48,9 @@ function reasonsHeard(source) {
   return heard
 }
 
-describe('with a server', NEEDS_REDIS, () => {
+function onAnyStore(startStore) {
+  const setUp = (t, options) => setUpOn(startStore, t, options)
+
   test('a listener hears of a remote trip and recovery with no local call', async (t) => {
     const { member } = await setUp(t)
     const [here, there] = [await member(), await member({ consecutiveFailures: 1, openFor: 300 })]
@@ -74,6 +85,17 @@ describe('with a server', NEEDS_REDIS, () => {
     })
   }
 
+  test('a remote trip ends the local count by the time that listeners hear of it', async (t) => {
+    const { member } = await setUp(t)
+    const [here, there] = [await member({ consecutiveFailures: 9 }), await member()]
+    const admitted = new Promise((resolve) => here.onStateChange(() => resolve(here.tryAcquire())))
+    await repeat(100, () => here.call(noop))
+    there.trip()
+    const alive = setInterval(noop, LONG)
+    t.after(() => clearInterval(alive))
+    assert.equal(await admitted, null)
+  })
+
   test('a new breaker, or a key of a registry, obeys at once', async (t) => {
     const { join, member } = await setUp(t)
     const [there, watcher] = [await member(), await member()]
@@ -89,50 +111,22 @@ describe('with a server', NEEDS_REDIS, () => {
 
   for (const ending of ['', 'process.exit()', "throw new Error('boom')"]) {
     test(`an order reaches the fleet from a script that ends with: ${ending}`, async (t) => {
-      const { redis, member } = await setUp(t)
+      const { store, member } = await setUp(t)
       await runModule(`
         import { Breaker, Fleet } from 'caudao'
-        new Breaker('db', { fleet: new Fleet('${redis.url}') }).forceOpen()
+        new Breaker('db', { fleet: new Fleet('${store.url}') }).forceOpen()
         ${ending}`).catch((error) => assert.match(error.stderr, /Error: boom/))
       assert.equal((await member()).state, 'forced_open')
     })
   }
 
   test('a process that goes on after beforeExit is still a member', async (t) => {
-    const { redis, member } = await setUp(t)
+    const { store, member } = await setUp(t)
     await runModule(`
       import { Breaker, Fleet } from 'caudao'
-      const breaker = new Breaker('db', { fleet: new Fleet('${redis.url}') })
+      const breaker = new Breaker('db', { fleet: new Fleet('${store.url}') })
       process.once('beforeExit', () => setTimeout(() => breaker.forceOpen(), 50))`)
     assert.equal((await member()).state, 'forced_open')
-  })
-
-  test('calls go on while the server is frozen or dead, and it warns once and rejoins', async (t) => {
-    const warnings = warningsOf(t)
-    const { redis, member } = await setUp(t)
-    const here = await member({ consecutiveFailures: 1 })
-    redis.freeze()
-    assert.equal(await here.call(() => 'ran'), 'ran')
-    await here.call(fail).catch(noop)
-    assert.equal(here.state, 'open')
-    await redis.kill()
-    await until(() => warnings.length > 0)
-    await redis.start()
-    const there = await member()
-    there.forceClosed()
-    await until(() => here.state === 'forced_closed')
-    assert.equal(warnings.length, 1)
-    assert.match(warnings[0], /out of reach/)
-  })
-
-  test('a password works, and a wrong one is in no warning', async (t) => {
-    const warnings = warningsOf(t)
-    const { url } = await startRedis(t, '--requirepass', 'hunter2')
-    const [right, wrong] = ['hunter2', 'hunter3'].map((pass) => new Fleet(`${url}?pass=${pass}`))
-    assert.equal(await right.ready(LONG), true)
-    await until(() => warnings.length > 0)
-    await Promise.all([right.close(), wrong.close()])
-    assert.doesNotMatch(inspect([warnings, right, wrong], { showHidden: true }), /hunter/)
   })
 
   test('a dropped breaker is collected, and one whose fleet is closed goes on alone', async (t) => {
@@ -170,6 +164,40 @@ describe('with a server', NEEDS_REDIS, () => {
     operator.trip()
     await until(() => heard.at(-1) === 'halfOpen')
     assert.deepEqual(heard.slice(0, 2), ['open', 'close'])
+  })
+}
+
+describe('on files', () => onAnyStore(makeFolder))
+
+describe('with a server', NEEDS_REDIS, () => {
+  onAnyStore(startRedis)
+
+  test('calls go on while the server is frozen or dead, and it warns once and rejoins', async (t) => {
+    const warnings = warningsOf(t)
+    const { store: redis, member } = await setUpOn(startRedis, t)
+    const here = await member({ consecutiveFailures: 1 })
+    redis.freeze()
+    assert.equal(await here.call(() => 'ran'), 'ran')
+    await here.call(fail).catch(noop)
+    assert.equal(here.state, 'open')
+    await redis.kill()
+    await until(() => warnings.length > 0)
+    await redis.start()
+    const there = await member()
+    there.forceClosed()
+    await until(() => here.state === 'forced_closed')
+    assert.equal(warnings.length, 1)
+    assert.match(warnings[0], /out of reach/)
+  })
+
+  test('a password works, and a wrong one is in no warning', async (t) => {
+    const warnings = warningsOf(t)
+    const { url } = await startRedis(t, '--requirepass', 'hunter2')
+    const [right, wrong] = ['hunter2', 'hunter3'].map((pass) => new Fleet(`${url}?pass=${pass}`))
+    assert.equal(await right.ready(LONG), true)
+    await until(() => warnings.length > 0)
+    await Promise.all([right.close(), wrong.close()])
+    assert.doesNotMatch(inspect([warnings, right, wrong], { showHidden: true }), /hunter/)
   })
 })
 

@@ -71,12 +71,27 @@ def redis(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def join(redis):
+def folder(tmp_path, monkeypatch):
+    """The URL of a fleet on files, which programs find in the same way."""
+    url = (tmp_path / "circuits").as_uri()
+    monkeypatch.setenv("CAUDAO_REDIS_URL", url)
+    return url
+
+
+@pytest.fixture(params=["redis", "folder"])
+def store(request):
+    """The URL of a store of each kind."""
+    request.getfixturevalue(request.param)
+    return os.environ["CAUDAO_REDIS_URL"]
+
+
+@pytest.fixture
+def join(store):
     """Makes a fleet that is ready. Each has its own connection, as another process would."""
     fleets = []
 
     def join(**options):
-        fleets.append(Fleet(redis.url, **options))
+        fleets.append(Fleet(store, **options))
         assert fleets[-1].ready(60)
         return fleets[-1]
 

@@ -18,6 +18,7 @@ from helpers import STYLES, counts, eventually, raising
 from redis_server import PASSWORD
 
 from caudao import Breaker, CircuitOpenError, Fleet, Registry
+from caudao.testing import ManualClock
 
 
 def heard_by(source):
@@ -52,10 +53,11 @@ def test_the_quorum_and_the_prefix_reach_the_core(join):
     def member(**options):
         return Breaker("pay", fleet=join(**options), consecutive_failures=1, open_for=600)
 
-    first, second, third, apart = *(member(quorum=2) for _ in "123"), member(prefix="apart")
+    first, third, apart = member(quorum=2), member(quorum=2), member(prefix="apart")
     first.acquire().failure()
     first._fleet.close()
-    assert member(quorum=2).state == "closed"
+    second = member(quorum=2)
+    assert second.state == "closed"
     second.acquire().failure()
     eventually(lambda: third.state == "open")
     assert apart.state == member(prefix="apart").state == "closed"
@@ -112,7 +114,7 @@ def test_a_breaker_in_a_fleet_is_collected(join):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
-def test_dropped_fleets_leave_no_thread_or_socket(redis, run_script):
+def test_dropped_fleets_leave_no_thread_or_socket(store, run_script):
     run_script("""
         import os, time
         from caudao import Breaker, Fleet
@@ -148,8 +150,9 @@ def test_without_redis_it_decides_alone_says_so_once_and_rejoins(redis, caplog):
     assert repr(fleet) == f"<Fleet at 127.0.0.1:{redis.port}>"
 
 
-def test_a_frozen_redis_holds_up_no_event_loop(redis, join):
-    breaker = Breaker("pay", fleet=join())
+def test_a_frozen_redis_holds_up_no_event_loop(redis):
+    breaker = Breaker("pay", fleet=(fleet := Fleet(redis.url)))
+    assert fleet.ready(60)
     redis.process.send_signal(signal.SIGSTOP)
 
     async def main():
@@ -164,6 +167,7 @@ def test_a_frozen_redis_holds_up_no_event_loop(redis, join):
 
     assert asyncio.run(main())
     assert counts(breaker) == (100, 0, 0)
+    fleet.close()
 
 
 @pytest.mark.parametrize(
@@ -186,7 +190,7 @@ def test_mistakes_are_named_without_the_password(redis, mistake, error, mentions
     assert PASSWORD not in repr(caught.value)
 
 
-def test_a_command_just_before_exit_is_passed_on(redis, join, run_script):
+def test_a_command_just_before_exit_is_passed_on(join, run_script):
     run_script("""
         import logging, os
         from caudao import Breaker, Fleet
@@ -218,7 +222,7 @@ def test_a_signal_interrupts_the_wait(redis, run_script):
     assert printed == "interrupted\n"
 
 
-def test_forked_workers_are_members_in_their_own_right(redis, run_script):
+def test_forked_workers_are_members_in_their_own_right(store, run_script):
     source = """
         import logging, os, threading
         from caudao import Breaker, Fleet
@@ -238,6 +242,60 @@ def test_forked_workers_are_members_in_their_own_right(redis, run_script):
         print(opened.wait(60), [os.wait()[1] for _ in range(3)])
     """
     assert run_script(source, "-W", "ignore::DeprecationWarning") == "True [0, 0, 0]\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_child_opens_nothing_before_its_first_use_so_a_daemons_files_stay_its_own(
+    store, run_script, tmp_path
+):
+    source = """
+        import logging, os, subprocess, threading
+        from caudao import Breaker, Fleet
+
+        logging.disable()
+        fleet = Fleet(os.environ["CAUDAO_REDIS_URL"])
+        breaker = Breaker("pay", fleet=fleet, consecutive_failures=9)
+        assert fleet.ready(60)
+        breaker.call(int), breaker.call(int)
+
+        def is_alone():
+            assert len(os.listdir("/proc/self/task")) == 1
+
+        subprocess.run(["true"], preexec_fn=is_alone, check=True)
+        if os.fork() == 0:
+            if os.fork():
+                os._exit(os.wait()[1] != 0)
+            is_alone()
+            os.closerange(3, 1024)
+            files = [open(f"file-{number}", "wb", buffering=0) for number in range(30)]
+            heard = threading.Event()
+            breaker._listeners.add(lambda _: heard.set())
+            breaker.call(int)
+            os.kill(MAIN, signal.SIGUSR1)
+            assert heard.wait(60)
+            breaker.force_closed()
+            for file in files:
+                file.write(b"mine")
+            raise SystemExit
+        signal.sigwait([signal.SIGUSR1])
+        breaker.force_open()
+        print(os.wait()[1])
+    """
+    start = """
+        import os, signal
+        MAIN = os.getpid()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+    """
+    assert run_script(start + source, "-W", "ignore") == "0\n"
+    assert [path.read_bytes() for path in tmp_path.glob("file-*")] == [b"mine"] * 30
+
+
+def test_a_breaker_in_a_fleet_takes_a_tests_clock(join):
+    breaker, clock = Breaker("pay", fleet=join()), ManualClock()
+    breaker.reconfigure(clock=clock)
+    breaker.trip()
+    clock.advance(3)
+    assert breaker.call(int) == 0
 
 
 COMMANDS = [[Path(sys.executable).with_name("caudao")], [sys.executable, "-m", "caudao"]]

@@ -9,10 +9,10 @@ needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no for
 QUIET_FORK = ("-W", "ignore::DeprecationWarning")
 
 
-@pytest.fixture(params=["alone", "in a fleet"])
+@pytest.fixture(params=[None, "redis", "folder"])
 def _with_and_without_a_fleet(request):
-    if request.param == "in a fleet":
-        request.getfixturevalue("redis")
+    if request.param:
+        request.getfixturevalue(request.param)
 
 
 def test_a_rejection_crosses_a_process_pool(run_script):

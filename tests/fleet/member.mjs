@@ -15,14 +15,15 @@ const commands = {
   order: (name) => breaker[name.replace(/_(.)/, (_, letter) => letter.toUpperCase())](),
   hold: () => held.push(...Array.from({ length: 50 }, () => breaker.tryAcquire()).filter(Boolean)),
   release: () => held.splice(0).map((permit) => permit.success()).length,
-  async traffic(service) {
+  fail: async () => (await commands.traffic('down', 1)).ran === 1,
+  async traffic(service, calls = 20) {
     let ran = 0
     const work = breaker.wrap(async () => {
       ran++
       if (service === 'down') throw DOWN
     })
     const start = performance.now()
-    for (let call = 0; call < 20; call++) {
+    for (let call = 0; call < calls; call++) {
       await work().catch((error) => {
         if (error !== DOWN && !(error instanceof CircuitOpenError)) throw error
       })

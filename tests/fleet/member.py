@@ -19,7 +19,7 @@ def release(_):
     return len([permits.pop().success() for _ in range(len(permits))])
 
 
-def traffic(service):
+def traffic(service, calls=20):
     ran, start = [], time.monotonic()
 
     def work():
@@ -27,7 +27,7 @@ def traffic(service):
         if service == "down":
             raise ConnectionError
 
-    for _ in range(20):
+    for _ in range(calls):
         with suppress(CircuitOpenError, ConnectionError):
             breaker.call(work)
     return {"ran": len(ran), "seconds": time.monotonic() - start}
@@ -42,6 +42,7 @@ COMMANDS = {
     "hold": acquire,
     "release": release,
     "traffic": traffic,
+    "fail": lambda _: traffic("down", 1)["ran"] == 1,
 }
 
 for line in sys.stdin:

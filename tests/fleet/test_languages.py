@@ -2,16 +2,16 @@ import itertools
 import json
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
-from redis_server import RedisServer
 
 HERE = Path(__file__).parent
 PROGRAMS = {
@@ -58,14 +58,8 @@ def all_become(members, *states):
 
 
 @pytest.fixture
-def redis(tmp_path):
-    with RedisServer(tmp_path) as server:
-        yield server
-
-
-@pytest.fixture
-def start(redis):
-    def start(count, quorum=1, first=0, wait=True, url=redis.url):
+def start(store):
+    def start(count, quorum=1, first=0, wait=True, url=store.url):
         members = [Member(LANGUAGES[(first + index) % 3], url, quorum) for index in range(count)]
         for member in members:
             stack.callback(lambda member=member: member.process.poll() or member.kill())
@@ -89,14 +83,16 @@ def test_each_language_steers_the_others_and_newcomers(start):
     assert everyone(start(3), "state") == ["forced_open"] * 3
 
 
-def test_eight_processes_of_fifty_callers_send_one_probe_even_if_its_holder_dies(start):
+def test_eight_processes_of_fifty_callers_wait_for_one_probe_unless_its_process_dies(start):
     members = start(8)
     assert members[0].ask("traffic down")["ran"] == 3
     all_become(members, "half_open")
+    members.pop(0)
 
     for _ in range(2):
-        until(lambda: any(everyone(members, "hold")))
-        # Past the end of a lease that was not renewed.
+        until(lambda: members[0].ask("hold"))
+        # For the news to arrive, and then for longer than a probe is believed without a reminder.
+        time.sleep(0.5)
         patience = time.monotonic() + 1.5
         while time.monotonic() < patience:
             held = everyone(members, "hold")
@@ -104,21 +100,33 @@ def test_eight_processes_of_fifty_callers_send_one_probe_even_if_its_holder_dies
             time.sleep(0.02)
         members.pop(held.index(1)).kill()
 
-    until(lambda: any(everyone(members, "hold")))
+    until(lambda: members[0].ask("hold"))
     assert sum(everyone(members, "release")) == 1
     all_become(members, "closed")
 
 
-def test_one_broken_node_of_five_opens_alone(start):
-    broken, *others = start(5, quorum=2)
-    for _ in range(2):
+@pytest.mark.parametrize("first", range(3), ids=LANGUAGES)
+def test_one_broken_node_of_five_costs_the_others_one_period(start, first):
+    broken, *others = start(5, first=first)
+    broken.ask("traffic down")
+    all_become(others, "open", "half_open")
+    until(lambda: others[0].ask("traffic up")["ran"])
+    all_become(others, "closed")
+    for _ in range(3):
         until(lambda: broken.ask("traffic down")["ran"])
+        time.sleep(0.1)
         assert [answer["ran"] for answer in everyone(others, "traffic up")] == [20] * 4
-    assert set(everyone(others, "state")) == {"closed"}
     others[0].ask("traffic down")
     all_become(others, "open", "half_open")
 
 
+def test_failures_add_up_across_languages(start):
+    members = start(3)
+    assert everyone(members, "fail") == [True] * 3
+    all_become(members, "open", "half_open")
+
+
+@pytest.mark.parametrize("store", ["files"], indirect=True)
 def test_each_language_restores_what_the_others_export(start):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -131,7 +139,7 @@ def test_each_language_restores_what_the_others_export(start):
 
 
 @pytest.mark.parametrize("seed", range(6 if "CAUDAO_STRESS" in os.environ else 1))
-def test_no_fault_reaches_a_call_and_all_agree_afterwards(start, redis, seed):
+def test_no_fault_reaches_a_call_and_all_agree_afterwards(start, store, seed):
     rng, members = random.Random(seed), start(6)
     slowest = 0
 
@@ -143,7 +151,9 @@ def test_no_fault_reaches_a_call_and_all_agree_afterwards(start, redis, seed):
             slowest = max(slowest, *(answer["seconds"] for answer in answers))
             time.sleep(0.02)
 
-    for fault in rng.sample(["kill", "freeze", "empty", "kill a member"] * 2, 8):
+    faults = ["kill a member", "freeze a member", "empty"]
+    faults += ["kill", "freeze"] if (redis := store.server) else ["garble"]
+    for fault in rng.sample(faults * 2, 2 * len(faults)):
         service = rng.choice(["up", "down"])
         if rng.random() < 0.4:
             rng.choice(members).ask(f"order {rng.choice(['trip', 'force_closed', 'reset'])}")
@@ -157,9 +167,21 @@ def test_no_fault_reaches_a_call_and_all_agree_afterwards(start, redis, seed):
             # Redis stands still until this returns, so a call that waited for it never would.
             traffic(service, rng.uniform(0.5, 3))
             redis.process.send_signal(signal.SIGCONT)
-        elif fault == "empty":
+        elif fault == "freeze a member":
+            frozen = members.pop()
+            frozen.process.send_signal(signal.SIGSTOP)
+            traffic(service, rng.uniform(0.1, 0.5))
+            frozen.process.send_signal(signal.SIGCONT)
+            members.insert(0, frozen)
+        elif fault == "empty" and redis:
             flush = ["redis-cli", "--no-auth-warning", "-u", redis.url.replace("//:", "//default:")]
             assert subprocess.check_output([*flush, "FLUSHALL"]).strip() == b"OK"
+        elif fault == "empty":
+            shutil.rmtree(store.folder, ignore_errors=True)
+        elif fault == "garble":
+            for path in store.folder.rglob("*"):
+                with suppress(OSError):
+                    path.write_bytes(rng.randbytes(rng.randrange(3000)))
         else:
             members.pop(rng.randrange(len(members))).kill()
             members += start(1, first=rng.randrange(3), wait=False)

@@ -159,7 +159,7 @@ impl Facts {
             }
             () if has(CALLERS_MISTAKE | MISSED_FAILURE_ON) => (Report::Ignore, Recovery::None),
             // A pool's timeout is often caused by a plain one, which the tables call a failure.
-            () if has(FOUND_POOL_FULL) => (Report::Ignore, Recovery::Fallback),
+            () if has(FOUND_POOL_FULL) => (Report::PoolFull, Recovery::Fallback),
             // A 404 that was raised because a connection was refused must not hide that.
             () if has(FOUND_FAILURE) => (failure, Recovery::RetryOrFallback),
             () if has(FOUND_THROTTLED) => {

@@ -26,6 +26,8 @@ pub(crate) enum Report {
     Throttled {
         hint: Nanos,
     },
+    /// It got no connection from the client's own pool. It is ignored, unless hung calls hold them.
+    PoolFull,
     Ignore,
     /// Ignored, because this same breaker rejected a call inside the call.
     RejectedBySelf,
@@ -40,6 +42,9 @@ impl Machine {
         let report = match report {
             Report::Cancelled { waited } if !self.cancellation_counts(waited) => Report::Ignore,
             Report::Throttled { hint } if self.config.count_throttling => Report::Failure { hint },
+            Report::PoolFull if self.is_behind_hung_calls(ticket, world) => {
+                Report::Failure { hint: 0 }
+            }
             _ => report,
         };
         if ticket.has(Ticket::PROBE) {
@@ -93,13 +98,24 @@ impl Machine {
                 }
                 self.judge_failure(|| now, lengthens, 0, world);
             }
-            (Report::Ignore | Report::Throttled { .. } | Report::RejectedBySelf, _) => {
+            (
+                Report::Ignore
+                | Report::Throttled { .. }
+                | Report::PoolFull
+                | Report::RejectedBySelf,
+                _,
+            ) => {
                 self.adaptive.iter_mut().for_each(|rule| rule.discount());
             }
         }
         if let (true, Some(rule)) = (serial < self.generation.serial, &mut self.adaptive) {
             rule.note_cause(ticket.has(Ticket::ANSWERED));
         }
+    }
+
+    fn is_behind_hung_calls(&self, ticket: Ticket, world: &impl World) -> bool {
+        let rule = self.adaptive.as_ref().filter(|_| ticket.has(Ticket::SAMPLED));
+        rule.is_some_and(|rule| rule.is_behind_hung_calls(ticket.serial(), world.now()))
     }
 
     fn cancellation_counts(&self, waited: Nanos) -> bool {

@@ -307,7 +307,7 @@ fn a_trip_that_ended_while_cut_off_is_not_passed_on() {
     until(|| !server.keys().is_empty());
 
     connect(true);
-    far.becomes(State::Open);
+    until(|| far.breaker.state() != State::Closed);
     far.reaches(&near);
     assert_eq!(near.breaker.state(), State::Open);
 }

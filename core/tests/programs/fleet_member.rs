@@ -35,6 +35,7 @@ fn main() {
                 held.len().into()
             }
             "release" => held.drain(..).map(|permit| permit.success()).count().into(),
+            "fail" => breaker.try_acquire().map(|permit| permit.failure()).is_some().into(),
             _traffic => {
                 let mut ran = 0;
                 let mut work = || {

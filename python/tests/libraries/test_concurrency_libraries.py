@@ -81,7 +81,7 @@ def test_a_listener_that_yields_to_another_greenlet_keeps_events_in_order(breake
     assert heard == ["open", "forced_open", "closed"]
 
 
-def test_a_fleet_works_under_gevent_and_across_its_fork(redis, run_script):
+def test_a_fleet_works_under_gevent_and_across_its_fork(store, run_script):
     source = """
         from gevent import monkey
         monkey.patch_all()

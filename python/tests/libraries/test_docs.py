@@ -17,10 +17,11 @@ assert SECTIONS
 
 @pytest.mark.parametrize("samples", SECTIONS)
 def test_a_sections_samples_run(samples, request):
-    # A sample's Redis is replaced by one of the test's own.
+    # A sample's store is replaced by one of the test's own.
     source = re.sub(
         r'"redis://.*?"', lambda _: repr(request.getfixturevalue("redis").url), "".join(samples)
     )
+    source = re.sub(r'"file://.*?"', lambda _: repr(request.getfixturevalue("folder")), source)
     names = {"__name__": "sample"}
     exec(source, names)
     if "fleet" in names:

@@ -112,7 +112,7 @@ def test_workers_that_retire_leave_their_last_calls(tmp_path):
         shows(get, "caudao_calls_total", "success", value=20)
 
 
-def test_a_fleet_made_before_the_fork_opens_every_worker(tmp_path, redis):
+def test_a_fleet_made_before_the_fork_opens_every_worker(tmp_path, store):
     with gunicorn(tmp_path, "--workers=3", "--preload") as get:
         call_each_worker(get, 3)
         get("failure")

@@ -75,6 +75,10 @@ impl Samples {
         true
     }
 
+    pub fn get(&self, serial: Serial) -> Option<&Sample> {
+        self.in_flight.iter().find(|call| call.serial == serial)
+    }
+
     /// Gives the call, and whether it was overdue.
     pub fn remove(&mut self, serial: Serial) -> Option<(Sample, bool)> {
         let index = self.in_flight.binary_search_by_key(&serial, |call| call.serial).ok()?;

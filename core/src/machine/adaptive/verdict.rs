@@ -86,6 +86,17 @@ impl Adaptive {
             .then_some(Verdict::Hung)
     }
 
+    /// Whether a sample that got no connection has outlasted earlier calls, with nothing answering
+    /// for long. Those that only wait for the same pool would have given up before it.
+    pub fn is_behind_hung_calls(&self, serial: Serial, now: Nanos) -> bool {
+        let (Some(sample), Some(silence)) = (self.samples.get(serial), &self.silence) else {
+            return false;
+        };
+        let times = if self.knows_its_service() { 3 } else { 10 };
+        let wait = self.samples.patience(silence.since).saturating_mul(times);
+        self.ended < sample.admitted && now - silence.since >= wait
+    }
+
     /// Before a call is sampled. Samples are too few to tell a half from two thirds, so they only
     /// show that calls hang, and the exact counts show how many.
     pub fn judge_backlog(&mut self) -> Option<Verdict> {
