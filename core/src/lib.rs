@@ -36,7 +36,7 @@
 //! | `reqwest` | reqwest's errors are judged by their status, so that a 404 is no failure |
 //! | `tonic` | a `tonic::Status` is judged by its code, so that `NOT_FOUND` is no failure |
 //! | `metrics` | series for the `metrics` crate, in the module `metrics` |
-//! | `redis` | `Fleet`, which shares circuits between processes |
+//! | `redis` | `Fleet`, which shares circuits between processes, through Redis or files |
 //! | `cli` | the `caudao` command |
 //! | `serde` | `Deserialize` for [`Options`] |
 

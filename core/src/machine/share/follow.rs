@@ -1,7 +1,8 @@
 //! Taking in the others' messages and orders, and opening on their word.
 
-use super::evidence::{Evidence, Opening};
+use super::evidence::{Evidence, Opening, Successes};
 use super::others::Other;
+use super::weigh::USUAL_DELAY;
 use super::{Cause, Machine, MemberId, Moment, Priority, Share};
 use crate::clock::{MILLISECOND, Nanos, SECOND};
 use crate::machine::{Phase, World};
@@ -66,7 +67,8 @@ impl Share {
         split_since.map(|it| it.first).min().is_none_or(|since| {
             // Closing on another's word forgets the failures, so that moment counts too.
             let since = self.others.successes.recovered.map_or(since, |at| at.min(since));
-            evidence.successes.ended >= Some(since)
+            let Successes { ended, recovered, .. } = evidence.successes;
+            ended.max(recovered.map(|at| at + USUAL_DELAY)) >= Some(since)
         })
     }
 }
@@ -141,10 +143,13 @@ impl Machine {
     /// others just after. So if some are sick, the healthy go first.
     fn open_for_fleet(&mut self, from: Moment, period: Nanos, goes_late: bool, world: &impl World) {
         let (now, end, spread) = (world.now(), from + period as Moment, spread(period));
-        let turn = end + draw(spread, world) - if goes_late { 0 } else { spread as Moment };
+        let delay = draw(spread, world);
+        let turn = end + delay - if goes_late { 0 } else { spread as Moment };
         let time_left = (end.min(turn) - now as Moment).max(0);
         self.enter(Phase::resumed(State::Open, time_left as Nanos, now), Reason::Fleet, now);
-        self.share.iter_mut().for_each(|share| share.turn.comes_at = Some(turn));
+        if let Some(share) = &mut self.share {
+            (share.turn.comes_at, share.turn.delay) = (Some(turn), delay);
+        }
     }
 
     /// Obeys the order, unless it does already. With `is_own`, this member gave it.

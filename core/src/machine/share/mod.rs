@@ -75,6 +75,8 @@ impl Standing {
 struct Turn {
     /// Members that are all failing wait for different times, so that one goes first.
     comes_at: Option<Moment>,
+    /// Its wait after a probe that never ends, for the same reason.
+    delay: Moment,
     /// It may not probe before this.
     barred_until: Option<Moment>,
     /// The members whose failed probes it last obeyed, the latest last.

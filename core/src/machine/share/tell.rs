@@ -50,7 +50,8 @@ impl Share {
     /// After an opening of its own, for which no randomness was at hand.
     pub(super) fn draw_turn(&mut self, world: &impl World) {
         if let (Some(Opening { at, period, .. }), None) = (self.opening, self.turn.comes_at) {
-            self.turn.comes_at = Some(at + period as Moment + draw(spread(period), world));
+            self.turn.delay = draw(spread(period), world);
+            self.turn.comes_at = Some(at + period as Moment + self.turn.delay);
         }
     }
 

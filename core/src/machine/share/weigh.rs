@@ -10,7 +10,7 @@ use crate::machine::{Phase, World};
 use crate::state::{Reason, State};
 
 /// A message makes all that it tells of seem later by the time that it took to arrive.
-const USUAL_DELAY: Moment = 20 * MILLISECOND as Moment;
+pub(super) const USUAL_DELAY: Moment = 20 * MILLISECOND as Moment;
 /// Members say nothing of their successes until one matters. Then one does within this time.
 const TESTIMONY_TAKES: Nanos = 40 * MILLISECOND;
 /// Pooled failures wait this long for that.
@@ -130,11 +130,12 @@ impl Machine {
         let probes = share.others.iter().filter(|it| it.evidence.probing);
         let probes = probes.filter(|other| share.heeds_probe(other, own.is_some(), calls));
         let ends = probes.map(|it| (it.sent + PROBE_SILENCE).min(it.probing_since + probe_timeout));
-        let failures = || share.others.iter().filter_map(|other| other.evidence.accusation());
-        let turn = share.turn.comes_at.filter(|_| failures().next().is_some());
-        share.turn.barred_until = ends.chain(turn).max();
+        let is_contested = share.others.iter().any(|other| other.evidence.accusation().is_some());
+        let turn = share.turn.comes_at.filter(|_| is_contested);
+        share.turn.barred_until = ends.max().map(|end| end + share.turn.delay).max(turn);
 
-        let latest_failure = failures().chain(own).map(|failing| failing.last).max();
+        let failures = share.others.iter().filter_map(|other| other.evidence.failing);
+        let latest_failure = failures.chain(own).map(|failing| failing.last).max();
         share.wants_timed_call =
             self.adaptive.is_none() && latest_failure > share.own.successes.began;
 
