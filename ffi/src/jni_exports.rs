@@ -1,14 +1,17 @@
-//! The [`direct`] functions for Kotlin, as methods of `caudao.internal.Engine`.
+//! The [`direct`] functions for Kotlin, as methods of `caudao.internal.Engine`, and the core's
+//! tables, as methods of `caudao.internal.Tables`.
 //!
-//! Each is unsafe for the reason that [`direct`] gives. The JVM keeps a native method's receiver
+//! Each of the first is unsafe for the reason that [`direct`] gives. The JVM keeps a native method's receiver
 //! and arguments alive, so the owner of each address is passed along with it, though never read.
 //! A cause is a JNI global reference.
 
 use std::ptr;
 
-use jni_sys::{JNIEnv, jdouble, jint, jlong, jlongArray, jobject};
+use caudao::host::{Facts, lookup};
+use jni_sys::{JNIEnv, jdouble, jint, jlong, jlongArray, jobject, jstring};
 
 use crate::direct;
+use crate::records::nanos;
 
 #[unsafe(export_name = "Java_caudao_internal_Engine_admit")]
 unsafe extern "system" fn admit(_: *mut JNIEnv, _: jobject, engine: jlong) -> jlong {
@@ -125,4 +128,54 @@ unsafe extern "system" fn take_cause(env: *mut JNIEnv, _: jobject, cause: jlong)
         ((**env).v1_2.DeleteGlobalRef)(env, global);
         local
     }
+}
+
+/// As much of a string as any table needs. A null one is empty.
+///
+/// # Safety
+///
+/// The JVM gave this thread `env` and `text`.
+unsafe fn beginning(env: *mut JNIEnv, text: jstring) -> String {
+    if text.is_null() {
+        return String::new();
+    }
+    let mut units = [0; lookup::LONGEST_CODE as usize];
+    // SAFETY: the caller's promise. No more is copied than `text` has, or `units` can hold.
+    let length = unsafe {
+        let length = ((**env).v1_2.GetStringLength)(env, text).min(units.len() as jint);
+        ((**env).v1_2.GetStringRegion)(env, text, 0, length, units.as_mut_ptr());
+        length
+    };
+    String::from_utf16_lossy(&units[..length as usize])
+}
+
+#[unsafe(export_name = "Java_caudao_internal_Tables_flags")]
+unsafe extern "system" fn flags(
+    env: *mut JNIEnv,
+    _: jobject,
+    family: jint,
+    code: jstring,
+    status: jint,
+    has_retry_after: bool,
+) -> jint {
+    // SAFETY: the JVM gave this thread `env` and `code`.
+    let code = unsafe { beginning(env, code) };
+    let status = u16::try_from(status).unwrap_or(0);
+    lookup::code_flags(family as u32, &code, status, has_retry_after) as jint
+}
+
+/// Answers with −1 for a header that is nonsense.
+#[unsafe(export_name = "Java_caudao_internal_Tables_retryAfterNanos")]
+unsafe extern "system" fn retry_after_nanos(
+    env: *mut JNIEnv,
+    _: jobject,
+    header: jstring,
+) -> jlong {
+    // SAFETY: the JVM gave this thread `env` and `header`.
+    caudao::http::retry_after(&unsafe { beginning(env, header) }).map_or(-1, nanos)
+}
+
+#[unsafe(export_name = "Java_caudao_internal_Tables_isFailure")]
+extern "system" fn is_failure(_: *mut JNIEnv, _: jobject, flags: jint) -> bool {
+    Facts::is_failure(flags as u32)
 }

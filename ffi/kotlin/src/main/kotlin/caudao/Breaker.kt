@@ -3,7 +3,9 @@ package caudao
 import caudao.ffi.NativeCommand
 import caudao.internal.Classifier
 import caudao.internal.Engine
+import caudao.internal.Failed
 import caudao.internal.Given
+import caudao.internal.NO_RETRIES
 import caudao.internal.Policy
 import caudao.internal.States
 import caudao.internal.attemptWithin
@@ -66,25 +68,25 @@ public class Breaker internal constructor(
 
     /**
      * Runs [block], which may block or suspend, and gives its result or throws its own error.
-     * A `CompletionStage` that it returns is counted when that completes.
+     * A future or a gRPC stream that it returns is counted when that ends, and a failed `Result`
+     * is counted as its error.
      *
      * @throws RejectedException if it did not run.
      */
     @JvmSynthetic
-    public inline fun <T> call(block: () -> T): T =
-        guard(followsFutures = true, { throw it }, block)
+    public inline fun <T> call(block: () -> T): T = guard(policy = null, { throw it }, block)
 
-    /** Runs [block], and gives the result of [fallback] if that is rejected or throws a failure. */
+    /** Runs [block], and gives the result of [fallback] if that is rejected or fails. */
     @JvmSynthetic
     public inline fun <T> call(fallback: (Throwable) -> T, block: () -> T): T =
-        guard(followsFutures = false, fallback, block)
+        guard(NO_RETRIES, fallback, block)
 
     /**
      * Runs [block] as `fallback(retry(breaker(timeout(block))))`.
      *
      * @param timeout cancels an attempt, which is a failure and throws a [CallTimeoutException].
-     * @param retries the most attempts after the first. Only thrown failures are retried, and only
-     *   until the circuit opens.
+     * @param retries the most attempts after the first. Only failures and throttling are retried,
+     *   and only until the circuit opens.
      * @param retryDelay the longest wait before the first retry, which then doubles.
      */
     @JvmSynthetic
@@ -130,10 +132,10 @@ public class Breaker internal constructor(
     @Throws(Exception::class)
     public fun <T> call(work: Callable<T>): T = call { work.call() }
 
-    /** For Java: runs [work], with a [fallback] for a rejection or a thrown failure. */
+    /** For Java: runs [work], with a [fallback] for a rejection or a failure. */
     @Throws(Exception::class)
     public fun <T> call(work: Callable<T>, fallback: Function<Throwable, T>): T =
-        guard(followsFutures = false, fallback::apply, work::call)
+        guard(NO_RETRIES, fallback::apply, work::call)
 
     /** For Java: runs [work] with retries, and sleeps on this thread between them. */
     @JvmOverloads
@@ -220,15 +222,14 @@ public class Breaker internal constructor(
     /** This is compiled into callers, so the signatures of what it calls must not change. */
     @PublishedApi
     @JvmSynthetic
-    internal inline fun <T> guard(
-        followsFutures: Boolean,
-        fallback: (Throwable) -> T,
-        block: () -> T,
-    ): T {
+    @Suppress("UNCHECKED_CAST")
+    internal inline fun <T> guard(policy: Policy?, fallback: (Throwable) -> T, block: () -> T): T {
         val ticket = engine.admit()
         engine.rejection(ticket)?.let { return fallback(it) }
         var error: Throwable? = null
+        var failed: Failed? = null
         val fallsBack = engine.finishLaterOnOverflow(ticket) {
+            val began = classifier.begin()
             // A `return`, `break` or `continue` in the block passes through `finally` alone.
             var jumpedOut = true
             val result = try {
@@ -236,15 +237,17 @@ public class Breaker internal constructor(
             } catch (thrown: Throwable) {
                 jumpedOut = false
                 error = thrown
-                return@finishLaterOnOverflow classifier.fallsBackAfter(ticket, thrown)
+                return@finishLaterOnOverflow classifier.fallsBackAfter(ticket, thrown, began)
             } finally {
                 // The compiler would fold an `if` here before it copies this to the caller's jumps.
                 succeedIf(jumpedOut, ticket)
             }
-            classifier.returned(ticket, result, followsFutures, retried = 0)
-            return result
+            val value = classifier.returned(ticket, result, began, policy, retried = 0)
+            failed = value as? Failed ?: return value as T
+            true
         }
-        return if (fallsBack) fallback(error!!) else throw error!!
+        if (!fallsBack) throw error!!
+        return (failed ?: return fallback(error!!)).fallBack(fallback)
     }
 
     @PublishedApi

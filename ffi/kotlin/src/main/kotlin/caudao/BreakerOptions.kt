@@ -84,6 +84,10 @@ public class BreakerOptions {
     @get:JvmSynthetic @set:JvmSynthetic
     public var adaptive: Boolean? by given
 
+    /** Makes throttling, such as a 429, a failure. Otherwise it is ignored. */
+    @get:JvmSynthetic @set:JvmSynthetic
+    public var countThrottling: Boolean? by given
+
     /** A clock for tests, in place of the system's. */
     @get:JvmSynthetic @set:JvmSynthetic
     public var clock: ManualClock? by given
@@ -100,11 +104,11 @@ public class BreakerOptions {
     @get:JvmSynthetic @set:JvmSynthetic
     public var failureOn: ((Throwable) -> Boolean)? by given
 
-    /** Returned values that are failures. The caller still gets them. */
+    /** Returned values that are failures. With no fallback, the caller still gets the last one. */
     @get:JvmSynthetic @set:JvmSynthetic
     public var failureOnResult: ((Any?) -> Boolean)? by given
 
-    /** Finds the server's Retry-After hint in an error. If it throws, there is no hint. */
+    /** Finds an error's hint, in place of its Retry-After header. If it throws, there is no hint. */
     @get:JvmSynthetic @set:JvmSynthetic
     public var retryAfter: ((Throwable) -> Duration?)? by given
 
@@ -167,6 +171,9 @@ public class BreakerOptions {
 
     /** Sets [adaptive]. */
     public fun adaptive(on: Boolean): BreakerOptions = apply { adaptive = on }
+
+    /** Sets [countThrottling]. */
+    public fun countThrottling(on: Boolean): BreakerOptions = apply { countThrottling = on }
 
     /** Sets [clock]. */
     public fun clock(manual: ManualClock?): BreakerOptions = apply { clock = manual }

@@ -23,14 +23,12 @@ public class Permit internal constructor(
     ticket: Long,
     endsIfCollected: Boolean = true,
 ) : AutoCloseable {
-    private val began = engine.stamp()
+    @get:JvmSynthetic
+    internal val began: Long = engine.stamp()
     private val call = Unreported(WeakReference(engine), ticket)
 
     // The JDK's cleaner needs Android API 33.
     private val cleanable = if (endsIfCollected) Cleaner.getCleaner().register(this, call) else null
-
-    @get:JvmSynthetic
-    internal val waited: Long get() = engine.since(stamp = began)
 
     /** The service answered. */
     public fun success(): Unit = report { engine.succeed(it) }
@@ -62,7 +60,8 @@ public class Permit internal constructor(
      * The call was cancelled and nothing says why, as with OkHttp's `isCanceled`. That is a failure
      * if it had waited `cancelCountsAfter`, and is otherwise ignored.
      */
-    public fun cancelled(): Unit = report { engine.finish(it, CANCELLED, waited = waited) }
+    public fun cancelled(): Unit =
+        report { engine.finish(it, CANCELLED, waited = engine.since(stamp = began)) }
 
     /** The service has begun to answer. This stops the `slowCall` clock and passes a probe. */
     public fun answered() {

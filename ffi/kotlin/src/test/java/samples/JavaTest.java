@@ -3,12 +3,15 @@ package samples;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import caudao.Breaker;
 import caudao.BreakerOptions;
 import caudao.CircuitOpenException;
+import caudao.FailedResultException;
+import caudao.Failures;
 import caudao.ManualClock;
 import caudao.Permit;
 import caudao.Registry;
@@ -21,6 +24,7 @@ import caudao.okhttp.Clients;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -80,6 +84,22 @@ class JavaTest {
         assertEquals("spare", pages.callBlocking(5, 0, SECONDS, () -> fetch("prices"), e -> "spare"));
         assertEquals(4, pages.stats().getFailures());
         assertEquals(List.of(State.OPEN), heard);
+    }
+
+    public record Reply(int statusCode) {}
+
+    @Test
+    void verdictsAndFailedResults() throws Exception {
+        Breaker pages = new Breaker("pages", new BreakerOptions()
+            .failureOn(Failures::isFailure)
+            .failureOnResult(Failures::isHttpFailure)
+            .countThrottling(true));
+
+        Object given = pages.<Object>call(() -> new Reply(429), error -> error);
+        assertEquals(new Reply(429), ((FailedResultException) given).getResult());
+        assertEquals(new Reply(503), pages.callBlocking(1, 0, SECONDS, () -> new Reply(503)));
+        assertEquals(3, pages.stats().getFailures());
+        assertFalse(Failures.isFailure(new SQLException("taken", "23505")));
     }
 
     @Test

@@ -144,6 +144,7 @@ fun optionsOf(holder: JsonObject) = BreakerOptions().apply {
             "ramp_up" -> rampUp = value.duration
             "max_concurrent" -> maxConcurrent = value.given?.int
             "adaptive" -> adaptive = value.given?.boolean
+            "count_throttling" -> countThrottling = value.given?.boolean
             "shadow" -> shadow = value.given?.boolean
             else -> fail("unknown option $option")
         }

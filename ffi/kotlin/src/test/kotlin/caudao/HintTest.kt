@@ -3,7 +3,6 @@ package caudao
 import caudao.okhttp.Server
 import caudao.okhttp.answer
 import caudao.okhttp.get
-import caudao.okhttp.isHttpFailure
 import caudao.okhttp.plainClient
 import java.net.URI
 import java.net.http.HttpClient

@@ -104,7 +104,8 @@ class PackageIT {
             "circuit \"shrunk\" is open; retry in 3.0s",
             "open -> half_open: null",
             "half_open -> closed: null",
-            "closed after 2 successes, 2 failures and 1 ignored",
+            "true",
+            "closed after 3 successes, 2 failures and 1 ignored",
         )
         assertEquals(expected, run("shrunk.ApplicationKt", listOf(shrunk)))
     }

@@ -47,7 +47,12 @@ private enum class Style(val retries: Boolean = false, val fallsBack: Boolean = 
     FUTURE(fallsBack = false),
 }
 
-private class Tagged(val tag: String, cause: Throwable? = null) : Exception(tag, cause)
+private class Tagged(val tag: String, cause: Throwable? = null) : Exception(tag, cause) {
+    val statusCode: Int? = tag.substringBefore('<').toIntOrNull()
+}
+
+private fun causeIn(tag: String): Tagged? =
+    if ('<' in tag) tag.substringAfter('<').let { Tagged(it, causeIn(it)) } else null
 
 private fun split(script: String) = script.substringBefore(':') to script.substringAfter(':', "")
 
@@ -131,9 +136,10 @@ private class CallReplay(
         else -> throw error
     }
 
-    private fun fallback(error: Throwable) = "fallback:${describe(error)}"
+    private fun fallback(error: Throwable) =
+        "fallback:${(error as? FailedResultException)?.result ?: describe(error)}"
 
-    private fun throwTagged(tag: String, cause: Throwable? = null): Nothing =
+    private fun throwTagged(tag: String, cause: Throwable? = causeIn(tag)): Nothing =
         throw Tagged(tag, cause).also { lastThrown = it }
 
     private suspend fun call(step: JsonObject): String {

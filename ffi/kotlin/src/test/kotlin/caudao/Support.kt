@@ -96,3 +96,14 @@ fun collectGarbageUntil(what: String, holds: () -> Boolean) {
         Thread.sleep(5)
     }
 }
+
+/** A response of a client that nobody has heard of. */
+class Reply(val statusCode: Int, private val retryAfter: String? = null) : AutoCloseable {
+    var isClosed = false
+
+    fun header(name: String) = retryAfter.takeIf { name == "Retry-After" }
+
+    override fun close() {
+        isClosed = true
+    }
+}

@@ -6,6 +6,7 @@ import caudao.Registry
 import caudao.State
 import caudao.assertCounts
 import caudao.guardedBy
+import caudao.isHttpFailure
 import caudao.micrometer.BreakerMetrics
 import caudao.okhttp.BreakerInterceptor
 import caudao.okhttp.Server
@@ -20,8 +21,14 @@ import kotlinx.coroutines.test.runCurrent
 import kotlinx.coroutines.test.runTest
 import okhttp3.OkHttpClient
 import okhttp3.Request
+import org.h2.jdbcx.JdbcDataSource
 import java.io.File
 import java.io.IOException
+import java.net.URI
+import java.net.http.HttpClient
+import java.net.http.HttpRequest
+import java.net.http.HttpResponse.BodyHandlers.ofString
+import java.sql.SQLException
 import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
@@ -92,6 +99,47 @@ class SamplesTest {
 
         runCurrent()
         payments.assertCounts(failures = 1)
+    }
+
+    @Test
+    fun jdbc() {
+        val dataSource = JdbcDataSource().apply { setURL("jdbc:h2:mem:users;DB_CLOSE_DELAY=-1") }
+        dataSource.connection.use {
+            it.createStatement().execute("create table users (email varchar primary key)")
+        }
+
+        val database = Breaker("database")
+
+        fun signUp(email: String): Boolean = try {
+            database.call {
+                dataSource.connection.use { connection ->
+                    val insert = connection.prepareStatement("insert into users values (?)")
+                    insert.setString(1, email)
+                    insert.executeUpdate() == 1
+                }
+            }
+        } catch (error: SQLException) {
+            if (error.sqlState == "23505") false else throw error // the address is taken
+        }
+
+        assertEquals(listOf(true) + List(9) { false }, List(10) { signUp("ann@example.com") })
+        Server(then = "refuse").use { dead ->
+            dataSource.setURL("jdbc:h2:tcp://${dead.address}/users")
+            assertFailsWith<SQLException> { signUp("bob@example.com") }
+        }
+        database.assertCounts(successes = 10, failures = 1)
+    }
+
+    @Test
+    fun responses() = Server(answer(503)).use { server ->
+        val client = HttpClient.newHttpClient()
+        val request = HttpRequest.newBuilder(URI(server.origin)).build()
+
+        val pages = Breaker("pages") { failureOnResult = ::isHttpFailure }
+        val response = pages.callBlocking(retries = 2) { client.send(request, ofString()) }
+
+        assertEquals(503, response.statusCode())
+        pages.assertCounts(failures = 3)
     }
 
     @Test

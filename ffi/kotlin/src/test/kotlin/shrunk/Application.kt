@@ -4,11 +4,14 @@ import caudao.Breaker
 import caudao.ManualClock
 import caudao.Registry
 import caudao.guardedBy
+import caudao.isFailure
 import kotlinx.coroutines.awaitCancellation
 import kotlinx.coroutines.flow.flowOf
 import kotlinx.coroutines.runBlocking
 import kotlin.time.Duration.Companion.milliseconds
 import kotlin.time.Duration.Companion.seconds
+
+private class Refusal(val statusCode: Int) : Exception()
 
 /** Crosses into the native library by every route, for a run after R8. */
 fun main() = runBlocking {
@@ -29,6 +32,8 @@ fun main() = runBlocking {
     time.advance(3.seconds)
     flowOf(1).guardedBy(breaker).collect {}
     breaker.acquire().success()
+    runCatching { breaker.call { throw Refusal(404) } }
+    println(isFailure(Refusal(503)))
     breaker.restoreState(breaker.exportState())
     val state = breaker.states.value
     with(breaker.stats()) {

@@ -13,9 +13,15 @@ import kotlin.time.Duration
 import kotlin.time.Duration.Companion.nanoseconds
 
 /** A call's own options. */
+@PublishedApi
 internal class Policy(val timeout: Duration?, val retries: Int, val retryDelay: Duration?)
 
+/** The policy of a call that has only a fallback. */
+@PublishedApi
+internal val NO_RETRIES: Policy = Policy(timeout = null, retries = 0, retryDelay = null)
+
 /** The loop of blocking and suspending calls alike. [attempt] gives null if it timed out. */
+@Suppress("UNCHECKED_CAST")
 internal inline fun <T> Breaker.runAttempts(
     policy: Policy,
     wait: (nanos: Long) -> Unit,
@@ -24,26 +30,50 @@ internal inline fun <T> Breaker.runAttempts(
 ): T {
     engine.check(policy)
     var error: Throwable? = null
+    // It stays open until a retry is admitted, since the caller gets it if none is.
+    var failed: Failed? = null
     var retried = 0
-    while (true) {
-        val ticket = engine.admit()
-        if (ticket.isRejected) return fallback(error ?: engine.rejection(ticket)!!)
-        val step = engine.finishLaterOnOverflow(ticket) {
-            val result = attempt()?.onSuccess {
-                classifier.returned(ticket, it, followsFutures = false, retried)
-                return it
+    try {
+        while (true) {
+            val ticket = engine.admit()
+            if (ticket.isRejected) {
+                error = error ?: engine.rejection(ticket)
+                break
             }
-            val thrown = result?.exceptionOrNull() ?: CallTimeoutException(policy.timeout)
-            error = thrown
-            val known = TIMED_OUT.onlyIf(result == null)
-            classifier.threw(ticket, thrown, known, waited = 0, policy, retried++)
+            val step = engine.finishLaterOnOverflow(ticket) {
+                failed?.discardUnless(null)
+                failed = null
+                val began = classifier.begin()
+                val result = attempt()
+                if (result?.isSuccess == true) {
+                    val value = classifier.returned(
+                        ticket,
+                        result.getOrNull(),
+                        began,
+                        policy,
+                        retried++,
+                    )
+                    failed = value as? Failed ?: return value as T
+                    error = value.error
+                    value.step
+                } else {
+                    val thrown = result?.exceptionOrNull() ?: CallTimeoutException(policy.timeout)
+                    error = thrown
+                    val known = TIMED_OUT.onlyIf(result == null)
+                    classifier.threw(ticket, thrown, began, known, policy, retried++)
+                }
+            }
+            when (step.kind) {
+                RETRY -> wait(step.nanos)
+                FALL_BACK -> break
+                else -> throw error!!
+            }
         }
-        when (step.kind) {
-            RETRY -> wait(step.nanos)
-            FALL_BACK -> return fallback(error!!)
-            else -> throw error!!
-        }
+    } catch (thrown: Throwable) {
+        failed?.discardUnless(null)
+        throw thrown
     }
+    return (failed ?: return fallback(error!!)).fallBack(fallback)
 }
 
 internal fun sleepBeforeRetry(nanos: Long) = try {

@@ -1,56 +1,109 @@
 package caudao.internal
 
-import caudao.Permit
-import caudao.RejectedException
-import java.util.concurrent.CompletionException
-import java.util.concurrent.CompletionStage
+import caudao.FailedResultException
 import kotlin.time.Duration
 
 /** The options that are the user's functions. They live here, not in the core. */
 internal val HOOKS = FILTERS.map { it.first } + "failureOnResult" + "retryAfter"
 
+/** In place of the moment at which a call began, if it was not timed. */
+internal const val UNTIMED = -1L
+
+/** How many calls are timed when a breaker is new, and after each interrupt. */
+private const val TIMED_CALLS = 1000
+
 /** Gathers everything that is true of how a call ended, for the engine to rank. */
 @PublishedApi
 @Suppress("UNCHECKED_CAST")
-internal class Classifier(private val engine: Engine, given: Given) {
+internal class Classifier(val engine: Engine, given: Given) {
     @Volatile
     private var hooks: Given = given.filterKeys { it in HOOKS }
     private val lazyResults = LazyResults()
+
+    // Threads may lose one another's updates, which only times a few more calls or fewer.
+    private var callsToTime = TIMED_CALLS
 
     fun reconfigure(given: Given) {
         hooks = hooks + given.filterKeys { it in HOOKS }
     }
 
-    fun returned(ticket: Long, result: Any?, followsFutures: Boolean, retried: Int) {
-        val advice = lazyResults.adviceFor(result) ?: return returnedValue(ticket, result, retried)
-        if (followsFutures && result is CompletionStage<*>) return follow(ticket, result)
-        engine.finish(ticket, CALLERS_MISTAKE)
-        val type = result?.javaClass?.name
-        throw IllegalArgumentException("a breaker cannot see how a $type ends: $advice")
+    /**
+     * The moment at which a call begins. An interrupt may be an executor's timeout, so it is judged
+     * by how long the call had waited. Reading the clock for every call would add half to its cost.
+     */
+    fun begin(): Long {
+        if (callsToTime <= 0) return UNTIMED
+        callsToTime--
+        return engine.stamp()
+    }
+
+    /**
+     * Gives the value for the caller, or a [Failed] if [policy] has a step to take. With no policy
+     * there is neither a retry nor a fallback.
+     */
+    fun returned(ticket: Long, result: Any?, began: Long, policy: Policy?, retried: Int): Any? {
+        val lazy = lazyResults.kindOf(result)
+            ?: return returnedValue(ticket, result, began, policy, retried)
+        return lazy.follow(result!!, this, ticket, isPlainCall = policy == null)
+    }
+
+    fun returnedValue(
+        ticket: Long,
+        result: Any?,
+        began: Long,
+        policy: Policy?,
+        retried: Int,
+    ): Any? {
+        val throttlings = Throttling.count
+        val flags = resultFlags(result, throttlings)
+        val error = (result as? Result<*>)?.exceptionOrNull()
+        val step = when {
+            flags != 0 -> {
+                val hint = Throttling.foundSince(throttlings)?.hint
+                    ?: error?.let(::hint)
+                    ?: responseHint(result)
+                engine.finish(ticket, flags, error, hint, policy = policy, retried = retried)
+            }
+            error != null -> threw(ticket, error, began, policy = policy, retried = retried)
+            else -> return result.also { engine.succeed(ticket) }
+        }
+        if (policy == null || step.kind == DELIVER) return result
+        return Failed(step, error ?: FailedResultException(result), result)
+    }
+
+    /** What `failureOnResult` says. */
+    fun resultFlags(result: Any?, throttlings: Long = Throttling.count): Int {
+        val flags = ask("failureOnResult", result, MATCHED_FAILURE_ON_RESULT, 0)
+        val isThrottled =
+            flags == MATCHED_FAILURE_ON_RESULT && Throttling.foundSince(throttlings) != null
+        return if (isThrottled) FOUND_THROTTLED else flags
     }
 
     /** For the inlined call, which cannot read a step. */
-    fun fallsBackAfter(ticket: Long, error: Throwable): Boolean = threw(ticket, error).fallsBack
+    fun fallsBackAfter(ticket: Long, error: Throwable, began: Long): Boolean =
+        threw(ticket, error, began).fallsBack
 
     /** Answers with the step that [policy] takes next. [known] is what the caller alone can see. */
     fun threw(
         ticket: Long,
         error: Throwable,
+        began: Long = UNTIMED,
         known: Int = 0,
-        waited: Long = 0,
         policy: Policy? = null,
         retried: Int = 0,
     ): Long {
-        val rejection = error.findCause<RejectedException>()
-        // A coroutine is cancelled on purpose, but a future does not say why it was.
-        val isOnPurpose = error.isCancellation() && known and CANCELLED == 0
-        var flags = known or THREW or
-            DEADLINE_PASSED.onlyIf(error.isDeadline()) or
-            INTERRUPTED.onlyIf(isOnPurpose || error.isInterrupt() || error.isFatal()) or
-            REJECTED_INSIDE.onlyIf(rejection != null) or
-            REJECTED_BY_SELF.onlyIf(rejection?.breakerId == engine.id)
+        val isInterrupt = error.isInterrupt()
+        if (isInterrupt) callsToTime = TIMED_CALLS
+        // A coroutine is cancelled on purpose, but neither a future nor a thread says why it was.
+        val isUnexplained = began != UNTIMED && (isInterrupt || known and CANCELLED != 0)
+        var flags = known or error.ending(engine.id, isUnexplained)
+        val waited = if (isUnexplained) engine.since(stamp = began) else 0
         if (flags and SKIPS_FILTERS == 0) flags = flags or filter(error)
-        val hint = if (flags and SKIPS_HINT == 0) hint(error) else 0
+        var hint = NO_HINT
+        if (flags and SKIPS_HINT == 0) {
+            flags = flags or errorFlags(error)
+            hint = hint(error)
+        }
         return engine.finish(ticket, flags, error, hint, waited, policy, retried)
     }
 
@@ -66,34 +119,11 @@ internal class Classifier(private val engine: Engine, given: Given) {
     }
 
     private fun hint(error: Throwable): Long {
-        val retryAfter = (hooks["retryAfter"] ?: return 0) as (Throwable) -> Duration?
+        val retryAfter = (hooks["retryAfter"] ?: return errorHint(error)) as (
+            Throwable,
+        ) -> Duration?
         // The failure is no less real for want of a hint.
         return logIfThrown("retryAfter", engine.name) { hintNanos(retryAfter(error)) } ?: 0
-    }
-
-    private fun returnedValue(ticket: Long, result: Any?, retried: Int) {
-        val flags = ask("failureOnResult", result, REPORTED_FAILURE, 0)
-        if (flags == 0) return engine.succeed(ticket)
-        val hint = if (flags and SKIPS_HINT == 0) responseHint(result) else 0
-        engine.finish(ticket, flags, hint = hint, retried = retried)
-    }
-
-    private fun follow(ticket: Long, future: CompletionStage<*>) {
-        // Without a slot to free, a future that never completes is left to count as a hang.
-        val permit = Permit(engine, ticket, endsIfCollected = ticket and HOLDS_SLOT != 0L)
-        future.whenComplete { result, wrapped ->
-            permit.report {
-                when (val error = (wrapped as? CompletionException)?.cause ?: wrapped) {
-                    null -> returnedValue(it, result, retried = 0)
-                    else -> threw(
-                        it,
-                        error,
-                        CANCELLED.onlyIf(error.isCancellation()),
-                        permit.waited,
-                    )
-                }
-            }
-        }
     }
 }
 

@@ -77,7 +77,7 @@ internal class Engine(
     ): Long = dispatchAfter {
         val retries = policy?.retries ?: 0
         val delay = policy?.retryDelay.toNanos()
-        finish(address, ticket, flags, status = 0, hint, waited, retried, retries, delay, error)
+        finish(address, ticket, flags, hint, waited, retried, retries, delay, error)
     }
 
     /**
@@ -181,7 +181,6 @@ internal class Engine(
         engine: Long,
         ticket: Long,
         flags: Int,
-        status: Int,
         hint: Long,
         waited: Long,
         retried: Int,

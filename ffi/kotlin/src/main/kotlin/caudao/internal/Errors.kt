@@ -1,20 +1,45 @@
 package caudao.internal
 
+import caudao.RejectedException
 import kotlinx.coroutines.TimeoutCancellationException
 import java.io.IOException
 import java.util.concurrent.CancellationException
 import java.util.concurrent.CompletionException
 import java.util.concurrent.ExecutionException
 
+/** Looks at a user's object. Whatever that throws must change nothing for the caller. */
+internal inline fun <T> orElse(none: T, look: () -> T): T = try {
+    look()
+} catch (_: Throwable) {
+    none
+}
+
+/** Visits this error, and then its causes. */
+internal inline fun Throwable.forEachCause(visit: (Throwable) -> Unit) {
+    var error = this
+    repeat(MOST_CAUSES) {
+        visit(error)
+        error = orElse(null) { error.cause } ?: return
+    }
+}
+
 internal inline fun <reified E : Throwable> Throwable.findCause(
     matches: (E) -> Boolean = { true },
 ): E? {
-    var error = this
-    repeat(MOST_CAUSES) {
-        if (error is E && matches(error)) return error
-        error = error.cause ?: return null
-    }
+    forEachCause { if (it is E && matches(it)) return it }
     return null
+}
+
+/** The flags that come before any filter, for a call through the breaker [id] that threw this. */
+internal fun Throwable.ending(id: Long, isUnexplained: Boolean): Int {
+    val rejection = findCause<RejectedException>()
+    val stopped = if (isUnexplained) CANCELLED else INTERRUPTED
+    return THREW or
+        DEADLINE_PASSED.onlyIf(isDeadline()) or
+        stopped.onlyIf(isCancellation() || isInterrupt()) or
+        INTERRUPTED.onlyIf(isFatal()) or
+        REJECTED_INSIDE.onlyIf(rejection != null) or
+        REJECTED_BY_SELF.onlyIf(rejection != null && rejection.breakerId == id)
 }
 
 /** Whether a coroutine's deadline cancelled the call. */
@@ -24,12 +49,15 @@ internal fun Throwable.isDeadline(): Boolean =
 /** Whether anything else did. */
 internal fun Throwable.isCancellation(): Boolean = this is CancellationException && !isDeadline()
 
-/** Channels and OkHttp report an interrupt as an [IOException], and leave the thread's flag set. */
-internal fun Throwable.isInterrupt(): Boolean =
-    this is InterruptedException || (this is IOException && Thread.currentThread().isInterrupted)
+/** Most clients wrap an interrupt, or report it as an [IOException], and leave the thread's flag set. */
+internal fun Throwable.isInterrupt(): Boolean = when {
+    this is InterruptedException -> true
+    !Thread.currentThread().isInterrupted -> false
+    else -> findCause<Exception> { it is IOException || it is InterruptedException } != null
+}
 
 /** Whether this JVM is in trouble. Any cause but a future's may be the service's own error. */
 internal fun Throwable.isFatal(): Boolean = when (this) {
-    is ExecutionException, is CompletionException -> cause is VirtualMachineError
+    is ExecutionException, is CompletionException -> orElse(null) { cause } is VirtualMachineError
     else -> this is VirtualMachineError
 }

@@ -22,11 +22,12 @@ public fun OkHttpClient.Builder.addBreakerInterceptor(
 /**
  * Guards every request of an OkHttp client, with one breaker for each origin. Add it with
  * [addBreakerInterceptor]. Plain `addInterceptor` works too, but then a connection that fails after
- * a redirect is held against the service that redirected.
+ * a redirect is held against the service that redirected, and so is an upload that fails.
  *
- * Transport errors are failures, and so are statuses 408, 429, and 5xx except 501 and 505. The
- * caller still gets the response. A request that is rejected throws a [RejectedRequestException],
- * which is an `IOException`. It never retries.
+ * Transport errors are failures, and so are statuses 408 and 5xx except 501 and 505, and responses
+ * that the registry's `failureOnResult` matches. Throttling is ignored. The caller still gets the
+ * response. A request that is rejected throws a [RejectedRequestException], which is an
+ * `IOException`. It never retries.
  *
  * @param key names a request's breaker, in place of `scheme://host:port`.
  * @param isOffline picks out more errors that mean that the device is offline, to be ignored.

@@ -3,13 +3,15 @@ package caudao.okhttp
 import caudao.Breaker
 import caudao.internal.CALLERS_MISTAKE
 import caudao.internal.CANCELLED
+import caudao.internal.FOUND_ANSWER
+import caudao.internal.FOUND_FAILURE
 import caudao.internal.INTERRUPTED
 import caudao.internal.PREDICATE_THREW
-import caudao.internal.REPORTED_FAILURE
+import caudao.internal.RETRY_AFTER
+import caudao.internal.Tables
 import caudao.internal.findCause
 import caudao.internal.logIfThrown
 import caudao.internal.onlyIf
-import caudao.internal.responseHint
 import okhttp3.Call
 import okhttp3.Response
 import okhttp3.ResponseBody.Companion.asResponseBody
@@ -33,16 +35,21 @@ internal class GuardedCall(
 ) {
     private val permit = breaker.acquire()
 
+    /** Whether the source of the request's body failed, when that was last sent. */
+    var uploadFailed = false
+
     /** A service that sends the caller to another has answered, whatever the other does. */
     fun movedAway() = permit.success()
 
     /** Gives the response for the caller. */
     fun received(response: Response): Response {
+        if (response.networkResponse == null && response.cacheResponse != null) {
+            return response.also { permit.ignore() }
+        }
+        var flags = Tables.statusFlags(response.code) { response.hint() } and FOUND_ANSWER.inv()
+        if (flags != FOUND_FAILURE) flags = flags or breaker.classifier.resultFlags(response)
         when {
-            response.networkResponse == null && response.cacheResponse != null -> permit.ignore()
-            isHttpFailure(response) -> permit.report {
-                breaker.engine.finish(it, REPORTED_FAILURE, hint = responseHint(response))
-            }
+            flags != 0 -> permit.report { breaker.engine.finish(it, flags, hint = response.hint()) }
             response.code == SWITCHING_PROTOCOLS || response.body.contentLength() == 0L ->
                 permit.success()
             else -> return followed(response)
@@ -61,10 +68,10 @@ internal class GuardedCall(
         }
         permit.report {
             val known = CANCELLED.onlyIf(cancelled) or
-                CALLERS_MISTAKE.onlyIf(error.isMistake()) or
+                CALLERS_MISTAKE.onlyIf(uploadFailed || error.isMistake()) or
                 INTERRUPTED.onlyIf(error.isWithoutNetwork()) or
                 askIsOffline(error)
-            breaker.classifier.threw(it, error, known, permit.waited)
+            breaker.classifier.threw(it, error, permit.began, known)
         }
         return error
     }
@@ -98,6 +105,8 @@ internal class GuardedCall(
 }
 
 private const val SWITCHING_PROTOCOLS = 101
+
+private fun Response.hint(): Long = Tables.hint(header(RETRY_AFTER))
 
 /** How the system words `ENETUNREACH` and `ENETDOWN`, for which Java has no types. */
 private val NO_NETWORK = Regex("Network is (unreachable|down)")

@@ -5,7 +5,7 @@ import okhttp3.Interceptor
 import okhttp3.Request
 import okhttp3.Response
 
-/** A network interceptor, for the responses that OkHttp acts on before [BreakerInterceptor] can. */
+/** A network interceptor, for what happens on the wire before [BreakerInterceptor] can see it. */
 internal class Hops(private val nameFor: (Request) -> String?) : Interceptor {
     // OkHttp runs a call's interceptors on one thread. A tag would cost a copy of each request.
     private val current = ThreadLocal<GuardedCall?>()
@@ -23,7 +23,7 @@ internal class Hops(private val nameFor: (Request) -> String?) : Interceptor {
 
     override fun intercept(chain: Interceptor.Chain): Response {
         val request = chain.request()
-        val response = chain.proceed(request)
+        val response = chain.proceed(request.withWatchedBody())
         val target = response.header("Location")?.takeIf { response.isRedirect }
             ?.let(request.url::resolve)
             ?: return response.withReadableHint()
@@ -31,6 +31,12 @@ internal class Hops(private val nameFor: (Request) -> String?) : Interceptor {
             current.get()?.movedAway()
         }
         return response
+    }
+
+    /** A duplex body goes on writing after `writeTo` has returned, so it is left alone. */
+    private fun Request.withWatchedBody(): Request {
+        val body = body?.takeUnless { it.isDuplex() } ?: return this
+        return newBuilder().method(method, Upload(body, current.get() ?: return this)).build()
     }
 
     /** OkHttp throws a `NumberFormatException` at a `Retry-After` that no `Int` can hold. */

@@ -3,6 +3,9 @@
     native <methods>;
     <fields>;
 }
+-keep class caudao.internal.Tables {
+    native <methods>;
+}
 
 # JNA binds uniffi's functions by name, and reads its structures by reflection.
 -keepclasseswithmembers,includedescriptorclasses class caudao.ffi.** {
@@ -15,6 +18,41 @@
 -keep class com.sun.jna.* { *; }
 -dontwarn java.awt.**
 
+# An error's status or code, and a response's, are found by the names of classes and methods.
+-keepclassmembers class * extends java.lang.Throwable {
+    public *** statusCode();
+    public *** getStatusCode();
+    public *** response();
+    public *** getResponse();
+}
+-keepclassmembers class okhttp3.Response, okhttp3.Headers, retrofit2.Response {
+    public int code();
+    public *** body();
+    public *** headers();
+    public *** get(java.lang.String);
+}
+-keepclassmembers class io.ktor.client.statement.HttpResponse, io.ktor.http.HttpMessage,
+        io.ktor.http.HttpStatusCode, io.ktor.util.StringValues {
+    public *** getStatus();
+    public int getValue();
+    public *** getHeaders();
+    public *** get(java.lang.String);
+}
+-keepnames class io.grpc.StatusException, io.grpc.StatusRuntimeException
+-keepclassmembers class io.grpc.Status, io.grpc.StatusException, io.grpc.StatusRuntimeException {
+    public *** getStatus();
+    public *** getCode();
+}
+
+# So are results whose work is still to come.
+-keepnames class io.grpc.stub.ClientCalls$BlockingResponseStream, io.grpc.stub.BlockingClientCall,
+        io.grpc.stub.ClientCallStreamObserver, io.ktor.client.statement.HttpStatement,
+        okhttp3.Call, retrofit2.Call, org.reactivestreams.Publisher,
+        io.reactivex.rxjava3.core.*Source
+-keepclassmembers class * implements java.util.concurrent.Future {
+    public void addListener(java.lang.Runnable, java.util.concurrent.Executor);
+}
+
 # OkHttp and Micrometer are optional.
--dontwarn caudao.okhttp.**,caudao.internal.HintsKt
+-dontwarn caudao.okhttp.**
 -dontwarn caudao.micrometer.**

@@ -1,11 +1,13 @@
 package caudao.okhttp
 
+import caudao.BreakerOptions
 import caudao.ManualClock
 import caudao.Registry
 import caudao.assertCounts
 import caudao.duration
 import caudao.given
 import caudao.objectsIn
+import caudao.optionsOf
 import caudao.text
 import kotlinx.serialization.json.JsonElement
 import kotlinx.serialization.json.JsonObject
@@ -51,10 +53,17 @@ private class Case(case: JsonObject) : AutoCloseable {
         (settings["url"]?.text ?: "http://{address}/").replace("{address}", server.address)
 
     private val time = ManualClock()
-    private val registry = Registry {
-        consecutiveFailures = 1
-        clock = time
-    }
+    private val registry = Registry(
+        (
+            if ("options" in
+                case
+            ) {
+                optionsOf(case)
+            } else {
+                BreakerOptions()
+            }
+            ).consecutiveFailures(1).clock(time),
+    )
     private val client = plainClient.newBuilder()
         .addBreakerInterceptor(BreakerInterceptor(registry))
         .apply { settings["timeout"].duration?.let { readTimeout(it.toJavaDuration()) } }

@@ -10,6 +10,7 @@ import caudao.collectGarbageUntil
 import caudao.events
 import caudao.ffi.httpOrigin
 import caudao.internal.NativeLibrary
+import caudao.isHttpFailure
 import caudao.isRejection
 import caudao.logsOf
 import kotlinx.coroutines.Dispatchers
@@ -24,8 +25,10 @@ import okhttp3.ConnectionSpec
 import okhttp3.HttpUrl.Companion.toHttpUrl
 import okhttp3.OkHttpClient
 import okhttp3.Request
+import okhttp3.RequestBody
 import okhttp3.RequestBody.Companion.asRequestBody
 import okhttp3.Response
+import okio.BufferedSink
 import org.junit.jupiter.api.io.TempDir
 import java.io.File
 import java.io.FileNotFoundException
@@ -224,6 +227,73 @@ class InterceptorTest : BreakerTest() {
         val upload = Request.Builder().url(server.origin).post(File(folder, "no").asRequestBody())
         assertFailsWith<FileNotFoundException> { client().newCall(upload.build()).text() }
         server.breaker.assertCounts(ignored = 3)
+    }
+
+    private fun Server.post(length: Long = -1, write: (BufferedSink) -> Unit): String {
+        val body = object : RequestBody() {
+            override fun contentType() = null
+
+            override fun contentLength() = length
+
+            override fun writeTo(sink: BufferedSink) = write(sink)
+        }
+        return client().newCall(Request.Builder().url(origin).post(body).build()).text()
+    }
+
+    @Test
+    fun `an upload whose source fails, or has the wrong length, is ignored`() {
+        val server = server(then = "hang")
+        val error = IOException("the disk failed")
+        assertSame(error, assertFailsWith<IOException> { server.post { throw error } })
+        for (text in listOf("short", "far too long")) {
+            assertFailsWith<IOException> { server.post(length = 8) { it.writeUtf8(text) } }
+        }
+        server.breaker.assertCounts(ignored = 3)
+    }
+
+    @Test
+    fun `an upload is sent whole, and one whose connection breaks is a failure`() {
+        val healthy = server(answer(200), "hang")
+        assertEquals("hello", healthy.post(length = 5) { it.writeUtf8("whole") })
+        assertEquals("hello", healthy.post(length = 5) { it.writeUtf8("whole").close() })
+        healthy.breaker.assertCounts(successes = 2)
+
+        val broken = server(then = "reset")
+        assertFailsWith<IOException> { broken.post { while (true) it.write(ByteArray(65_536)) } }
+        broken.breaker.assertCounts(failures = 1)
+    }
+
+    @Test
+    fun `failureOnResult adds to the statuses, and isHttpFailure changes nothing`() {
+        fun outcomes(predicate: (Any?) -> Boolean) = listOf(200, 404, 429, 503).map { status ->
+            registry = registry { failureOnResult = predicate }
+            val server = server(answer(status))
+            assertEquals("hello", client().get(server.origin).text())
+            with(server.breaker.stats()) { listOf(successes, failures, ignored).indexOf(1) }
+        }.map { "SFI"[it] }.joinToString("")
+        assertEquals("SFIF", outcomes { (it as Response).code == 404 })
+        assertEquals("SSFF", outcomes { (it as Response).code == 429 })
+        assertEquals("SSIF", outcomes(::isHttpFailure))
+        assertEquals("IIIF", outcomes { error("broken") })
+    }
+
+    @Test
+    fun `once it knows its service, it sees a hang behind a coroutine's deadline`() {
+        registry = Registry { clock = time }
+        val server = server(then = "hang")
+        repeat(120) {
+            server.breaker.call {}
+            time.advance(0.1.seconds)
+        }
+        // To OkHttp, that deadline is a cancellation like any other.
+        val call = client().get(server.origin)
+        thread {
+            server.awaitRequest()
+            time.advance(2.seconds)
+            call.cancel()
+        }
+        assertFailsWith<IOException> { call.execute() }
+        server.breaker.assertCounts(successes = 120, failures = 1)
     }
 
     @Test
