@@ -13,7 +13,7 @@ KOTLIN_LIBRARY := libcaudao_ffi.$(if $(filter darwin,$(KOTLIN_SYSTEM)),dylib,so)
 
 .PHONY: kotlin-bindings kotlin-debug-library kotlin-release-library
 .PHONY: dist-kotlin install-kotlin example-kotlin format-kotlin
-.PHONY: replay-kotlin stress-kotlin test-install-kotlin
+.PHONY: replay-kotlin stress-kotlin test-install-kotlin test-clients-kotlin
 
 # The release library is stripped of what the generator reads.
 kotlin-bindings:
@@ -31,6 +31,10 @@ kotlin-release-library: kotlin-bindings
 
 test-kotlin: kotlin-debug-library
 	$(KOTLIN_LOCAL) -f ffi/kotlin verify
+
+test-clients-kotlin: kotlin-debug-library $(CLIENT_SERVERS)/ready
+	$(KOTLIN_LOCAL) -f ffi/kotlin --quiet -Dmaven.test.skip install
+	$(WITH_SERVERS) $(KOTLIN_LOCAL) -f ffi/kotlin/client-test test
 
 replay-kotlin: kotlin-debug-library
 	$(if $(CAUDAO_SCENARIOS),CAUDAO_SCENARIOS='$(abspath $(CAUDAO_SCENARIOS))') \

@@ -280,6 +280,7 @@
             <testSourceRoot>${project.basedir}/src/test/kotlin</testSourceRoot>
             <testSourceRoot>${project.basedir}/example</testSourceRoot>
             <testSourceRoot>${project.basedir}/install-test/src</testSourceRoot>
+            <testSourceRoot>${project.basedir}/client-test/src/test/kotlin</testSourceRoot>
             <testSourceRoot>${project.basedir}/../../bench/kotlin/src/main/kotlin</testSourceRoot>
           </testSourceRoots>
         </configuration>

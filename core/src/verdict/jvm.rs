@@ -19,6 +19,9 @@ pub(super) const CLASSES: Table = &[
             "io.r2dbc.spi.R2dbcDataIntegrityViolationException",
             "android.database.sqlite.SQLiteConstraintException",
             "android.database.sqlite.SQLiteDoneException",
+            // MongoDB has refused one document.
+            "com.mongodb.DuplicateKeyException",
+            "com.mongodb.MongoWriteException",
             // No such row, too many rows, or a conflict with another writer.
             "*.persistence.EntityExistsException *.persistence.PersistenceException",
             "*.persistence.EntityNotFoundException *.persistence.PersistenceException",
@@ -26,8 +29,8 @@ pub(super) const CLASSES: Table = &[
             "*.persistence.NonUniqueResultException *.persistence.PersistenceException",
             "*.persistence.OptimisticLockException *.persistence.PersistenceException",
             "org.hibernate.NonUniqueResultException",
+            "org.hibernate.ObjectNotFoundException",
             "org.hibernate.StaleStateException",
-            "org.hibernate.UnresolvedObjectException",
             "org.springframework.dao.ConcurrencyFailureException",
             "org.springframework.dao.DataIntegrityViolationException",
             "org.springframework.dao.IncorrectResultSizeDataAccessException",

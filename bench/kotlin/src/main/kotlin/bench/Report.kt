@@ -45,6 +45,8 @@ private val ROWS = listOf(
     Row("suspend-failure", target = 1),
     Row("failure", target = 1),
     Row("failure", target = 1, threads = 2),
+    Row("http-failure", target = 1),
+    Row("sql-failure", target = 1),
     Row("huge-failure", target = 1),
     Row("10000-failures", target = 1),
 )

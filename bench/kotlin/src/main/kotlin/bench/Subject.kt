@@ -20,6 +20,7 @@ import kotlinx.coroutines.flow.flow
 import kotlinx.coroutines.flow.single
 import kotlinx.coroutines.withTimeout
 import java.io.IOException
+import java.sql.SQLException
 import java.util.concurrent.Callable
 import java.util.concurrent.ConcurrentHashMap
 import java.util.logging.Level
@@ -41,7 +42,15 @@ private var answer: Any = "42"
 
 /** Opening 10,000 circuits would log as many lines. */
 private val quiet = Logger.getLogger("caudao").apply { level = Level.OFF }
-private val down = IOException()
+private var down: Exception = IOException()
+
+class HttpError(val statusCode: Int, val headers: Map<String, List<String>>) : Exception()
+
+/** Errors in which there is a status or a code to look up. */
+private val KNOWN_ERRORS = mapOf(
+    "http-failure" to RuntimeException(HttpError(503, mapOf("Server" to listOf("bench")))),
+    "sql-failure" to SQLException("down", "08006", IOException()),
+)
 
 private fun work(): Any = answer
 
@@ -105,6 +114,7 @@ internal fun theirRegistry(configure: CircuitBreakerConfig.Builder.() -> Unit = 
 
 fun subject(path: String, library: String): Subject = when {
     path.startsWith("okhttp") -> requests(path, library)
+    path in KNOWN_ERRORS -> subject("failure", library).also { down = KNOWN_ERRORS.getValue(path) }
     library == "caudao" -> caudao(path)
     library == "Resilience4j" -> resilience4j(path)
     library == "floor" -> floor(path)

@@ -65,7 +65,7 @@ private class ResponseShape(type: Class<*>) {
     /** A `code` or a `status` could be anything, so it is believed only beside headers. */
     private fun statusOf(holder: Path): Path? {
         val clear = holder.thenAny("statusCode", "getStatusCode", "getRawStatusCode")
-        val vague = holder.thenAny("code", "getCode", "status", "getStatus", "getStatusLine")
+        val vague = holder.thenAny("status", "getStatus", "getStatusLine", "code", "getCode")
         return (if (headerOf(holder) == null) clear else clear + vague)
             .flatMap { it.thenAny("value", "getValue", "code", "getCode", "getStatusCode") + it }
             .find { it.type == Int::class.java || it.type == Int::class.javaObjectType }
@@ -125,6 +125,7 @@ private class ErrorShape(type: Class<*>) {
         -> REDIS_CODE to self.then("getMessage")
         "software.amazon.awssdk.awscore.exception.AwsServiceException" ->
             AWS_CODE to self.then("awsErrorDetails")?.then("errorCode")
+        "com.amazonaws.AmazonServiceException" -> AWS_CODE to vendorCode
         else -> null
     }
 

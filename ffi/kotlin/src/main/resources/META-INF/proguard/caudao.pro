@@ -48,7 +48,7 @@
 -keepnames class io.grpc.stub.ClientCalls$BlockingResponseStream, io.grpc.stub.BlockingClientCall,
         io.grpc.stub.ClientCallStreamObserver, io.ktor.client.statement.HttpStatement,
         okhttp3.Call, retrofit2.Call, org.reactivestreams.Publisher,
-        io.reactivex.rxjava3.core.*Source
+        io.reactivex.rxjava3.core.*Source, com.*.core.http.*StreamResponse
 -keepclassmembers class * implements java.util.concurrent.Future {
     public void addListener(java.lang.Runnable, java.util.concurrent.Executor);
 }
