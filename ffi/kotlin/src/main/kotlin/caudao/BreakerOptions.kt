@@ -108,7 +108,7 @@ public class BreakerOptions {
     @get:JvmSynthetic @set:JvmSynthetic
     public var failureOnResult: ((Any?) -> Boolean)? by given
 
-    /** Finds an error's hint, in place of its Retry-After header. If it throws, there is no hint. */
+    /** Finds an error's hint, in place of its Retry-After header. If it throws, there is none. */
     @get:JvmSynthetic @set:JvmSynthetic
     public var retryAfter: ((Throwable) -> Duration?)? by given
 

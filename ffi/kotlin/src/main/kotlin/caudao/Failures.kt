@@ -12,8 +12,8 @@ import caudao.internal.responseFlags
 
 /**
  * Whether a breaker with no options takes this error, response or failed `Result` for a sign that
- * the service is in trouble. That is false of an answer such as a 404, and of throttling. It is true
- * of an error that nothing recognizes.
+ * the service is in trouble. That is false of an answer such as a 404, and of throttling. It is
+ * true of an error that nothing recognizes.
  */
 public fun isFailure(errorOrResponse: Any?): Boolean {
     val error = errorOrResponse as? Throwable ?: (errorOrResponse as? Result<*>)?.exceptionOrNull()
@@ -22,9 +22,9 @@ public fun isFailure(errorOrResponse: Any?): Boolean {
 }
 
 /**
- * A ready `failureOnResult`, for any client's responses: whether [result] has the status 408, or 5xx
- * except 501 and 505, or is throttled. A throttled response gets the retries and the fallback, but
- * counts against the service only with `countThrottling`.
+ * A ready `failureOnResult`, for any client's responses: whether [result] has the status 408, or
+ * 5xx except 501 and 505, or is throttled. A throttled response gets the retries and the fallback,
+ * but counts against the service only with `countThrottling`.
  */
 public fun isHttpFailure(result: Any?): Boolean {
     val flags = responseFlags(result)

@@ -19,7 +19,8 @@ class ShrunkTest {
 
     private val wanted = Regex(
         "(caudao|jna|kotlin-stdlib|kotlinx-coroutines-(core|slf4j)|kotlinx-io|ktor|slf4j-api|" +
-            "kotlinx-serialization-core|okhttp|okio|retrofit|grpc-(api|stub)|guava|failureaccess)-.*",
+            "kotlinx-serialization-core|okhttp|okio|retrofit|" +
+            "grpc-(api|stub)|guava|failureaccess)-.*",
     )
 
     @Test

@@ -49,7 +49,7 @@ internal fun Throwable.isDeadline(): Boolean =
 /** Whether anything else did. */
 internal fun Throwable.isCancellation(): Boolean = this is CancellationException && !isDeadline()
 
-/** Most clients wrap an interrupt, or report it as an [IOException], and leave the thread's flag set. */
+/** Clients wrap an interrupt, or report it as an [IOException], and leave the thread's flag set. */
 internal fun Throwable.isInterrupt(): Boolean = when {
     this is InterruptedException -> true
     !Thread.currentThread().isInterrupted -> false
