@@ -74,12 +74,19 @@ public class Breaker internal constructor(
      * @throws RejectedException if it did not run.
      */
     @JvmSynthetic
-    public inline fun <T> call(block: () -> T): T = guard(policy = null, { throw it }, block)
+    @Suppress("UNCHECKED_CAST")
+    public inline fun <T> call(block: () -> T): T {
+        val outcome = guard(policy = null, block)
+        return if (outcome is Failed) throw outcome.error else outcome as T
+    }
 
     /** Runs [block], and gives the result of [fallback] if that is rejected or fails. */
     @JvmSynthetic
-    public inline fun <T> call(fallback: (Throwable) -> T, block: () -> T): T =
-        guard(NO_RETRIES, fallback, block)
+    @Suppress("UNCHECKED_CAST")
+    public inline fun <T> call(fallback: (Throwable) -> T, block: () -> T): T {
+        val outcome = guard(NO_RETRIES, block)
+        return if (outcome is Failed) outcome.fallBack(fallback) else outcome as T
+    }
 
     /**
      * Runs [block] as `fallback(retry(breaker(timeout(block))))`.
@@ -135,7 +142,7 @@ public class Breaker internal constructor(
     /** For Java: runs [work], with a [fallback] for a rejection or a failure. */
     @Throws(Exception::class)
     public fun <T> call(work: Callable<T>, fallback: Function<Throwable, T>): T =
-        guard(NO_RETRIES, fallback::apply, work::call)
+        call(fallback = { fallback.apply(it) }, block = { work.call() })
 
     /** For Java: runs [work] with retries, and sleeps on this thread between them. */
     @JvmOverloads
@@ -219,16 +226,17 @@ public class Breaker internal constructor(
 
     override fun toString(): String = "Breaker(name=$name)"
 
-    /** This is compiled into callers, so the signatures of what it calls must not change. */
+    /**
+     * Gives the value for the caller, or a [Failed].
+     *
+     * This is compiled into callers, so the signatures of what it calls must not change. It must
+     * also stay short: HotSpot inlines no caller of over 325 bytes, and failures are then slow.
+     */
     @PublishedApi
     @JvmSynthetic
-    @Suppress("UNCHECKED_CAST")
-    internal inline fun <T> guard(policy: Policy?, fallback: (Throwable) -> T, block: () -> T): T {
+    internal inline fun guard(policy: Policy?, block: () -> Any?): Any? {
         val ticket = engine.admit()
-        engine.rejection(ticket)?.let { return fallback(it) }
-        var error: Throwable? = null
-        var failed: Failed? = null
-        val fallsBack = engine.finishLaterOnOverflow(ticket) {
+        return classifier.rejected(ticket) ?: engine.finishLaterOnOverflow(ticket) {
             val began = classifier.begin()
             // A `return`, `break` or `continue` in the block passes through `finally` alone.
             var jumpedOut = true
@@ -236,18 +244,13 @@ public class Breaker internal constructor(
                 block().also { jumpedOut = false }
             } catch (thrown: Throwable) {
                 jumpedOut = false
-                error = thrown
-                return@finishLaterOnOverflow classifier.fallsBackAfter(ticket, thrown, began)
+                return@finishLaterOnOverflow classifier.caught(ticket, thrown, began)
             } finally {
                 // The compiler would fold an `if` here before it copies this to the caller's jumps.
                 succeedIf(jumpedOut, ticket)
             }
-            val value = classifier.returned(ticket, result, began, policy, retried = 0)
-            failed = value as? Failed ?: return value as T
-            true
+            classifier.returned(ticket, result, began, policy, retried = 0)
         }
-        if (!fallsBack) throw error!!
-        return (failed ?: return fallback(error!!)).fallBack(fallback)
     }
 
     @PublishedApi

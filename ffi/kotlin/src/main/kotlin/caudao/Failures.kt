@@ -4,10 +4,10 @@ package caudao
 
 import caudao.internal.FOUND_FAILURE
 import caudao.internal.FOUND_THROTTLED
+import caudao.internal.Findings
 import caudao.internal.Tables
 import caudao.internal.Throttling
 import caudao.internal.ending
-import caudao.internal.errorFlags
 import caudao.internal.responseFlags
 
 /**
@@ -18,7 +18,9 @@ import caudao.internal.responseFlags
 public fun isFailure(errorOrResponse: Any?): Boolean {
     val error = errorOrResponse as? Throwable ?: (errorOrResponse as? Result<*>)?.exceptionOrNull()
         ?: return Tables.areFailure(responseFlags(errorOrResponse))
-    return Tables.areFailure(error.ending(id = 0, isUnexplained = false) or errorFlags(error))
+    val found = Findings(error)
+    return found.rejection == null &&
+        Tables.areFailure(error.ending(isUnexplained = false) or found.flags)
 }
 
 /**

@@ -29,20 +29,19 @@ internal inline fun <T> Breaker.runAttempts(
     attempt: () -> Result<T>?,
 ): T {
     engine.check(policy)
-    var error: Throwable? = null
-    // It stays open until a retry is admitted, since the caller gets it if none is.
-    var failed: Failed? = null
+    // Its response stays open until a retry is admitted, since the caller gets it if none is.
+    var last: Failed? = null
     var retried = 0
     try {
         while (true) {
             val ticket = engine.admit()
             if (ticket.isRejected) {
-                error = error ?: engine.rejection(ticket)
+                last = last ?: classifier.rejected(ticket)
                 break
             }
-            val step = engine.finishLaterOnOverflow(ticket) {
-                failed?.discardUnless(null)
-                failed = null
+            val failed = engine.finishLaterOnOverflow(ticket) {
+                last?.discardUnless(null)
+                last = null
                 val began = classifier.begin()
                 val result = attempt()
                 if (result?.isSuccess == true) {
@@ -53,27 +52,22 @@ internal inline fun <T> Breaker.runAttempts(
                         policy,
                         retried++,
                     )
-                    failed = value as? Failed ?: return value as T
-                    error = value.error
-                    value.step
+                    value as? Failed ?: return value as T
                 } else {
-                    val thrown = result?.exceptionOrNull() ?: CallTimeoutException(policy.timeout)
-                    error = thrown
+                    val error = result?.exceptionOrNull() ?: CallTimeoutException(policy.timeout)
                     val known = TIMED_OUT.onlyIf(result == null)
-                    classifier.threw(ticket, thrown, began, known, policy, retried++)
+                    Failed(classifier.threw(ticket, error, began, known, policy, retried++), error)
                 }
             }
-            when (step.kind) {
-                RETRY -> wait(step.nanos)
-                FALL_BACK -> break
-                else -> throw error!!
-            }
+            last = failed
+            if (failed.step.kind != RETRY) break
+            wait(failed.step.nanos)
         }
     } catch (thrown: Throwable) {
-        failed?.discardUnless(null)
+        last?.discardUnless(null)
         throw thrown
     }
-    return (failed ?: return fallback(error!!)).fallBack(fallback)
+    return last!!.fallBack(fallback)
 }
 
 internal fun sleepBeforeRetry(nanos: Long) = try {

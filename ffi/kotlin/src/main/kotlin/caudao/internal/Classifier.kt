@@ -60,7 +60,7 @@ internal class Classifier(val engine: Engine, given: Given) {
         val step = when {
             flags != 0 -> {
                 val hint = Throttling.foundSince(throttlings)?.hint
-                    ?: error?.let(::hint)
+                    ?: error?.let { hint(it, Findings(it)) }
                     ?: responseHint(result)
                 engine.finish(ticket, flags, error, hint, policy = policy, retried = retried)
             }
@@ -79,9 +79,10 @@ internal class Classifier(val engine: Engine, given: Given) {
         return if (isThrottled) FOUND_THROTTLED else flags
     }
 
-    /** For the inlined call, which cannot read a step. */
-    fun fallsBackAfter(ticket: Long, error: Throwable, began: Long): Boolean =
-        threw(ticket, error, began).fallsBack
+    fun rejected(ticket: Long): Failed? = engine.rejection(ticket)?.let { Failed(FALL_BACK, it) }
+
+    fun caught(ticket: Long, error: Throwable, began: Long): Failed =
+        Failed(threw(ticket, error, began), error)
 
     /** Answers with the step that [policy] takes next. [known] is what the caller alone can see. */
     fun threw(
@@ -96,13 +97,27 @@ internal class Classifier(val engine: Engine, given: Given) {
         if (isInterrupt) callsToTime = TIMED_CALLS
         // A coroutine is cancelled on purpose, but neither a future nor a thread says why it was.
         val isUnexplained = began != UNTIMED && (isInterrupt || known and CANCELLED != 0)
-        var flags = known or error.ending(engine.id, isUnexplained)
+        var flags = known or error.ending(isUnexplained)
+        // There may be no stack or memory left to look with.
+        if (error.isFatal()) {
+            return engine.finish(
+                ticket,
+                flags,
+                error,
+                policy = policy,
+                retried = retried,
+            )
+        }
         val waited = if (isUnexplained) engine.since(stamp = began) else 0
-        if (flags and SKIPS_FILTERS == 0) flags = flags or filter(error)
+        val found = Findings(error)
+        found.rejection?.let {
+            flags = flags or REJECTED_INSIDE or REJECTED_BY_SELF.onlyIf(it.breakerId == engine.id)
+        }
+        if (flags and SKIPS_FILTERS == 0 && hooks.isNotEmpty()) flags = flags or filter(error)
         var hint = NO_HINT
         if (flags and SKIPS_HINT == 0) {
-            flags = flags or errorFlags(error)
-            hint = hint(error)
+            flags = flags or found.flags
+            hint = hint(error, found)
         }
         return engine.finish(ticket, flags, error, hint, waited, policy, retried)
     }
@@ -118,10 +133,8 @@ internal class Classifier(val engine: Engine, given: Given) {
             ?: PREDICATE_THREW
     }
 
-    private fun hint(error: Throwable): Long {
-        val retryAfter = (hooks["retryAfter"] ?: return errorHint(error)) as (
-            Throwable,
-        ) -> Duration?
+    private fun hint(error: Throwable, found: Findings): Long {
+        val retryAfter = (hooks["retryAfter"] ?: return found.hint) as (Throwable) -> Duration?
         // The failure is no less real for want of a hint.
         return logIfThrown("retryAfter", engine.name) { hintNanos(retryAfter(error)) } ?: 0
     }

@@ -1,6 +1,5 @@
 package caudao.internal
 
-import caudao.RejectedException
 import kotlinx.coroutines.TimeoutCancellationException
 import java.io.IOException
 import java.util.concurrent.CancellationException
@@ -30,17 +29,11 @@ internal inline fun <reified E : Throwable> Throwable.findCause(
     return null
 }
 
-/** The flags that come before any filter, for a call through the breaker [id] that threw this. */
-internal fun Throwable.ending(id: Long, isUnexplained: Boolean): Int {
-    val rejection = findCause<RejectedException>()
-    val stopped = if (isUnexplained) CANCELLED else INTERRUPTED
-    return THREW or
-        DEADLINE_PASSED.onlyIf(isDeadline()) or
-        stopped.onlyIf(isCancellation() || isInterrupt()) or
-        INTERRUPTED.onlyIf(isFatal()) or
-        REJECTED_INSIDE.onlyIf(rejection != null) or
-        REJECTED_BY_SELF.onlyIf(rejection != null && rejection.breakerId == id)
-}
+/** The flags of how a call that threw this was stopped, if it was. They come before any filter. */
+internal fun Throwable.ending(isUnexplained: Boolean): Int = THREW or
+    DEADLINE_PASSED.onlyIf(isDeadline()) or
+    (if (isUnexplained) CANCELLED else INTERRUPTED).onlyIf(isCancellation() || isInterrupt()) or
+    INTERRUPTED.onlyIf(isFatal())
 
 /** Whether a coroutine's deadline cancelled the call. */
 internal fun Throwable.isDeadline(): Boolean =

@@ -1,5 +1,6 @@
 package caudao.internal
 
+import caudao.RejectedException
 import caudao.ffi.jvmClassFlags
 import java.sql.SQLTransientConnectionException
 import java.util.Optional
@@ -10,21 +11,30 @@ import java.util.Optional
 private val RESPONSES = ClassCache(::ResponseShape)
 private val ERRORS = ClassCache(::ErrorShape)
 
-/** The flags of an error and all its causes. */
-internal fun errorFlags(error: Throwable): Int {
+/** What an error and its causes say. They are walked once, since `getCause` takes a lock. */
+internal class Findings(error: Throwable) {
     var flags = 0
-    error.forEachCause { flags = flags or orElse(0) { ERRORS[it.javaClass].flags(it) } }
-    return flags
-}
 
-/** The first hint among an error's causes. */
-internal fun errorHint(error: Throwable): Long {
-    error.forEachCause { cause -> responseHint(cause).let { if (it != NO_HINT) return it } }
-    return NO_HINT
+    /** The first among them. */
+    var hint = NO_HINT
+    var rejection: RejectedException? = null
+
+    init {
+        error.forEachCause { cause ->
+            if (rejection == null) rejection = cause as? RejectedException
+            orElse(Unit) {
+                val shape = ERRORS[cause.javaClass]
+                val ownHint = shape.response.hint(cause)
+                if (hint == NO_HINT) hint = ownHint
+                flags = flags or shape.flags(cause, ownHint)
+            }
+        }
+    }
 }
 
 /** The flags of a response's status, or zero for what has none. */
-internal fun responseFlags(result: Any?): Int = withResponse(result, 0) { flags(it) }
+internal fun responseFlags(result: Any?): Int =
+    withResponse(result, 0) { Tables.statusFlags(status(it)) { hint(it) } }
 
 internal fun responseHint(result: Any?): Long = withResponse(result, NO_HINT) { hint(it) }
 
@@ -51,11 +61,10 @@ private class ResponseShape(type: Class<*>) {
         body = self.then("body")
     }
 
-    fun flags(response: Any): Int =
-        Tables.statusFlags(status?.read(response) as Int? ?: 0) { hint(response) }
+    fun status(response: Any): Int = status?.read(response) as Int? ?: 0
 
     fun hint(response: Any): Long =
-        Tables.hint(textOf(header?.call(response, arrayOf(RETRY_AFTER))))
+        orElse(NO_HINT) { Tables.hint(textOf(header?.call(response, arrayOf(RETRY_AFTER)))) }
 
     fun close(response: Any) {
         if (status == null) return
@@ -97,18 +106,18 @@ private class ErrorShape(type: Class<*>) {
     private val self = Path(type)
     private val names = type.ancestors().map { it.name }
     private val classFlags = NativeLibrary.use { jvmClassFlags(names) }.toInt()
-    private val response = RESPONSES[type]
+    val response = RESPONSES[type]
     private val sqlState = self.thenAny("getSQLState", "getSqlState").firstOrNull()
     private val vendorCode = self.then("getErrorCode")
     private val code = names.firstNotNullOfOrNull(::codeOf)
 
-    fun flags(error: Throwable): Int {
+    fun flags(error: Throwable, hint: Long): Int {
         // HikariCP's timeout has a cause if it could not connect, and then it copies its SQLSTATE.
         val byMessage = Tables.codeFlags(MESSAGE_CODE, poolMessage(error))
         if (byMessage != 0) return if (error.cause == null) byMessage else classFlags
-        return code?.let { (family, path) -> flags(family, path, error) }.orIfNone {
-            sqlFlags(error).orIfNone { response.flags(error).orIfNone { classFlags } }
-        }
+        return (if (code == null) sqlFlags(error) else flags(code.first, code.second, error))
+            .orIfNone { Tables.statusFlags(response.status(error)) { hint } }
+            .orIfNone { classFlags }
     }
 
     private fun poolMessage(error: Throwable): String? = when (error) {
@@ -139,11 +148,5 @@ private class ErrorShape(type: Class<*>) {
     private fun flags(family: Int, path: Path?, error: Throwable) =
         Tables.codeFlags(family, path?.read(error)?.toString())
 
-    private inline fun Int?.orIfNone(next: () -> Int) = if (this == null ||
-        this == 0
-    ) {
-        next()
-    } else {
-        this
-    }
+    private inline fun Int.orIfNone(next: () -> Int) = if (this == 0) next() else this
 }
