@@ -236,7 +236,8 @@ public class Breaker internal constructor(
     @JvmSynthetic
     internal inline fun guard(policy: Policy?, block: () -> Any?): Any? {
         val ticket = engine.admit()
-        return classifier.rejected(ticket) ?: engine.finishLaterOnOverflow(ticket) {
+        return engine.finishLaterOnOverflow(ticket) {
+            classifier.rejected(ticket)?.let { return it }
             val began = classifier.begin()
             // A `return`, `break` or `continue` in the block passes through `finally` alone.
             var jumpedOut = true

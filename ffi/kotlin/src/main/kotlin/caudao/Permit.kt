@@ -77,6 +77,8 @@ public class Permit internal constructor(
 
     @JvmSynthetic
     internal inline fun report(finish: (ticket: Long) -> Unit) {
+        // Where this is inlined, reading a field is a call, which could overflow the stack.
+        val engine = engine
         // The lock also keeps the permit from being collected until its ticket is taken.
         val ticket = synchronized(this) { call.ticket.also { call.ticket = NO_TICKET } }
         if (ticket == NO_TICKET) return

@@ -95,7 +95,7 @@ internal class Engine(
     private fun finishLostTicket() {
         val first = synchronized(this) { lostTickets?.also { lostTickets = it[1] as Array<Any?>? } }
         val ticket = (first?.get(0) as LongArray? ?: return)[0]
-        finishLaterOnOverflow(ticket) { finish(ticket, INTERRUPTED) }
+        if (!ticket.isRejected) finishLaterOnOverflow(ticket) { finish(ticket, INTERRUPTED) }
     }
 
     fun check(policy: Policy) = with(policy) {

@@ -79,22 +79,14 @@ internal class LazyResults {
             throw IllegalArgumentException("a breaker cannot see how a $type ends: $advice")
         }
 
-        fun future(follow: FutureCall.(Any) -> Any) = LazyKind {
-                result,
-                classifier,
-                ticket,
-                isPlain,
-            ->
-            if (!isPlain) {
-                refused("$WAIT, or call with no timeout, retries or fallback")
-                    .follow(result, classifier, ticket, false)
+        fun future(follow: FutureCall.(Any) -> Any): LazyKind {
+            val refusal = refused("$WAIT, or call with no timeout, retries or fallback")
+            return LazyKind { result, classifier, ticket, isPlainCall ->
+                if (!isPlainCall) refusal.follow(result, classifier, ticket, false)
+                // Without a slot to free, a future that never completes is left to count as a hang.
+                val permit = Permit(classifier.engine, ticket, ticket and HOLDS_SLOT != 0L)
+                FutureCall(classifier, permit).follow(result)
             }
-            // Without a slot to free, a future that never completes is left to count as a hang.
-            val endsIfCollected = ticket and HOLDS_SLOT != 0L
-            FutureCall(
-                classifier,
-                Permit(classifier.engine, ticket, endsIfCollected),
-            ).follow(result)
         }
 
         fun stream(follow: StreamCall.(Any) -> Any) = LazyKind { result, classifier, ticket, _ ->
