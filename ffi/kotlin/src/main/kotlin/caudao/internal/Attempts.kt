@@ -13,9 +13,15 @@ import kotlin.time.Duration
 import kotlin.time.Duration.Companion.nanoseconds
 
 /** A call's own options. */
+@PublishedApi
 internal class Policy(val timeout: Duration?, val retries: Int, val retryDelay: Duration?)
 
+/** The policy of a call that has only a fallback. */
+@PublishedApi
+internal val NO_RETRIES: Policy = Policy(timeout = null, retries = 0, retryDelay = null)
+
 /** The loop of blocking and suspending calls alike. [attempt] gives null if it timed out. */
+@Suppress("UNCHECKED_CAST")
 internal inline fun <T> Breaker.runAttempts(
     policy: Policy,
     wait: (nanos: Long) -> Unit,
@@ -23,27 +29,45 @@ internal inline fun <T> Breaker.runAttempts(
     attempt: () -> Result<T>?,
 ): T {
     engine.check(policy)
-    var error: Throwable? = null
+    // Its response stays open until a retry is admitted, since the caller gets it if none is.
+    var last: Failed? = null
     var retried = 0
-    while (true) {
-        val ticket = engine.admit()
-        if (ticket.isRejected) return fallback(error ?: engine.rejection(ticket)!!)
-        val step = engine.finishLaterOnOverflow(ticket) {
-            val result = attempt()?.onSuccess {
-                classifier.returned(ticket, it, followsFutures = false, retried)
-                return it
+    try {
+        while (true) {
+            val ticket = engine.admit()
+            if (ticket.isRejected) {
+                last = last ?: classifier.rejected(ticket)
+                break
             }
-            val thrown = result?.exceptionOrNull() ?: CallTimeoutException(policy.timeout)
-            error = thrown
-            val known = TIMED_OUT.onlyIf(result == null)
-            classifier.threw(ticket, thrown, known, waited = 0, policy, retried++)
+            val failed = engine.finishLaterOnOverflow(ticket) {
+                last?.discardUnless(null)
+                last = null
+                val began = classifier.begin()
+                val result = attempt()
+                if (result?.isSuccess == true) {
+                    val value = classifier.returned(
+                        ticket,
+                        result.getOrNull(),
+                        began,
+                        policy,
+                        retried++,
+                    )
+                    value as? Failed ?: return value as T
+                } else {
+                    val error = result?.exceptionOrNull() ?: CallTimeoutException(policy.timeout)
+                    val known = TIMED_OUT.onlyIf(result == null)
+                    Failed(classifier.threw(ticket, error, began, known, policy, retried++), error)
+                }
+            }
+            last = failed
+            if (failed.step.kind != RETRY) break
+            wait(failed.step.nanos)
         }
-        when (step.kind) {
-            RETRY -> wait(step.nanos)
-            FALL_BACK -> return fallback(error!!)
-            else -> throw error!!
-        }
+    } catch (thrown: Throwable) {
+        last?.discardUnless(null)
+        throw thrown
     }
+    return last!!.fallBack(fallback)
 }
 
 internal fun sleepBeforeRetry(nanos: Long) = try {

@@ -77,7 +77,7 @@ internal class Engine(
     ): Long = dispatchAfter {
         val retries = policy?.retries ?: 0
         val delay = policy?.retryDelay.toNanos()
-        finish(address, ticket, flags, status = 0, hint, waited, retried, retries, delay, error)
+        finish(address, ticket, flags, hint, waited, retried, retries, delay, error)
     }
 
     /**
@@ -95,7 +95,7 @@ internal class Engine(
     private fun finishLostTicket() {
         val first = synchronized(this) { lostTickets?.also { lostTickets = it[1] as Array<Any?>? } }
         val ticket = (first?.get(0) as LongArray? ?: return)[0]
-        finishLaterOnOverflow(ticket) { finish(ticket, INTERRUPTED) }
+        if (!ticket.isRejected) finishLaterOnOverflow(ticket) { finish(ticket, INTERRUPTED) }
     }
 
     fun check(policy: Policy) = with(policy) {
@@ -181,7 +181,6 @@ internal class Engine(
         engine: Long,
         ticket: Long,
         flags: Int,
-        status: Int,
         hint: Long,
         waited: Long,
         retried: Int,
