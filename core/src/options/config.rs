@@ -15,6 +15,8 @@ const SHORTEST_ADAPTIVE_PERIOD: Nanos = SECOND / 4;
 const LONGEST_ADAPTIVE_PERIOD: Nanos = 30 * SECOND;
 const DEFAULT_MIN_CALLS: u32 = 10;
 const DEFAULT_PROBE_TIMEOUT: Nanos = 10 * SECOND;
+/// A breaker whose service hangs from the start never learns, and must still see a short deadline.
+const LONGEST_UNLEARNT_CANCELLATION: Nanos = 3 * SECOND / 2;
 const CLASSIC_STREAK: u32 = 5;
 
 const NAMES: &[&str] = &[
@@ -146,8 +148,11 @@ impl Config {
 
     /// `learnt` is what the default rule would have, if the option is not given.
     pub fn cancel_counts_after(&self, learnt: impl FnOnce() -> Option<Nanos>) -> Option<Nanos> {
-        let learnt = (!self.chose_cancel_counts_after).then(learnt).flatten();
-        learnt.or(self.cancel_counts_after.map(Span::get))
+        let given = self.cancel_counts_after.map(Span::get);
+        if self.chose_cancel_counts_after || !self.is_adaptive() {
+            return given;
+        }
+        learnt().or(given.min(Some(LONGEST_UNLEARNT_CANCELLATION)))
     }
 
     pub fn open_for(&self) -> Nanos {

@@ -80,6 +80,8 @@ class Shop:
                 socket.create_connection(("127.0.0.1", self.port))
             )
             connection.sendall(f"GET /{how} HTTP/1.0\r\n\r\n".encode())
+            # Otherwise gunicorn's worker would wait for the client to go.
+            connection.shutdown(socket.SHUT_WR)
 
     def noted(self, what):
         lines = map(str.split, (self.folder / "notes").read_text().splitlines())

@@ -34,8 +34,8 @@ extension Breaker.Option {
     /// A call that has run this long is a failure at that moment, even if it never returns.
     public static func slowCall(_ time: Duration?) -> Self { engine("slowCall", time?.native) }
 
-    /// A call that is cancelled after waiting this long is a failure. The default is 5 seconds,
-    /// or the usual latency once the default rule knows it.
+    /// A call that is cancelled after waiting this long is a failure. The default rule uses the
+    /// usual latency, and 1.5 seconds until it knows that. Other rules use 5 seconds.
     public static func cancelCountsAfter(_ time: Duration?) -> Self {
         engine("cancelCountsAfter", time?.native)
     }
