@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import os
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -49,6 +50,10 @@ class EventThread:
             target=self._run, args=[self._wakeups], name="caudao-listeners", daemon=True
         )
         self._thread.start()
+        # Its children end by `os._exit`, which runs nothing from `atexit`.
+        processes = sys.modules.get("multiprocessing")
+        if processes and processes.parent_process():
+            processes.util.Finalize(None, self._stop, exitpriority=0)
 
     def _run(self, wakeups: socket.socket) -> None:
         try:

@@ -204,6 +204,23 @@ def test_a_command_just_before_exit_is_passed_on(join, run_script):
     assert registry.get("kept").state == registry.get("dropped").state == "forced_open"
 
 
+def test_so_is_one_from_a_child_of_multiprocessing(join, run_script):
+    source = """
+        import logging, multiprocessing, os
+        from caudao import Breaker, Fleet
+
+        logging.disable()
+        fleet = Fleet(os.environ["CAUDAO_REDIS_URL"])
+        for name in "abcde":
+            order = Breaker(name, fleet=fleet).force_open
+            (child := multiprocessing.get_context("fork").Process(target=order)).start()
+            child.join()
+    """
+    run_script(source, "-W", "ignore::DeprecationWarning")
+    registry = Registry(fleet=join())
+    assert {registry.get(name).state for name in "abcde"} == {"forced_open"}
+
+
 def test_a_signal_interrupts_the_wait(redis, run_script):
     redis.kill()
     printed = run_script("""

@@ -117,6 +117,17 @@ def test_one_broken_node_of_five_costs_the_others_one_period(start, first):
     all_become(others, "open", "half_open")
 
 
+def test_a_member_that_was_frozen_does_not_open_for_an_outage_that_is_over(start):
+    frozen, other = start(2)
+    frozen.process.send_signal(signal.SIGSTOP)
+    other.ask("traffic down")
+    until(lambda: other.ask("traffic up")["ran"])
+    time.sleep(0.5)
+    frozen.process.send_signal(signal.SIGCONT)
+    time.sleep(0.5)
+    all_become([frozen], "closed")
+
+
 def test_failures_add_up_across_languages(start):
     members = start(3)
     assert everyone(members, "fail") == [True] * 3

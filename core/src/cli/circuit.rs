@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::clock::MILLISECOND;
-use crate::fleet::{Millis, Order, Record, Report};
+use crate::fleet::{Millis, Order, REPORT_MEMORY, Record, Report};
 use crate::state::State;
 
 #[derive(Default)]
@@ -29,7 +29,10 @@ impl Records {
             |report: &Report| order.is_some_and(|it| it.is_forced() || report.is_undone_by(&it));
         match self.report.as_ref().filter(|report| report.is_live(now) && !is_undone(report)) {
             Some(report) => Some(Circuit::reported(report, now)),
-            None => order.map(|order| Circuit::ordered(name, &order, now)),
+            // By then the report of a recovery from a trip may have expired.
+            None => order
+                .filter(|it| it.is_forced() || now < it.since.max(it.open_until) + REPORT_MEMORY)
+                .map(|order| Circuit::ordered(name, &order, now)),
         }
     }
 }

@@ -40,6 +40,9 @@ fn block_on<T>(
     work: impl AsyncFnOnce(&Address) -> io::Result<T>,
 ) -> Result<T, Box<dyn std::error::Error>> {
     let address = Address::new(&server.url, &server.prefix)?;
+    if address.is_unused() {
+        eprintln!("warning: no member has yet used {address} with this prefix");
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(work(&address));
     runtime.shutdown_background();
@@ -56,6 +59,10 @@ async fn read_all(store: &mut Store) -> io::Result<BTreeMap<String, Records>> {
 
 pub(super) fn status(server: &Server, json: bool) -> Outcome {
     let circuits = block_on(server, async |address| {
+        // The folder would belong to this user, who may not be the members'.
+        if address.is_unused() {
+            return Ok(Vec::new());
+        }
         let mut store = Store::connect(address, Arc::default()).await?;
         let all = read_all(&mut store).await?;
         Ok(Vec::from_iter(all.iter().filter_map(|(name, it)| it.circuit(name, store.now()))))

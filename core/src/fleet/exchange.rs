@@ -9,12 +9,14 @@ use super::members::Shared;
 use super::outbox::{Outbox, WaitingOrder};
 use super::record::{Millis, ORDER_MEMORY, Order, RANKS, Record, Report};
 use super::store::{BATCH, Store, Writing};
-use crate::clock::{self, MILLISECOND};
+use crate::clock::{self, MILLISECOND, Nanos, SECOND};
 use crate::machine::Priority;
 use crate::state::State;
 
 /// The most reports in one message.
 const MOST_REPORTS: usize = 1024;
+/// A member that has not looked for news for this long has been away.
+const AWAY_AFTER: Nanos = SECOND;
 
 pub(super) struct Exchange {
     shared: Arc<Shared>,
@@ -25,6 +27,9 @@ pub(super) struct Exchange {
     /// The stamps of the orders that this process has just given, for its next to be later.
     given: HashMap<String, Millis>,
     sequence: u64,
+    stepped_at: Option<Nanos>,
+    /// The process was frozen, so what arrives before this may have been sent long ago.
+    catching_up_until: Nanos,
     /// When the store last answered, on its clock.
     last_contact: Option<Millis>,
 }
@@ -32,7 +37,17 @@ pub(super) struct Exchange {
 impl Exchange {
     pub fn new(shared: Arc<Shared>, quorum: u32) -> Self {
         let (outbox, lost, given) = Default::default();
-        Self { shared, quorum, outbox, lost, given, sequence: 0, last_contact: None }
+        Self {
+            shared,
+            quorum,
+            outbox,
+            lost,
+            given,
+            sequence: 0,
+            stepped_at: None,
+            catching_up_until: 0,
+            last_contact: None,
+        }
     }
 
     /// Polls the breakers that have asked for it, and those whose time has come.
@@ -48,8 +63,15 @@ impl Exchange {
 
     /// Does a bounded piece of what there is to do, and says whether more is left.
     pub async fn step(&mut self, store: &mut Store) -> io::Result<bool> {
+        let stepped_at = self.stepped_at.replace(clock::system::now());
+        if stepped_at.is_some_and(|at| clock::system::now() - at > AWAY_AFTER) {
+            self.catching_up_until = clock::system::now() + AWAY_AFTER;
+        }
+        let is_news = clock::system::now() >= self.catching_up_until;
         match store.receive()? {
-            Some(records) => records.into_iter().for_each(|it| self.learn(it, store.now(), true)),
+            Some(records) => {
+                records.into_iter().for_each(|it| self.learn(it, store.now(), is_news))
+            }
             None => self.reload(store).await?,
         }
         let has_unread = self.read_unread(store).await?;

@@ -27,7 +27,7 @@ pub(crate) use store::{Address, DEFAULT_PREFIX};
 use thread::Thread;
 #[cfg(feature = "cli")]
 pub(crate) use {
-    record::{Millis, Order, Record, Report},
+    record::{Millis, Order, REPORT_MEMORY, Record, Report},
     store::{Store, Writing},
 };
 

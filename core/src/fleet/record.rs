@@ -12,7 +12,7 @@ pub(crate) type Millis = u64;
 /// How long a store remembers an order, and so how long a member that is cut off trusts one.
 pub(super) const ORDER_MEMORY: Millis = 7 * 24 * 3_600_000;
 /// How long after its period a report is kept.
-const REPORT_MEMORY: Millis = 600_000;
+pub(crate) const REPORT_MEMORY: Millis = 600_000;
 /// How many ranks the orders of one millisecond can have.
 pub(super) const RANKS: u64 = 8;
 pub(super) const MAX_RECORD_BYTES: usize = 4 << 20;

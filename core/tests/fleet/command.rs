@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use caudao::{Fleet, Options, State};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::server::{Server, free_port};
 use crate::{LONG, Member};
@@ -90,6 +90,22 @@ fn watch_prints_each_change_once(url: &str) {
     assert_eq!(next(), "db is forced_open");
     watch.kill().unwrap();
     watch.wait().unwrap();
+}
+
+#[test]
+fn status_makes_no_folder_and_hides_old_orders() {
+    let folder = crate::Folder::new();
+    let output = caudao(&folder.url(), &["status"]).output().unwrap();
+    assert!(String::from_utf8(output.stderr).unwrap().contains("no member has yet used"));
+    assert!(!folder.path("").exists());
+
+    drop(Member::at(&folder.url(), LONG));
+    let at = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() * 1000 - 3_600_000;
+    let order =
+        json!({ "state": "open", "manual": true, "ordered_at": at, "since": at, "open_until": at });
+    let record = json!({ "order": { "name": "db", "order": order } });
+    std::fs::write(folder.path("orders/a"), record.to_string()).unwrap();
+    assert_eq!(printed(caudao(&folder.url(), &["status"])), "Every circuit is closed.\n");
 }
 
 #[test]

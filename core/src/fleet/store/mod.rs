@@ -46,6 +46,12 @@ impl Address {
         };
         address.map_err(|message| ConfigError::new(ConfigErrorKind::Range, message))
     }
+
+    /// Whether it names a folder that connecting would make.
+    #[cfg(feature = "cli")]
+    pub fn is_unused(&self) -> bool {
+        matches!(self, Self::Files(address) if address.folder.try_exists().is_ok_and(|is| !is))
+    }
 }
 
 impl fmt::Display for Address {

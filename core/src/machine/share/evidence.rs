@@ -58,8 +58,6 @@ pub(crate) struct Opening {
     /// When the member's first failure was.
     pub since: Moment,
     pub period: Nanos,
-    /// The server's Retry-After, or zero.
-    pub hint: Nanos,
     pub doublings: u32,
     /// How many processes are failing.
     pub votes: u32,

@@ -10,7 +10,7 @@ use crate::state::{Reason, State};
 
 /// A period that ended longer ago than this says nothing about the service now.
 const STALE_AFTER: Moment = 60 * SECOND as Moment;
-/// How long after its last message a refuted member shows that some members cannot be believed.
+/// How long a false alarm, or a refuted member, shows that some members cannot be believed.
 const DISTRUST_LASTS: Moment = 60 * SECOND as Moment;
 /// A member that is failing too obeys this many others before it obeys the same one again.
 const PROBERS_REMEMBERED: usize = 4;
@@ -61,6 +61,13 @@ impl Share {
 
     /// While some member fails where others succeed, so may any that has not succeeded since.
     fn believes(&self, evidence: &Evidence, now: Moment) -> bool {
+        // Sick processes that come and go do not live to be refuted.
+        let false_alarm = self.false_alarm_at.filter(|at| now - at < DISTRUST_LASTS);
+        if evidence.successes.ended.is_none()
+            && false_alarm.is_some_and(|at| self.own.successes.ended > Some(at))
+        {
+            return false;
+        }
         let refuted = self.others.iter().filter(|it| now - it.sent < DISTRUST_LASTS);
         let split_since =
             refuted.filter_map(|it| it.evidence.failing.filter(|_| it.evidence.refuted));
@@ -87,7 +94,8 @@ impl Machine {
         if let Some(opening) = evidence.opening {
             let is_new = before.opening.is_none_or(|known| known.number != opening.number);
             if self.would_follow(id, &opening, is_new, now) {
-                self.follow(id, &opening, world);
+                let is_hang = evidence.failing.is_some_and(|it| it.hung_after.is_some());
+                self.follow(id, &opening, is_hang, world);
             }
         }
         self.weigh(world);
@@ -111,14 +119,13 @@ impl Machine {
         is_heeded && !other.evidence.refuted && !share.is_refuted(opening.cause())
     }
 
-    fn follow(&mut self, id: MemberId, opening: &Opening, world: &impl World) {
+    fn follow(&mut self, id: MemberId, opening: &Opening, is_hang: bool, world: &impl World) {
         let now = world.now() as Moment;
         let (was_closed, doublings) = (self.state() == State::Closed, self.doublings);
         self.doublings = opening.doublings;
-        // A period that is fitted to the outage knows nothing yet of one that it has only heard of.
-        let longest = self.period(now as Nanos).max(self.config.open_for());
-        let hint = opening.hint.min(self.config.max_retry_after);
-        let period = opening.period.min(longest.max(hint));
+        // Another's Retry-After may have come from its own proxy, so only its own counts.
+        let hint = self.share.as_ref().map_or(0, |it| it.hint.min(self.config.max_retry_after));
+        let period = opening.period.min(self.shared_period(is_hang, now).max(hint));
         let is_failing = self.own_failing(now).is_some();
         let is_late = match self.phase {
             Phase::Open { until } => opening.at + (period as Moment) <= until as Moment,
@@ -128,7 +135,7 @@ impl Machine {
             self.doublings = doublings;
             return;
         }
-        self.open_for_fleet(opening.at, period, is_failing || hint > 0, world);
+        self.open_for_fleet(opening.at, period, is_failing, world);
         let Some(share) = &mut self.share else { return };
         (share.cause, share.opening) = (Some(opening.cause()), None);
         // It is no longer alone in failing.

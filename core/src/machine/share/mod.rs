@@ -103,6 +103,8 @@ pub(super) struct Share {
     others: Others,
     standing: Standing,
     cause: Option<Cause>,
+    /// When a verdict last came to nothing without this member having failed.
+    false_alarm_at: Option<Moment>,
     opening: Option<Opening>,
     /// The breaker's count of calls when the circuit was last closed.
     calls_before: u64,

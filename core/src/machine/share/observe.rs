@@ -88,7 +88,7 @@ impl Machine {
     #[inline]
     pub(in crate::machine) fn share_success(&mut self) {
         if let Some(share) = &mut self.share {
-            (share.own.failures, share.standing.unproven_until) = (None, None);
+            (share.own.failures, share.standing.unproven_until, share.hint) = (None, None, 0);
             share.standing.refuted = false;
         }
     }
@@ -146,7 +146,6 @@ impl Machine {
             at,
             since,
             period,
-            hint: std::mem::take(&mut share.hint),
             doublings: self.doublings,
             votes: 0,
             pooled: false,
@@ -161,7 +160,7 @@ impl Machine {
         (share.standing.refuted, share.standing.unproven_until) = (false, None);
         let successes = &mut share.own.successes;
         [successes.began, successes.ended, successes.recovered] = [Some(at); 3];
-        share.note_closed();
+        share.note_closed(at);
         share.due = Some(Priority::Lasting);
     }
 }

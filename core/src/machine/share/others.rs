@@ -89,7 +89,11 @@ impl Others {
 
     /// Adds up our own failures and the others', from after a success.
     pub fn pool(&self, own: Option<Failing>, success: Option<Moment>) -> Option<Pool> {
-        let theirs = self.iter().map(|other| (other.id.process, other.evidence.accusation()));
+        let theirs = self.iter().map(|Other { id, evidence, .. }| {
+            // One that is refuted only for failing again after a recovery may be right after all.
+            let has_say = |it: &Failing| !evidence.refuted || Some(it.first) > success;
+            (id.process, evidence.failing.filter(has_say))
+        });
         let (mut processes, failures): (Vec<_>, Vec<_>) = theirs
             .chain([(0, own)])
             .filter_map(|(process, failing)| Some((process, failing?.after(success)?)))

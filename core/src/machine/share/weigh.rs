@@ -3,7 +3,7 @@
 use super::follow::draw;
 use super::others::Pool;
 use super::own::Patience;
-use super::{Cause, Failing, Machine, Moment, Priority, Share, Turn};
+use super::{Cause, Failing, Machine, Moment, Priority, Share};
 use crate::clock::{MILLISECOND, Nanos, SECOND};
 use crate::machine::adaptive::{Adaptive, FAILING_FOR, FEWEST};
 use crate::machine::{Phase, World};
@@ -91,9 +91,13 @@ impl Share {
         self.open_pool().filter(|pool| ended > Some(pool.failing.first)).map(|_| Priority::Urgent)
     }
 
-    pub(super) fn note_closed(&mut self) {
+    pub(super) fn note_closed(&mut self, now: Moment) {
+        let was_followed = matches!(self.cause, Some(Cause::Followed(_) | Cause::Pooled(_)));
+        if was_followed && self.own.failures.is_none() && self.turn.obeyed.is_empty() {
+            self.false_alarm_at = Some(now);
+        }
         self.own.forget_trouble();
-        (self.cause, self.opening, self.turn) = (None, None, Turn::default());
+        (self.cause, self.opening, self.turn, self.hint) = Default::default();
     }
 }
 
@@ -121,8 +125,8 @@ impl Machine {
         self.close_on_pooled_probes(now);
         self.open_on_pooled_failures(now);
 
-        let (own, probe_timeout) = (self.own_failing(now), self.config.probe_timeout() as Moment);
-        let calls = self.calls_while_open();
+        let (own, calls) = (self.own_failing(now), self.calls_while_open());
+        let probe_timeout = self.probe_patience(own.is_some());
         let Some(share) = &mut self.share else { return };
         share.standing.refuted |= own.is_some() && Some(now) < share.standing.unproven_until;
         share.draw_turn(world);
@@ -144,6 +148,9 @@ impl Machine {
             .map(|_| share.testifies_at.unwrap_or_else(|| now + draw(TESTIMONY_TAKES, world)));
         if share.testifies_at.take_if(|at| *at <= now).is_some() {
             share.due = share.due.max(testimony);
+            if testimony == Some(Priority::Lasting) {
+                share.false_alarm_at = Some(now);
+            }
         }
         if let Some(at) = self.next_poll(now) {
             self.request_poll(at, now);
@@ -153,23 +160,29 @@ impl Machine {
     pub(super) fn close_if_refuted(&mut self, now: Moment) {
         let (own, is_busy) = (self.own_failing(now), self.calls_while_open() >= BUSY_CALLS);
         let Some(share) = &mut self.share else { return };
-        let Some(cause) = share.cause.filter(|_| !share.standing.refuted) else { return };
+        let Some(cause) = share.cause else { return };
         let failed_first = own.is_some_and(|own| share.is_refuted_elsewhere(own.first));
-        if let (Cause::Own(_), true) = (cause, failed_first) {
+        let closes = match share.standing.refuted {
+            true => own
+                .is_some_and(|own| share.others.successes.recovered > Some(own.last + USUAL_DELAY)),
+            false => share.is_refuted(cause),
+        };
+        if let (Cause::Own(_), true, false) = (cause, failed_first, share.standing.refuted) {
             if share.others.iter().all(|other| other.evidence.failing.is_none()) {
                 share.standing.note_misled(now);
             }
             // Only a probe can show that the service has come back since.
-            share.standing.refuted = !share.is_refuted(cause);
+            share.standing.refuted = true;
         }
-        if share.is_refuted(cause) {
+        if closes {
+            share.standing.refuted = false;
             // The service may be back for all, or this member may be sick. A call will tell.
             share.standing.unproven_until = (failed_first || is_busy).then_some(now + UNPROVEN_FOR);
             // The others have yet to hear what it knows.
             if !share.is_refuted_by_others(cause) && share.opening.is_some() {
                 share.due = Some(Priority::Lasting);
             }
-            share.note_closed();
+            share.note_closed(now);
             self.recover(Reason::Fleet, now as Nanos);
         }
     }
@@ -189,9 +202,8 @@ impl Machine {
         let Some(share) = &mut self.share else { return };
         share.opens_at = pool.map(|_| share.opens_at.unwrap_or(now + CONFIRMATION));
         let (Some(pool), Some(_)) = (pool, share.opens_at.take_if(|at| *at <= now)) else { return };
-        let least = if pool.failing.hung_after.is_some() { SECOND } else { 0 };
         let hint = share.hint.min(self.config.max_retry_after);
-        let period = self.period(now as Nanos).max(least.min(self.config.periods().1)).max(hint);
+        let period = self.shared_period(pool.failing.hung_after.is_some(), now).max(hint);
         self.enter(Phase::Open { until: now as Nanos + period }, Reason::Fleet, now as Nanos);
         let Some(share) = &mut self.share else { return };
         // Its own failures from before the fleet's last success are no part of this.
@@ -202,6 +214,23 @@ impl Machine {
         share.cause = Some(Cause::Pooled(pool.failing.first));
         if let Some(opening) = &mut share.opening {
             (opening.since, opening.pooled) = (pool.failing.first, true);
+        }
+    }
+
+    /// Its own period, which cannot have allowed for a hang that it has only heard of.
+    pub(super) fn shared_period(&self, is_hang: bool, now: Moment) -> Nanos {
+        let least = if is_hang && self.config.fits_period() { SECOND } else { 0 };
+        self.period(now as Nanos).max(least.min(self.config.periods().1))
+    }
+
+    /// How long it waits for another's probe. Once it has failed itself, that is no longer than it
+    /// would wait for its own.
+    fn probe_patience(&self, is_failing: bool) -> Moment {
+        let knows = self.adaptive.as_ref().is_some_and(Adaptive::knows_its_service);
+        match self.patience().filter(|_| knows && self.config.probe_timeout.is_none()) {
+            Some(patience) if is_failing => patience.overdue_after,
+            Some(patience) => patience.hung_after,
+            None => self.config.probe_timeout() as Moment,
         }
     }
 

@@ -29,7 +29,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 #[derive(Clone)]
 pub(crate) struct Address {
     given: PathBuf,
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
 }
 
 impl Address {
@@ -113,7 +113,8 @@ impl Store {
         let mut file =
             unless_missing(NamedTempFile::new_in(self.folder.join(kind)))?.ok_or_else(deleted)?;
         file.write_all(encode(record).as_bytes())?;
-        Ok(drop(file.persist(self.path(kind, record.name()))?))
+        file.persist(self.path(kind, record.name()))?;
+        Ok(())
     }
 
     pub fn list(&self, whole: bool) -> io::Result<Listing> {

@@ -23,6 +23,7 @@ pub(super) use address::Address;
 
 /// Past this many unread records the rest are dropped, and the store is read afresh.
 const MOST_UNREAD: usize = 20_000;
+const CLOCK_READING_LASTS: Millis = 60_000;
 
 #[derive(Clone)]
 struct Keys {
@@ -275,6 +276,9 @@ impl Store {
     }
 
     pub async fn is_intact(&mut self, forced: usize) -> io::Result<bool> {
+        if local_time() - self.clocks.1 > CLOCK_READING_LASTS {
+            self.read_clock().await?;
+        }
         let mut reading = pipe();
         reading.get(&self.keys.revision);
         // Redis may evict one key and keep the other.

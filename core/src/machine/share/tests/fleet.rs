@@ -145,6 +145,7 @@ impl Fleet {
             let ((at, _), (index, event)) = next.remove_entry();
             self.clock.now = at;
             match event {
+                Event::Call if self.members[index].rate == 0.0 => {}
                 Event::Call => {
                     self.plan_call(index);
                     self.call(index);

@@ -5,7 +5,7 @@ mod fleet;
 use std::time::Duration;
 
 use crate::clock::SECOND;
-use crate::machine::Command;
+use crate::machine::{Command, Report};
 use crate::options::Options;
 use crate::state::State::{Closed, HalfOpen, Open};
 use fleet::Fleet;
@@ -63,6 +63,65 @@ fn a_member_that_mostly_fails_loses_its_say_for_longer() {
     });
     let mean = lost.sum::<f64>() / seeds().count() as f64;
     assert!(mean < 9.0, "{mean} s");
+}
+
+#[test]
+fn sick_processes_that_come_and_go_cost_one_period_in_all() {
+    for seed in seeds() {
+        let mut fleet = Fleet::of(seed, 4, 2.0);
+        let mut lost = 0.0;
+        for index in 4..20 {
+            fleet.add(1, 200.0, &Options::new(), 1);
+            fleet.set([index], Down);
+            fleet.run(0.3);
+            fleet.members[index].rate = 0.0;
+            lost += time_lost(&mut fleet, 0..4, 5);
+        }
+        assert!(lost <= 3.1, "{lost} s lost with seed {seed}");
+    }
+}
+
+#[test]
+fn another_member_s_retry_after_lengthens_no_period() {
+    let mut fleet = Fleet::of(0, 2, 0.0);
+    for _ in 0..5 {
+        fleet.operate(0, |machine, clock| {
+            let ticket = machine.admit(clock).unwrap();
+            machine.report(ticket, Report::Failure { hint: 50 * SECOND }, clock);
+        });
+    }
+    fleet.run(3.1);
+    assert_eq!([fleet.state(0), fleet.state(1)], [Open, HalfOpen]);
+}
+
+#[test]
+fn a_new_member_s_period_does_not_bind_those_that_know_their_service() {
+    for seed in seeds() {
+        let mut fleet = Fleet::of(seed, 4, 20.0);
+        fleet.run(12.0);
+        fleet.add(1, 100.0, &Options::new(), 1);
+        fleet.set_all(Down);
+        fleet.run(0.3);
+        fleet.set_all(Up(0.0));
+        assert!(time_lost(&mut fleet, 0..4, 5) < 0.3, "seed {seed}");
+    }
+}
+
+#[test]
+fn failures_still_add_up_after_a_probe_that_passed_by_luck() {
+    for seed in seeds() {
+        let mut fleet = Fleet::of(seed, 8, 0.0);
+        let mut turns = (0..8).cycle();
+        for _ in 0..4 {
+            fleet.set_all(Down);
+            turns.by_ref().take(40).for_each(|index| (fleet.call(index), fleet.run(0.04)).1);
+            let sent = fleet.take(|it| &mut it.sent);
+            assert!(sent <= 12, "{sent} calls with seed {seed}");
+            fleet.set_all(Up(0.0));
+            turns.by_ref().find(|&index| (fleet.call(index), fleet.run(0.04)).0);
+            assert_eq!((fleet.take(|it| &mut it.sent), fleet.count(Closed)), (1, 8));
+        }
+    }
 }
 
 #[test]
