@@ -234,13 +234,15 @@ fn a_configuration_error_shows_the_value() {
 }
 
 #[test]
-fn a_phone_s_user_may_cancel_for_five_seconds() {
-    let (engine, clock) = engine(Options::in_dialect(Dialect::Mobile));
-    for (waited, failures) in [(5 * SECOND - MILLISECOND, 0), (5 * SECOND, 1)] {
-        let (ticket, since) = (engine.admit().unwrap(), engine.stamp());
-        clock.advance(waited);
-        finish(&engine, ticket, cancelled(engine.since(since)));
-        assert_eq!(engine.stats().failures, failures);
+fn a_phone_s_user_may_cancel_for_longer() {
+    for (adaptive, limit) in [(true, 3 * SECOND / 2), (false, 5 * SECOND)] {
+        let (engine, clock) = engine(Options::in_dialect(Dialect::Mobile).adaptive(adaptive));
+        for (waited, failures) in [(limit - MILLISECOND, 0), (limit, 1)] {
+            let (ticket, since) = (engine.admit().unwrap(), engine.stamp());
+            clock.advance(waited);
+            finish(&engine, ticket, cancelled(engine.since(since)));
+            assert_eq!(engine.stats().failures, failures);
+        }
     }
 }
 
@@ -510,4 +512,30 @@ fn a_full_pool_counts_only_while_our_own_hung_calls_hold_it() {
             seconds.map(|_| true)
         );
     }
+}
+
+#[test]
+fn retries_add_a_fifth_at_most_and_a_rare_failure_always_gets_its_own() {
+    for (errors, most_attempts, always_recovers) in [(0.7, 24_050, false), (0.02, 20_500, true)] {
+        let (engine, _) = engine(Options::new().consecutive_failures(u32::MAX));
+        let (mut rng, policy) = (fastrand::Rng::with_seed(1), Policy { retries: 3, ..ONE_RETRY });
+        let mut recovers = |_| {
+            for retried in 0.. {
+                let flags = if rng.f64() < errors { THREW } else { 0 };
+                let facts = Facts { retried, ..flags.into() };
+                match engine.finish(engine.admit().unwrap(), facts, policy, || None) {
+                    Step::Retry(_) => {}
+                    step => return step == Step::Deliver,
+                }
+            }
+            unreachable!()
+        };
+        let recovered = (0..20_000).filter(|&call| recovers(call)).count();
+        let stats = engine.stats();
+        let attempts = stats.successes + stats.failures;
+        assert!((most_attempts - 200..=most_attempts).contains(&attempts), "{attempts}");
+        assert_eq!(recovered == 20_000, always_recovers);
+    }
+    let error = Engine::<()>::new("db", &Options::new().retry_budget(1.5)).err().unwrap();
+    assert!(error.to_string().starts_with("retry_budget must be"));
 }

@@ -47,6 +47,8 @@ export type CoreOptions = Optional<{
   cancelCountsAfter: number
   /** Count throttling, such as a 429, as a failure. Otherwise it is retried but ignored. */
   countThrottling: boolean
+  /** Retries may be this share of the calls, after a reserve of 50. The default is 0.2. */
+  retryBudget: number
   /** The open period. */
   openFor: number
   /** The period doubles after each failed recovery, up to this. */

@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     ramp_up: Duration | None
     max_concurrent: int | None
     count_throttling: bool | None
+    retry_budget: float | None
     shadow: bool | None
     adaptive: bool | None
     clock: ManualClock | None

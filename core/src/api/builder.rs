@@ -130,6 +130,9 @@ setters! {
     shadow: bool => Value::Bool,
     /// Counts throttling, such as an HTTP 429, as a failure. Off by default.
     count_throttling: bool => Value::Bool,
+    /// Retries may be this share of the calls, after a reserve of 50. The default is 0.2, and
+    /// `None` sets no limit.
+    retry_budget: f64 => Value::Float,
     /// The default rule, which is on unless `consecutive_failures` or `failure_rate` is given.
     /// False means five failures in a row. With true, it works beside those rules, and `open_for`
     /// and `max_open_for` only bound its period.

@@ -89,15 +89,16 @@ impl<C> Engine<C> {
         });
     }
 
-    /// Finishes any call. If the circuit would admit a retry, it gives `max_retry_after`.
+    /// Finishes any call. If it `wants_retry` and may have one, this gives `max_retry_after`.
     #[inline(always)]
     pub(crate) fn report(
         &self,
         ticket: Ticket,
         report: Report,
+        wants_retry: bool,
         cause: impl FnOnce() -> Option<C>,
     ) -> Option<Nanos> {
-        let (longest_hint, opening) = self.lock_and_report(ticket, report);
+        let (longest_hint, opening) = self.lock_and_report(ticket, report, wants_retry);
         if let Some(position) = opening {
             self.attach_cause(position, cause);
         }
@@ -106,7 +107,12 @@ impl<C> Engine<C> {
 
     /// Apart from `report`, so that it is compiled once and not for each closure.
     #[inline(never)]
-    fn lock_and_report(&self, ticket: Ticket, report: Report) -> (Option<Nanos>, Option<Position>) {
+    fn lock_and_report(
+        &self,
+        ticket: Ticket,
+        report: Report,
+        wants_retry: bool,
+    ) -> (Option<Nanos>, Option<Position>) {
         let mut inner = self.lock();
         let Inner { machine, clock, .. } = &mut *inner;
         let moment = Moment::new(clock);
@@ -119,7 +125,8 @@ impl<C> Engine<C> {
 
         let (state, config) = (machine.state(), machine.config());
         let admits = state.is_closed() || (config.shadow && state != State::ForcedOpen);
-        let longest_hint = admits.then_some(config.max_retry_after);
+        let longest_hint = Some(config.max_retry_after);
+        let longest_hint = longest_hint.filter(|_| wants_retry && admits && machine.spend_retry());
         // Otherwise a call's end can only widen what the fast path may do, and the next call that
         // it turns away publishes that.
         let narrows = !machine.outputs.is_empty() || machine.is_near_a_verdict();

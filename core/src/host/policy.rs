@@ -106,9 +106,10 @@ impl<C> Engine<C> {
     ) -> Step {
         let (report, recovery) = facts.rank(ticket.has(Ticket::ANSWERED));
         let ticket = if facts.retried > 0 { ticket.with(Ticket::RETRY) } else { ticket };
-        match (recovery, self.report(ticket, report, cause)) {
+        let wants_retry = recovery == Recovery::RetryOrFallback && facts.retried < policy.retries;
+        match (recovery, self.report(ticket, report, wants_retry, cause)) {
             (Recovery::None, _) => Step::Deliver,
-            (Recovery::RetryOrFallback, Some(longest_hint)) if facts.retried < policy.retries => {
+            (_, Some(longest_hint)) => {
                 let hint = facts.hint.min(Duration::from_nanos(longest_hint));
                 Step::Retry(policy.delay(facts.retried).max(hint))
             }

@@ -44,6 +44,7 @@ impl Machine {
             Command::Reset => {
                 // A call that will never end must not keep its slot.
                 self.slots.clear();
+                self.retry_budget = Default::default();
                 self.adaptive = self.config.is_adaptive().then(Adaptive::default);
                 self.enter(Phase::Closed { ramp: None }, Reason::Manual, now);
             }

@@ -11,6 +11,7 @@ mod deadlines;
 mod protection;
 mod ramp;
 mod report;
+mod retry_budget;
 mod share;
 mod time;
 mod transitions;
@@ -32,6 +33,7 @@ pub(crate) use control::Snapshot;
 use deadlines::Deadlines;
 use ramp::Ramp;
 pub(crate) use report::Report;
+use retry_budget::RetryBudget;
 use share::Share;
 #[cfg(feature = "redis")]
 pub(crate) use share::{
@@ -182,6 +184,7 @@ pub(crate) struct Machine {
     protected_until: Option<Nanos>,
     /// The calls that hold a slot of `max_concurrent`. By serial, so that none is freed twice.
     slots: BTreeSet<Serial>,
+    retry_budget: RetryBudget,
     warned_guarded_twice: bool,
     totals: Totals,
     pub outputs: Vec<Output>,
@@ -200,6 +203,7 @@ impl Machine {
             unhealthy_since: None,
             protected_until: None,
             slots: BTreeSet::new(),
+            retry_budget: RetryBudget::default(),
             warned_guarded_twice: false,
             totals: Totals::default(),
             outputs: Vec::new(),

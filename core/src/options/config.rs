@@ -32,6 +32,7 @@ const NAMES: &[&str] = &[
     "jitter",
     "max_retry_after",
     "count_throttling",
+    "retry_budget",
     "probes",
     "probe_timeout",
     "ramp_up",
@@ -68,6 +69,7 @@ pub(crate) struct Config {
     pub jitter: f64,
     pub max_retry_after: Nanos,
     pub count_throttling: bool,
+    pub retry_budget: Option<f32>,
     pub probes: Option<u32>,
     pub probe_timeout: Option<Span>,
     pub ramp_up: Option<Span>,
@@ -91,6 +93,7 @@ impl Config {
         jitter: 0.0,
         max_retry_after: 60 * SECOND,
         count_throttling: false,
+        retry_budget: Some(0.2),
         probes: None,
         probe_timeout: None,
         ramp_up: None,
@@ -213,6 +216,9 @@ impl Config {
             }
             "count_throttling" => {
                 self.count_throttling = given.optional(Given::flag)? == Some(true)
+            }
+            "retry_budget" => {
+                self.retry_budget = given.optional(Given::positive_share)?.map(|share| share as f32)
             }
             "probes" => self.probes = count(MAX_PROBES)?,
             "probe_timeout" => self.probe_timeout = span()?,

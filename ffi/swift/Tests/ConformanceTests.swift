@@ -180,6 +180,7 @@ func options(in step: JSON) throws -> [Breaker.Option] {
         case "ramp_up": .rampUp(value.duration)
         case "max_concurrent": .maxConcurrent(value.count)
         case "count_throttling": .countThrottling(value.flag)
+        case "retry_budget": .retryBudget(value.number)
         case "shadow": .shadow(value.flag)
         case "adaptive": .adaptive(value.flag)
         default: throw Unknown(name: name)

@@ -130,5 +130,5 @@ export function breakerOptionsOf(settings: Settings): BreakerOptions {
     retryAfter: typeof retryAfter === 'function' ? retryAfter : undefined,
     clock: clock instanceof ManualClock ? clock : undefined,
     fleet: fleet instanceof Fleet ? fleet : undefined,
-  } satisfies Record<Exclude<keyof BreakerOptions, 'countThrottling'>, unknown>
+  } satisfies Record<Exclude<keyof BreakerOptions, 'countThrottling' | 'retryBudget'>, unknown>
 }

@@ -65,7 +65,7 @@ export interface CacheTransport {
 
 export interface Options<Args extends unknown[] = unknown[]>
   extends Omit<StatusOptions, 'stats'>,
-    Omit<BreakerOptions, 'countThrottling'> {
+    Omit<BreakerOptions, 'countThrottling' | 'retryBudget'> {
   name?: string | undefined
   group?: string | undefined
   /** The time that a call has, in milliseconds, or `false`. The default is 10,000. */

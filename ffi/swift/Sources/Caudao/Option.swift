@@ -61,6 +61,12 @@ extension Breaker.Option {
         engine("countThrottling", isOn.map { .flag(value: $0) })
     }
 
+    /// Retries may be this share of the calls, after a reserve of 50. The default is 0.2,
+    /// and `nil` sets no limit.
+    public static func retryBudget(_ share: Double?) -> Self {
+        engine("retryBudget", share.map { .number(value: $0) })
+    }
+
     /// The successes that close a half-open circuit. The default is 1.
     public static func probes(_ successes: Int?) -> Self { engine("probes", successes?.native) }
 

@@ -88,6 +88,10 @@ public class BreakerOptions {
     @get:JvmSynthetic @set:JvmSynthetic
     public var countThrottling: Boolean? by given
 
+    /** Retries may be this share of the calls, after a reserve of 50. `null` sets no limit. */
+    @get:JvmSynthetic @set:JvmSynthetic
+    public var retryBudget: Double? by given
+
     /** A clock for tests, in place of the system's. */
     @get:JvmSynthetic @set:JvmSynthetic
     public var clock: ManualClock? by given
@@ -174,6 +178,9 @@ public class BreakerOptions {
 
     /** Sets [countThrottling]. */
     public fun countThrottling(on: Boolean): BreakerOptions = apply { countThrottling = on }
+
+    /** Sets [retryBudget]. */
+    public fun retryBudget(share: Double): BreakerOptions = apply { retryBudget = share }
 
     /** Sets [clock]. */
     public fun clock(manual: ManualClock?): BreakerOptions = apply { clock = manual }

@@ -145,6 +145,7 @@ fun optionsOf(holder: JsonObject) = BreakerOptions().apply {
             "max_concurrent" -> maxConcurrent = value.given?.int
             "adaptive" -> adaptive = value.given?.boolean
             "count_throttling" -> countThrottling = value.given?.boolean
+            "retry_budget" -> retryBudget = value.given?.double
             "shadow" -> shadow = value.given?.boolean
             else -> fail("unknown option $option")
         }
