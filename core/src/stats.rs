@@ -26,6 +26,11 @@ pub struct Stats {
     pub window_calls: u64,
     /// Failures in the window, now.
     pub window_failures: u64,
+    /// The most calls that may be in flight, now. None without `max_concurrent`, and while `auto`
+    /// sees no need for a limit.
+    pub limit: Option<u32>,
+    /// Calls in flight, now. Zero without `max_concurrent`.
+    pub in_flight: u64,
     /// The time until half-open, while the circuit is open.
     pub retry_after: Option<Duration>,
     /// The time since the circuit left `closed`. Alert on this, since an outage alternates

@@ -12,7 +12,8 @@ use caudao::{ConfigErrorKind, ManualClock, Options, Reason, State};
 
 const SECOND: Duration = Duration::from_secs(1);
 const MILLISECOND: Duration = Duration::from_millis(1);
-const ONE_RETRY: Policy = Policy { timeout: None, retries: 1, retry_delay: Some(Duration::ZERO) };
+const ONE_RETRY: Policy =
+    Policy { timeout: None, retries: 1, retry_delay: Some(Duration::ZERO), deadline: None };
 
 fn finish<C>(engine: &Engine<C>, ticket: Ticket, facts: impl Into<Facts>) -> Step {
     engine.finish(ticket, facts.into(), ONE_RETRY, || None)

@@ -63,11 +63,14 @@ export const FOUND_THROTTLED = 524288
 /** They, or the host, know that the client's own pool was full. */
 export const FOUND_POOL_FULL = 1048576
 
+/** The wrapper's own `deadline` expired before its `timeout`. Give the time that this attempt waited too. */
+export const OUT_OF_TIME = 2097152
+
 /** Once any of these is known, the user's filters are not asked. */
-export const SKIPS_FILTERS = 504
+export const SKIPS_FILTERS = 2097656
 
 /** Once any of these is known, the call needs no lookup and no hint. */
-export const SKIPS_HINT = 55800
+export const SKIPS_HINT = 2152952
 
 /** How many errors to look at among an error's causes, itself included. They can form a ring. */
 export const MOST_CAUSES = 100

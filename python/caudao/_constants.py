@@ -66,11 +66,14 @@ FOUND_THROTTLED: Final = 524288
 # They, or the host, know that the client's own pool was full.
 FOUND_POOL_FULL: Final = 1048576
 
+# The wrapper's own `deadline` expired before its `timeout`. Give the time that this attempt waited too.
+OUT_OF_TIME: Final = 2097152
+
 # Once any of these is known, the user's filters are not asked.
-SKIPS_FILTERS: Final = 504
+SKIPS_FILTERS: Final = 2097656
 
 # Once any of these is known, the call needs no lookup and no hint.
-SKIPS_HINT: Final = 55800
+SKIPS_HINT: Final = 2152952
 
 # How many errors to look at among an error's causes, itself included. They can form a ring.
 MOST_CAUSES: Final = 100

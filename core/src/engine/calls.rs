@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::events::Position;
 use super::{Engine, Inner, Moment};
 use crate::clock::{self, Nanos, Stamp};
-use crate::machine::{Output, Rejection, Report};
+use crate::machine::{Output, Rejection, Report, Retry};
 use crate::state::{RejectReason, State};
 use crate::ticket::Ticket;
 
@@ -89,20 +89,20 @@ impl<C> Engine<C> {
         });
     }
 
-    /// Finishes any call. If it `wants_retry` and may have one, this gives `max_retry_after`.
+    /// Finishes any call. If it may have the `retry`, this gives the wait before that.
     #[inline(always)]
     pub(crate) fn report(
         &self,
         ticket: Ticket,
         report: Report,
-        wants_retry: bool,
+        retry: Option<&Retry>,
         cause: impl FnOnce() -> Option<C>,
     ) -> Option<Nanos> {
-        let (longest_hint, opening) = self.lock_and_report(ticket, report, wants_retry);
+        let (wait, opening) = self.lock_and_report(ticket, report, retry);
         if let Some(position) = opening {
             self.attach_cause(position, cause);
         }
-        longest_hint
+        wait
     }
 
     /// Apart from `report`, so that it is compiled once and not for each closure.
@@ -111,7 +111,7 @@ impl<C> Engine<C> {
         &self,
         ticket: Ticket,
         report: Report,
-        wants_retry: bool,
+        retry: Option<&Retry>,
     ) -> (Option<Nanos>, Option<Position>) {
         let mut inner = self.lock();
         let Inner { machine, clock, .. } = &mut *inner;
@@ -123,14 +123,11 @@ impl<C> Engine<C> {
         let opened =
             machine.outputs[outputs_before..].iter().any(changed) && machine.state() == State::Open;
 
-        let (state, config) = (machine.state(), machine.config());
-        let admits = state.is_closed() || (config.shadow && state != State::ForcedOpen);
-        let longest_hint = Some(config.max_retry_after);
-        let longest_hint = longest_hint.filter(|_| wants_retry && admits && machine.spend_retry());
+        let wait = retry.and_then(|retry| machine.allow_retry(retry));
         // Otherwise a call's end can only widen what the fast path may do, and the next call that
         // it turns away publishes that.
         let narrows = !machine.outputs.is_empty() || machine.is_near_a_verdict();
-        (longest_hint, if narrows { self.announce(&mut inner, opened) } else { None })
+        (wait, if narrows { self.announce(&mut inner, opened) } else { None })
     }
 
     /// If the call `opened` the circuit, this keeps that event back for its cause.

@@ -49,9 +49,12 @@ super::constants! {
     FOUND_THROTTLED: u32 = 1 << 19;
     /// They, or the host, know that the client's own pool was full.
     FOUND_POOL_FULL: u32 = 1 << 20;
+    /// The wrapper's own `deadline` expired before its `timeout`. Give the time that this attempt
+    /// waited too.
+    OUT_OF_TIME: u32 = 1 << 21;
 
     /// Once any of these is known, the user's filters are not asked.
-    SKIPS_FILTERS: u32 = ABANDONED | TIMED_OUT | DEADLINE_PASSED | CANCELLED | INTERRUPTED | REJECTED_INSIDE;
+    SKIPS_FILTERS: u32 = ABANDONED | TIMED_OUT | OUT_OF_TIME | DEADLINE_PASSED | CANCELLED | INTERRUPTED | REJECTED_INSIDE;
     /// Once any of these is known, the call needs no lookup and no hint.
     SKIPS_HINT: u32 = SKIPS_FILTERS | MATCHED_IGNORE_ON | MATCHED_SUCCESS_ON | MISSED_FAILURE_ON | PREDICATE_THREW;
     /// How many errors to look at among an error's causes, itself included. They can form a ring.
@@ -73,7 +76,7 @@ pub struct Facts {
     pub flags: u32,
     /// The server's Retry-After hint, or zero.
     pub hint: Duration,
-    /// How long it had waited, if it was [`CANCELLED`].
+    /// How long it had waited, if it was [`CANCELLED`] or [`OUT_OF_TIME`].
     pub waited: Duration,
     /// How many retries have been made, counting this attempt.
     pub retried: u32,
@@ -133,6 +136,11 @@ impl Facts {
         let failure = Report::Failure { hint: nanos(self.hint) };
         let (report, recovery) = match () {
             () if has(TIMED_OUT) => (failure, Recovery::RetryOrFallback),
+            () if has(OUT_OF_TIME) && self.retried == 0 => (failure, Recovery::Fallback),
+            // A retry may have been left too little time to say anything about the service.
+            () if has(OUT_OF_TIME) => {
+                (Report::Cancelled { waited: nanos(self.waited) }, Recovery::Fallback)
+            }
             () if has(DEADLINE_PASSED) => (failure, Recovery::None),
             () if has(INTERRUPTED) => (Report::Ignore, Recovery::None),
             // A task may be cancelled because its sibling was rejected.

@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use super::facts::{Facts, Recovery};
+use crate::clock::{Nanos, nanos};
 use crate::engine::{Engine, random_share};
+use crate::machine::Retry;
 use crate::options::{ConfigError, ConfigErrorKind, Dialect, Given, Options, Value};
 use crate::ticket::Ticket;
 
 const DEFAULT_RETRY_DELAY: Duration = Duration::from_millis(100);
 /// The delay stops doubling here.
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(30);
-const NAMES: [&str; 3] = ["timeout", "retries", "retry_delay"];
+const NAMES: [&str; 4] = ["timeout", "retries", "retry_delay", "deadline"];
 
 /// The kind of work that a wrapper runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,12 +45,15 @@ pub struct Policy {
     pub retries: u32,
     /// The longest wait before the first retry. None means the default.
     pub retry_delay: Option<Duration>,
+    /// The time that all attempts and waits have together. The host keeps the timer, and gives
+    /// [`Engine::finish`] what is left of it.
+    pub deadline: Option<Duration>,
 }
 
 impl Policy {
     /// Checks a wrapper's options by their names.
     pub fn from_options(options: &Options, shape: Shape) -> Result<Self, ConfigError> {
-        let mut values = [&Value::None; 3];
+        let mut values = [&Value::None; 4];
         for given in options.given() {
             let name = given.among(&NAMES)?;
             values[NAMES.iter().take_while(|&&other| other != name).count()] = given.value;
@@ -56,10 +61,11 @@ impl Policy {
         Self::new(options.dialect(), shape, values)
     }
 
-    /// Checks the values of `timeout`, `retries` and `retry_delay`. It allocates only to refuse.
-    pub fn new(dialect: Dialect, shape: Shape, values: [&Value; 3]) -> Result<Self, ConfigError> {
-        let [timeout, retries, delay] =
-            [0, 1, 2].map(|at| Given { name: NAMES[at], value: values[at], dialect });
+    /// Checks the values of `timeout`, `retries`, `retry_delay` and `deadline`. It allocates only
+    /// to refuse.
+    pub fn new(dialect: Dialect, shape: Shape, values: [&Value; 4]) -> Result<Self, ConfigError> {
+        let [timeout, retries, delay, deadline] =
+            [0, 1, 2, 3].map(|at| Given { name: NAMES[at], value: values[at], dialect });
         let retries = retries.optional(|given| given.count(0, u32::MAX))?;
         Ok(Self {
             timeout: timeout
@@ -67,6 +73,9 @@ impl Policy {
                 .map(Duration::from_nanos),
             retries: retries.filter(|_| shape != Shape::Stream).unwrap_or(0),
             retry_delay: delay.optional(Given::span_or_zero)?.map(Duration::from_nanos),
+            deadline: deadline
+                .optional(|given| check_deadline(given, shape))?
+                .map(Duration::from_nanos),
         })
     }
 
@@ -93,6 +102,14 @@ fn check_timeout(given: &Given<'_>, shape: Shape) -> Result<u64, ConfigError> {
     Err(ConfigError::new(ConfigErrorKind::Type, message))
 }
 
+/// A function that cannot be stopped can still be spared the waits and retries.
+fn check_deadline(given: &Given<'_>, shape: Shape) -> Result<u64, ConfigError> {
+    match shape {
+        Shape::Stream => Err(given.refuse(ConfigErrorKind::Type, "cannot be given for a stream")),
+        _ => given.span(),
+    }
+}
+
 impl<C> Engine<C> {
     /// Finishes a call, however it ended. `cause` is called only if this opened the circuit, on
     /// this thread and with no lock held. What it gives comes back on the event.
@@ -107,12 +124,14 @@ impl<C> Engine<C> {
         let (report, recovery) = facts.rank(ticket.has(Ticket::ANSWERED));
         let ticket = if facts.retried > 0 { ticket.with(Ticket::RETRY) } else { ticket };
         let wants_retry = recovery == Recovery::RetryOrFallback && facts.retried < policy.retries;
-        match (recovery, self.report(ticket, report, wants_retry, cause)) {
+        let retry = wants_retry.then(|| Retry {
+            delay: nanos(policy.delay(facts.retried)),
+            hint: nanos(facts.hint),
+            time_left: policy.deadline.map_or(Nanos::MAX, nanos),
+        });
+        match (recovery, self.report(ticket, report, retry.as_ref(), cause)) {
             (Recovery::None, _) => Step::Deliver,
-            (_, Some(longest_hint)) => {
-                let hint = facts.hint.min(Duration::from_nanos(longest_hint));
-                Step::Retry(policy.delay(facts.retried).max(hint))
-            }
+            (_, Some(wait)) => Step::Retry(Duration::from_nanos(wait)),
             _ => Step::FallBack,
         }
     }

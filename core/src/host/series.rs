@@ -10,7 +10,7 @@ use crate::stats::Stats;
 pub enum MetricKind {
     /// A counter. Its values add.
     Counter,
-    /// A gauge that counts breakers. Its values add.
+    /// A gauge that counts breakers or calls. Its values add.
     Census,
     /// A gauge in seconds. The largest value stands for all.
     Seconds,
@@ -44,7 +44,7 @@ macro_rules! spellings {
 }
 
 /// Every metric. A [`Reading`] has their series in this order.
-pub const METRICS: [Metric; 5] = [
+pub const METRICS: [Metric; 7] = [
     Metric {
         name: "caudao_state",
         help: "Breakers of this name that are in this state.",
@@ -80,10 +80,24 @@ pub const METRICS: [Metric; 5] = [
         label: None,
         label_values: &[""],
     },
+    Metric {
+        name: "caudao_in_flight",
+        help: "Calls that hold a slot of max_concurrent.",
+        kind: MetricKind::Census,
+        label: None,
+        label_values: &[""],
+    },
+    Metric {
+        name: "caudao_concurrency_limit",
+        help: "The most calls that may be in flight, or 0 while there is no limit.",
+        kind: MetricKind::Census,
+        label: None,
+        label_values: &[""],
+    },
 ];
 
 /// How many series a breaker has.
-pub const SERIES: usize = State::ALL.len() + 3 + RejectReason::ALL.len() + 2;
+pub const SERIES: usize = State::ALL.len() + 3 + RejectReason::ALL.len() + 4;
 
 /// Each series' metric and the value of its second label.
 pub fn series() -> impl Iterator<Item = (&'static Metric, &'static str)> {
@@ -100,7 +114,12 @@ pub fn reading(stats: &Stats) -> Reading {
         .chain([stats.successes, stats.failures, stats.ignored])
         .chain(stats.rejections)
         .chain([stats.opened]);
-    let mut values = counts.map(|count| count as f64).chain([stats.unhealthy_for.as_secs_f64()]);
+    let gauges = [
+        stats.unhealthy_for.as_secs_f64(),
+        stats.in_flight as f64,
+        stats.limit.map_or(0.0, f64::from),
+    ];
+    let mut values = counts.map(|count| count as f64).chain(gauges);
     std::array::from_fn(|_| values.next().unwrap_or_default())
 }
 

@@ -16,7 +16,8 @@ pub enum Command {
     ForceClosed,
     /// Close with no history and no ramp.
     Reset,
-    /// If open, become half-open now. For a binding whose own timer defines the period.
+    /// If open, become half-open now. For a failover that has nowhere else to go, and for a
+    /// binding whose own timer defines the period.
     EndOpenPeriod,
     /// If closed, open as `failure_rate` does, which in a fleet is a vote and not an order. For a
     /// binding that keeps a window of its own.
@@ -48,11 +49,16 @@ impl Machine {
                 self.adaptive = self.config.is_adaptive().then(Adaptive::default);
                 self.enter(Phase::Closed { ramp: None }, Reason::Manual, now);
             }
-            Command::EndOpenPeriod if self.state() == State::Open => self.begin_trial(now),
+            Command::EndOpenPeriod => {
+                self.share.iter_mut().for_each(|share| share.skip_turn());
+                if self.state() == State::Open {
+                    self.begin_trial(now);
+                }
+            }
             Command::TripByRate if self.state() == State::Closed => {
                 self.open(Reason::FailureRate, now, 0, world);
             }
-            Command::EndOpenPeriod | Command::TripByRate => {}
+            Command::TripByRate => {}
         }
     }
 

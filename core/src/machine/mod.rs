@@ -11,7 +11,7 @@ mod deadlines;
 mod protection;
 mod ramp;
 mod report;
-mod retry_budget;
+mod retries;
 mod share;
 mod time;
 mod transitions;
@@ -33,7 +33,8 @@ pub(crate) use control::Snapshot;
 use deadlines::Deadlines;
 use ramp::Ramp;
 pub(crate) use report::Report;
-use retry_budget::RetryBudget;
+pub(crate) use retries::Retry;
+use retries::RetryBudget;
 use share::Share;
 #[cfg(feature = "redis")]
 pub(crate) use share::{
@@ -278,9 +279,15 @@ impl Machine {
             streak: self.generation.streak,
             window_calls: window.calls,
             window_failures: window.failures,
+            limit: self.limit(),
+            in_flight: self.slots.len() as u64,
             retry_after: self.time_left(world).map(Duration::from_nanos),
             unhealthy_for: Duration::from_nanos(unhealthy_for),
         }
+    }
+
+    fn limit(&self) -> Option<u32> {
+        self.config.max_concurrent.filter(|_| !self.config.finds_limit)
     }
 
     fn time_left(&self, world: &impl World) -> Option<Nanos> {

@@ -73,7 +73,9 @@ pub(crate) struct Config {
     pub probes: Option<u32>,
     pub probe_timeout: Option<Span>,
     pub ramp_up: Option<Span>,
+    /// It is the most that there can be if the limit is `auto`.
     pub max_concurrent: Option<u32>,
+    pub finds_limit: bool,
     pub shadow: bool,
 }
 
@@ -98,6 +100,7 @@ impl Config {
         probe_timeout: None,
         ramp_up: None,
         max_concurrent: None,
+        finds_limit: false,
         shadow: false,
     };
 
@@ -223,7 +226,17 @@ impl Config {
             "probes" => self.probes = count(MAX_PROBES)?,
             "probe_timeout" => self.probe_timeout = span()?,
             "ramp_up" => self.ramp_up = span()?,
-            "max_concurrent" => self.max_concurrent = count(u32::MAX)?,
+            "max_concurrent" => {
+                self.finds_limit = *given.value == Value::Auto;
+                self.max_concurrent = match given.value {
+                    Value::Auto => Some(u32::MAX),
+                    Value::Other(_) => {
+                        let rule = "must be a whole number, or \"auto\"";
+                        return Err(given.refuse(ConfigErrorKind::Type, rule));
+                    }
+                    _ => count(u32::MAX)?,
+                }
+            }
             "adaptive" => self.adaptive = given.optional(Given::flag)?,
             _shadow => self.shadow = given.optional(Given::flag)?.unwrap_or(default.shadow),
         }

@@ -33,6 +33,7 @@ impl From<Raw> for Value {
             Raw::Other(Any::Null) => Self::None,
             Raw::Other(Any::Bool(flag)) => Self::Bool(flag),
             Raw::Other(Any::String(text)) if text.trim().eq_ignore_ascii_case("off") => Self::None,
+            Raw::Other(Any::String(text)) if text.trim().eq_ignore_ascii_case("auto") => Self::Auto,
             Raw::Other(Any::String(text)) => humantime::parse_duration(&text)
                 .map_or_else(|_| Self::Other(format!("{text:?}")), Self::Duration),
             Raw::Other(other) => Self::Other(other.to_string()),

@@ -64,6 +64,8 @@ pub enum Value {
     Float(f64),
     /// A value of the language's duration type. Give a negative one as a `Float`.
     Duration(Duration),
+    /// The word `auto`, or the language's way to say that.
+    Auto,
     /// A value of any other type, as the language would print it.
     Other(String),
 }
@@ -76,6 +78,7 @@ impl fmt::Display for Value {
             Self::Int(value) => write!(f, "{value}"),
             Self::Float(value) => write!(f, "{value:?}"),
             Self::Duration(value) => write!(f, "{value:?}"),
+            Self::Auto => f.write_str("\"auto\""),
             Self::Other(text) => write!(f, "{text:.SHOWN_CHARS$}"),
         }
     }

@@ -137,6 +137,11 @@ impl Share {
         self.turn.barred_until.is_none_or(|until| now() as Moment >= until)
     }
 
+    /// It may probe at once, whoever else is.
+    pub fn skip_turn(&mut self) {
+        (self.turn.comes_at, self.turn.barred_until) = (Some(Moment::MIN), None);
+    }
+
     pub fn wants_timed_call(&self) -> bool {
         self.wants_timed_call
     }

@@ -64,11 +64,14 @@ let FOUND_THROTTLED: UInt32 = 524288
 /// They, or the host, know that the client's own pool was full.
 let FOUND_POOL_FULL: UInt32 = 1048576
 
+/// The wrapper's own `deadline` expired before its `timeout`. Give the time that this attempt waited too.
+let OUT_OF_TIME: UInt32 = 2097152
+
 /// Once any of these is known, the user's filters are not asked.
-let SKIPS_FILTERS: UInt32 = 504
+let SKIPS_FILTERS: UInt32 = 2097656
 
 /// Once any of these is known, the call needs no lookup and no hint.
-let SKIPS_HINT: UInt32 = 55800
+let SKIPS_HINT: UInt32 = 2152952
 
 /// How many errors to look at among an error's causes, itself included. They can form a ring.
 let MOST_CAUSES: UInt32 = 100

@@ -66,11 +66,14 @@ internal const val FOUND_THROTTLED: Int = 524288
 /** They, or the host, know that the client's own pool was full. */
 internal const val FOUND_POOL_FULL: Int = 1048576
 
+/** The wrapper's own `deadline` expired before its `timeout`. Give the time that this attempt waited too. */
+internal const val OUT_OF_TIME: Int = 2097152
+
 /** Once any of these is known, the user's filters are not asked. */
-internal const val SKIPS_FILTERS: Int = 504
+internal const val SKIPS_FILTERS: Int = 2097656
 
 /** Once any of these is known, the call needs no lookup and no hint. */
-internal const val SKIPS_HINT: Int = 55800
+internal const val SKIPS_HINT: Int = 2152952
 
 /** How many errors to look at among an error's causes, itself included. They can form a ring. */
 internal const val MOST_CAUSES: Int = 100

@@ -1,6 +1,8 @@
-//! Keeping retries to a share of the calls, so that they cannot multiply a struggling service's load.
+//! Whether a call may try again. A budget keeps retries from multiplying a struggling service's load.
 
 use super::{Machine, Totals};
+use crate::clock::Nanos;
+use crate::state::State;
 
 /// The budget counts in millionths of a retry.
 const WHOLE: u32 = 1_000_000;
@@ -15,9 +17,25 @@ pub(super) struct RetryBudget {
     attempts: u32,
 }
 
+/// A retry that a wrapper would like to make.
+pub(crate) struct Retry {
+    pub delay: Nanos,
+    /// The server's Retry-After, or zero.
+    pub hint: Nanos,
+    pub time_left: Nanos,
+}
+
 impl Machine {
+    /// The wait before the retry, if there is to be one.
+    pub fn allow_retry(&mut self, retry: &Retry) -> Option<Nanos> {
+        let state = self.state();
+        let admits = state.is_closed() || (self.config.shadow && state != State::ForcedOpen);
+        let wait = retry.delay.max(retry.hint.min(self.config.max_retry_after));
+        (admits && wait < retry.time_left && self.spend_retry()).then_some(wait)
+    }
+
     /// Takes one retry from the budget, and says whether it had one.
-    pub fn spend_retry(&mut self) -> bool {
+    fn spend_retry(&mut self) -> bool {
         let Some(share) = self.config.retry_budget else { return true };
         let share = (f64::from(share) * f64::from(WHOLE)).round() as u32;
         let Totals { successes, failures, ignored, .. } = self.totals;
