@@ -117,7 +117,16 @@ impl Machine {
         match &mut self.phase {
             Phase::Closed { ramp } => {
                 // The bulkhead goes first, so that a call it refuses uses up no ramp credit.
-                if config.max_concurrent.is_some_and(|most| self.slots.len() >= most as usize) {
+                let has_room = match config.finds_limit {
+                    true => self
+                        .limiter
+                        .get_or_insert_default()
+                        .admits(self.slots.len(), || world.now()),
+                    false => {
+                        config.max_concurrent.is_none_or(|most| self.slots.len() < most as usize)
+                    }
+                };
+                if !has_room {
                     return Err(RejectReason::Full);
                 }
                 if let (Some(ramp), Some(length)) = (ramp, config.ramp_up)
@@ -144,7 +153,7 @@ impl Machine {
         let serial = if flags == 0 { self.generation.serial } else { self.next_serial() };
         let ticket = Ticket::new(serial, flags);
         if ticket.has(Ticket::SLOT) {
-            self.slots.insert(serial);
+            self.slots.insert(serial, if self.config.finds_limit { world.now() } else { 0 });
         }
         match &mut self.phase {
             Phase::HalfOpen(trial) => {

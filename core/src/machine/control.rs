@@ -45,7 +45,7 @@ impl Machine {
             Command::Reset => {
                 // A call that will never end must not keep its slot.
                 self.slots.clear();
-                self.retry_budget = Default::default();
+                (self.retry_budget, self.limiter) = Default::default();
                 self.adaptive = self.config.is_adaptive().then(Adaptive::default);
                 self.enter(Phase::Closed { ramp: None }, Reason::Manual, now);
             }
@@ -67,6 +67,10 @@ impl Machine {
             self.generation.window = Window::new(config.window());
         }
         self.adaptive = config.is_adaptive().then(|| self.adaptive.take().unwrap_or_default());
+        if config.finds_limit != self.config.finds_limit {
+            self.limiter = None;
+            self.slots.values_mut().for_each(|start| *start = world.now());
+        }
         self.config = config;
         if self.state() == State::HalfOpen {
             self.close_if_probes_passed(world.now());

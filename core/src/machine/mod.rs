@@ -8,6 +8,7 @@ mod adaptive;
 mod admit;
 mod control;
 mod deadlines;
+mod limiter;
 mod protection;
 mod ramp;
 mod report;
@@ -17,7 +18,7 @@ mod time;
 mod transitions;
 mod window;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::clock::Nanos;
@@ -31,6 +32,7 @@ pub use admit::Rejection;
 pub use control::Command;
 pub(crate) use control::Snapshot;
 use deadlines::Deadlines;
+use limiter::Limiter;
 use ramp::Ramp;
 pub(crate) use report::Report;
 pub(crate) use retries::Retry;
@@ -184,7 +186,10 @@ pub(crate) struct Machine {
     /// Kept only after [`track_failures`](Self::track_failures).
     protected_until: Option<Nanos>,
     /// The calls that hold a slot of `max_concurrent`. By serial, so that none is freed twice.
-    slots: BTreeSet<Serial>,
+    /// With `auto`, each has the moment that it began.
+    slots: BTreeMap<Serial, Nanos>,
+    /// Made at the first call with `auto`.
+    limiter: Option<Box<Limiter>>,
     retry_budget: RetryBudget,
     warned_guarded_twice: bool,
     totals: Totals,
@@ -203,7 +208,8 @@ impl Machine {
             share: None,
             unhealthy_since: None,
             protected_until: None,
-            slots: BTreeSet::new(),
+            slots: BTreeMap::new(),
+            limiter: None,
             retry_budget: RetryBudget::default(),
             warned_guarded_twice: false,
             totals: Totals::default(),
@@ -287,7 +293,10 @@ impl Machine {
     }
 
     fn limit(&self) -> Option<u32> {
-        self.config.max_concurrent.filter(|_| !self.config.finds_limit)
+        match self.config.finds_limit {
+            true => self.limiter.as_ref()?.limit(),
+            false => self.config.max_concurrent,
+        }
     }
 
     fn time_left(&self, world: &impl World) -> Option<Nanos> {

@@ -1,6 +1,7 @@
 //! Judging the result of a call.
 
 use super::adaptive::SampleEnd;
+use super::limiter::End;
 use super::{Machine, Output, Phase, World};
 use crate::clock::{Nanos, SECOND};
 use crate::state::{Reason, State};
@@ -39,6 +40,7 @@ impl Machine {
         if ticket.has(Ticket::UNRECORDED) {
             return;
         }
+        let is_throttled = matches!(report, Report::Throttled { .. });
         let report = match report {
             Report::Cancelled { waited } if !self.cancellation_counts(waited) => Report::Ignore,
             Report::Throttled { hint } if self.config.count_throttling => Report::Failure { hint },
@@ -60,7 +62,7 @@ impl Machine {
             self.share_end(ticket, report, world);
         }
         if ticket.has(Ticket::SLOT) {
-            self.slots.remove(&serial);
+            self.free_slot(ticket, report, is_throttled, world);
         }
         if ticket.has(Ticket::SAMPLED) || serial < self.generation.serial {
             let end = match report {
@@ -111,6 +113,25 @@ impl Machine {
         if let (true, Some(rule)) = (serial < self.generation.serial, &mut self.adaptive) {
             rule.note_cause(ticket.has(Ticket::ANSWERED));
         }
+    }
+
+    #[inline(never)]
+    fn free_slot(
+        &mut self,
+        ticket: Ticket,
+        report: Report,
+        is_throttled: bool,
+        world: &impl World,
+    ) {
+        let (in_flight, start) = (self.slots.len(), self.slots.remove(&ticket.serial()));
+        let (Some(limiter), Some(start)) = (&mut self.limiter, start) else { return };
+        let end = match report {
+            _ if is_throttled => End::Throttled,
+            Report::Success => End::Success,
+            Report::Failure { .. } | Report::Cancelled { .. } => End::Failure,
+            _ => return,
+        };
+        limiter.record(end, start, world.now(), in_flight);
     }
 
     fn is_behind_hung_calls(&self, ticket: Ticket, world: &impl World) -> bool {

@@ -30,8 +30,7 @@ const SQLSTATES: Table = &[
             "20", "21", "22", "23", "44", // data and constraints
             "24", "25", "26", "2B", "2D", "34", "3B", // cursors and transactions
             "28", "3D", "3F", "42", // access, names and syntax
-            "40", "55006", "55P02", "55P03", "55P04",
-            "72", // a conflict with another transaction
+            "40", "55006", "55P02", "55P03", "55P04", // a conflict with another transaction
             "27", "2F", "38", "39", "45", "P0", // raised by a trigger or a procedure
             "54", // the statement is past a limit
         ],

@@ -107,7 +107,9 @@ impl Machine {
         let is_failing = self.own_failing(now).is_some();
         let is_heeded = match &self.phase {
             Phase::Closed { .. } => {
-                opening.votes >= share.quorum
+                // Members that open at the same moment have yet to count each other.
+                let failing = share.others.pool(None, share.latest_success());
+                opening.votes.max(failing.map_or(0, |pool| pool.processes)) >= share.quorum
                     && (is_failing || share.believes(&other.evidence, now))
             }
             // Its own probe is about to say more.

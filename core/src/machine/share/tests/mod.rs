@@ -349,6 +349,19 @@ fn a_quorum_counts_the_processes_that_are_failing() {
 }
 
 #[test]
+fn a_quorum_is_reached_even_if_its_members_never_hear_of_each_other() {
+    let mut fleet = Fleet::new(0);
+    fleet.add(3, 0.0, &classic(), 2);
+    for index in 0..2 {
+        fleet.operate(index, |machine, clock| machine.command(Command::TripByRate, clock));
+    }
+    fleet.run(0.0005);
+    (0..2).for_each(|index| fleet.operate(index, |machine, _| machine.leave_fleet()));
+    fleet.run(0.1);
+    assert_eq!(fleet.state(2), Open);
+}
+
+#[test]
 fn a_rule_that_a_binding_keeps_is_a_verdict_and_a_shadow_has_none() {
     let mut fleet = Fleet::of(0, 2, 0.0);
     fleet.add(1, 0.0, &Options::new().shadow(true), 1);
