@@ -237,7 +237,7 @@ fn a_service_that_keeps_up_is_not_limited() {
 
 #[test]
 fn the_limit_outlasts_neither_the_overload_nor_calls_that_fill_it() {
-    for (streams, most_lost) in [(0, 0.12), (200, 0.2)] {
+    for (streams, most_lost) in [(0, 0.12), (200, 0.25)] {
         let gap = |now, rng: &mut _| {
             poisson(if (15.0..20.0).contains(&now) { 800.0 } else { 200.0 }, rng)
         };

@@ -38,6 +38,8 @@ private val ROWS = listOf(
     Row("10000-breakers", target = 2),
     Row("slow-call", target = 1, hasFloor = true),
     Row("bulkhead", target = 1),
+    // The peer here is Netflix's limiter.
+    Row("auto", target = 2),
     Row("rejection", target = 1),
     Row("rejection", target = 1, threads = 2),
     Row("10000-rejections", target = 1),
@@ -65,6 +67,7 @@ fun main(paths: Array<String>) {
     }
     if (paths.isEmpty() || "start-up" in paths) reportStartUp()
     if (paths.isEmpty() || "scrape" in paths) reportScrape()
+    if (paths.isEmpty() || "overload" in paths) reportOverload()
 }
 
 private fun nanos(row: Row, library: String): Double {

@@ -4,6 +4,7 @@ import caudao.Breaker
 import caudao.BreakerOptions
 import caudao.Registry
 import caudao.guardedBy
+import com.netflix.concurrency.limits.limiter.SimpleLimiter
 import com.sun.jna.internal.Cleaner
 import io.github.resilience4j.bulkhead.Bulkhead
 import io.github.resilience4j.circuitbreaker.CircuitBreaker
@@ -154,6 +155,7 @@ private fun caudao(path: String): Subject = when (path) {
     "time-window" -> plain(ours { failureRate = 0.5 })
     "slow-call" -> plain(ours { slowCall = 5.seconds })
     "bulkhead" -> plain(ours { maxConcurrent = 25 })
+    "auto" -> plain(ours { maxConcurrent = BreakerOptions.AUTO })
     "timeout" -> ours().let { suspending { it.call(timeout = 1.seconds) { work() } } }
     "permit" -> ours().let { breaker ->
         Subject { breaker.acquire().run { work().also { success() } } }
@@ -184,6 +186,9 @@ private fun resilience4j(path: String): Subject = when (path) {
     "count-window" -> plain(rate(100, SlidingWindowType.COUNT_BASED))
     "time-window" -> plain(rate(10, SlidingWindowType.TIME_BASED))
     "slow-call" -> plain(theirs { slowCallDurationThreshold(5.seconds.toJavaDuration()) })
+    "auto" -> SimpleLimiter.newBuilder().build<Unit>().let { limiter ->
+        Subject { limiter.acquire(Unit).get().run { work().also { onSuccess() } } }
+    }
     "bulkhead" -> {
         val (breaker, bulkhead) = theirs() to Bulkhead.ofDefaults("bench")
         Subject { breaker.executeSupplier { bulkhead.executeSupplier(::work) } }
