@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from ._native import ManualClock
 
@@ -33,7 +33,7 @@ class Options(TypedDict, total=False):
     probes: int | None
     probe_timeout: Duration | None
     ramp_up: Duration | None
-    max_concurrent: int | None
+    max_concurrent: int | Literal["auto"] | None
     count_throttling: bool | None
     retry_budget: float | None
     shadow: bool | None

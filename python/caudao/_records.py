@@ -46,3 +46,7 @@ class Stats(NamedTuple):
     """The time until half-open, while the circuit is open."""
     unhealthy_for: float
     """The time since the circuit left closed. An outage alternates between open and half-open."""
+    limit: int | None
+    """The most calls that may be in flight, now. None while there is no limit."""
+    in_flight: int
+    """The calls that hold a slot of `max_concurrent`."""

@@ -29,7 +29,7 @@ def wrap(
     if isinstance(function, staticmethod | classmethod):
         return type(function)(wrap(breaker, function.__func__, fallback, **options))
     kind = kind_of(function)
-    policy = timeout, retries, _ = check_policy(kind, options)
+    policy = timeout, retries, _, _ = check_policy(kind, options)
     if fallback is not None:
         _check_fallback(fallback, kind)
 

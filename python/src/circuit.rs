@@ -173,6 +173,10 @@ impl Circuit {
         }
     }
 
+    fn _end_open_period(slf: &Bound<'_, Self>) -> PyResult<()> {
+        Self::command(slf, Command::EndOpenPeriod)
+    }
+
     fn _has_events(&self) -> PyResult<bool> {
         Ok(self.parts()?.engine.has_events())
     }
@@ -202,6 +206,8 @@ impl Circuit {
         fields.set_item("streak", stats.streak)?;
         fields.set_item("window_calls", stats.window_calls)?;
         fields.set_item("window_failures", stats.window_failures)?;
+        fields.set_item("limit", stats.limit)?;
+        fields.set_item("in_flight", stats.in_flight)?;
         fields.set_item("retry_after", stats.retry_after.map(|wait| wait.as_secs_f64()))?;
         fields.set_item("unhealthy_for", stats.unhealthy_for.as_secs_f64())?;
         Ok(fields)

@@ -6,7 +6,7 @@ use caudao::host::{Dialect, Policy, Value};
 use caudao::{ConfigError, ConfigErrorKind, Options};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDelta, PyDict, PyInt};
+use pyo3::types::{PyBool, PyDelta, PyDict, PyInt, PyString};
 
 use crate::{ManualClock, upcall};
 
@@ -27,6 +27,8 @@ pub fn value(given: &Bound<'_, PyAny>) -> PyResult<Value> {
             Ok(duration) => Value::Duration(duration),
             Err(_negative) => Value::Float(given.call_method0("total_seconds")?.extract()?),
         }
+    } else if given.cast::<PyString>().is_ok_and(|word| word == "auto") {
+        Value::Auto
     } else {
         // The value may be huge, and is only there to be quoted in an error.
         let repr = given.py().import("reprlib")?.getattr("repr")?.unbind();
@@ -43,11 +45,12 @@ pub fn seconds(seconds: f64) -> Duration {
     Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
 }
 
-/// A checked policy as Python keeps it: `timeout`, `retries` and `retry_delay`.
-pub type PolicyFields = (Option<f64>, u32, Option<f64>);
+/// A checked policy as Python keeps it: `timeout`, `retries`, `retry_delay` and `deadline`.
+pub type PolicyFields = (Option<f64>, u32, Option<f64>, Option<f64>);
 
-pub fn policy((timeout, retries, delay): PolicyFields) -> Policy {
-    Policy { timeout: timeout.map(seconds), retries, retry_delay: delay.map(seconds) }
+pub fn policy((timeout, retries, delay, deadline): PolicyFields) -> Policy {
+    let [timeout, retry_delay, deadline] = [timeout, delay, deadline].map(|it| it.map(seconds));
+    Policy { timeout, retries, retry_delay, deadline }
 }
 
 pub fn options(given: &Bound<'_, PyDict>) -> PyResult<Options> {

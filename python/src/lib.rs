@@ -85,9 +85,10 @@ fn check_policy(kind: &str, options: &Bound<'_, PyDict>) -> PyResult<convert::Po
         "coroutine" => Shape::Cancellable,
         _ => Shape::Stream,
     };
-    let Policy { timeout, retries, retry_delay } =
+    let Policy { timeout, retries, retry_delay, deadline } =
         Policy::from_options(&convert::options(options)?, shape).map_err(convert::config_error)?;
-    Ok((timeout.map(|it| it.as_secs_f64()), retries, retry_delay.map(|it| it.as_secs_f64())))
+    let seconds = |span: Option<Duration>| span.map(|it| it.as_secs_f64());
+    Ok((seconds(timeout), retries, seconds(retry_delay), seconds(deadline)))
 }
 
 #[pyfunction]

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use caudao::host::facts::{ABANDONED, CANCELLED, REPORTED_FAILURE, REPORTED_IGNORED};
+use caudao::host::facts::{ABANDONED, CANCELLED, OUT_OF_TIME, REPORTED_FAILURE, REPORTED_IGNORED};
 use caudao::host::{Facts, Policy, Stamp, Step, Ticket, encoding};
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
@@ -157,7 +157,7 @@ impl Permit {
     ) -> PyResult<i64> {
         let permit = slf.get();
         let mut facts = Facts { hint: convert::seconds(hint), retried, ..flags.into() };
-        if flags & CANCELLED != 0 {
+        if flags & (CANCELLED | OUT_OF_TIME) != 0 {
             facts.waited = permit.circuit.get().parts()?.engine.since(permit.since);
         }
         let step = permit.finish(
