@@ -31,7 +31,7 @@
 //! | --- | --- |
 //! | `tracing` (default) | a warning when a circuit leaves `closed`, and a line when it recovers |
 //! | `saved-state` (default) | `Breaker::export_state` and `Breaker::restore_state` |
-//! | `tokio` | timeouts and retries (`Breaker::attempts`) and a stream of states (`Breaker::states`) |
+//! | `tokio` | timeouts, deadlines and retries (`Breaker::attempts`) and a stream of states (`Breaker::states`) |
 //! | `tower` | a layer that guards HTTP clients, in the module `tower` |
 //! | `reqwest` | reqwest's errors are judged by their status, so that a 404 is no failure |
 //! | `tonic` | a `tonic::Status` is judged by its code, so that `NOT_FOUND` is no failure |
@@ -76,11 +76,12 @@ mod api;
 pub mod cli;
 
 pub use api::breaker::Breaker;
-pub use api::builder::Builder;
+pub use api::builder::{Builder, Limit};
 pub use api::call_error::{CallError, is_failure, is_rejection};
 pub use api::causes::register;
 pub use api::coded::{Code, Coded, by_status};
 pub use api::error::{Error, Rejected, TimedOut};
+pub use api::failover::FailoverError;
 pub use api::listeners::{Event, Subscription};
 #[cfg(feature = "metrics")]
 pub use api::metrics;

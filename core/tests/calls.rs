@@ -217,3 +217,32 @@ fn a_future_that_is_dropped_at_once_or_by_a_panic_is_ignored() {
     });
     assert!(unwound.is_err() && manual.stats().ignored == 1);
 }
+
+#[test]
+fn max_concurrent_is_a_number_auto_or_none() {
+    use caudao::{Limit, Options};
+
+    let breaker = Breaker::builder("service").max_concurrent(8).build().unwrap();
+    let seen_by_a_call = || {
+        let stats = breaker.call(|| Ok::<_, ()>(breaker.stats())).unwrap();
+        (stats.limit, stats.in_flight)
+    };
+    assert_eq!(seen_by_a_call(), (Some(8), 1));
+    breaker.reconfigure(&Options::new().max_concurrent(Limit::Auto)).unwrap();
+    assert_eq!((seen_by_a_call(), breaker.stats().in_flight), ((None, 1), 0));
+    breaker.reconfigure(&Options::new().max_concurrent(None)).unwrap();
+    assert_eq!(seen_by_a_call(), (None, 0));
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn a_file_may_say_auto_and_no_other_word() {
+    let build = |word: &str| {
+        let options = toml::from_str(&format!("max_concurrent = {word:?}")).unwrap();
+        Breaker::builder("service").options(options).build()
+    };
+    let breaker = build("auto").unwrap();
+    assert_eq!(breaker.call(|| Ok::<_, ()>(breaker.stats().in_flight)), Ok(1));
+    let message = build("automatic").unwrap_err().to_string();
+    assert!(message.starts_with("max_concurrent") && message.contains("automatic"), "{message}");
+}

@@ -92,6 +92,57 @@ async fn a_retry_waits_for_the_hint_up_to_its_cap_and_excused_errors_are_final()
     assert_eq!(waits(5, Outcome::Ignore).await, []);
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_deadline_cuts_the_last_attempt_short_and_each_call_has_its_own() {
+    let (breaker, _) = breaker(100);
+    let attempts = breaker.attempts().retries(9).retry_delay(Duration::ZERO).unwrap();
+    let attempts = attempts.deadline(5 * SECOND).unwrap().timeout(2 * SECOND).unwrap();
+    for calls in 1..=2 {
+        let began = Instant::now();
+        let result = attempts.call(pending::<Result<(), ()>>).await;
+        assert!(matches!(result, Err(Error::TimedOut(error)) if error.after == 5 * SECOND));
+        assert_eq!(began.elapsed(), 5 * SECOND);
+        assert_eq!((breaker.stats().failures, breaker.stats().ignored), (2 * calls, calls));
+    }
+    assert!(attempts.deadline(Duration::ZERO).unwrap_err().to_string().starts_with("deadline"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_that_waited_long_for_the_deadline_is_a_failure() {
+    let (breaker, clock) = breaker(100);
+    let attempts = breaker.attempts().retries(1).deadline(20 * SECOND).unwrap();
+    let call = attempts.call(|| async {
+        if breaker.stats().failures > 0 {
+            sleep(SECOND).await;
+            clock.advance(19 * SECOND);
+            pending::<()>().await;
+        }
+        Err::<(), _>("down")
+    });
+    assert!(matches!(call.await, Err(Error::TimedOut(_))));
+    assert_eq!(breaker.stats().failures, 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_wait_begins_that_would_pass_what_is_left_of_the_deadline() {
+    let (breaker, _) = breaker(100);
+    let attempts = breaker.attempts().retries(9).deadline(5 * SECOND).unwrap();
+    let began = Instant::now();
+    let call =
+        attempts.call_with(|_| Outcome::RetryAfter(2 * SECOND), || ready(Err::<(), _>("real")));
+    assert_eq!(call.await, Err(Error::Inner("real")));
+    assert_eq!((began.elapsed(), breaker.stats().failures), (4 * SECOND, 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_that_ends_after_the_deadline_starts_no_attempt() {
+    let (breaker, _) = breaker(100);
+    let attempts = breaker.attempts().retries(1).deadline(2 * SECOND).unwrap();
+    let call = attempts.call_with(|_| Outcome::RetryAfter(SECOND), || ready(Err::<(), _>("real")));
+    let (result, ()) = tokio::join!(call, tokio::time::advance(3 * SECOND));
+    assert_eq!((result, breaker.stats().failures), (Err(Error::Inner("real")), 1));
+}
+
 #[tokio::test]
 async fn an_outer_timeout_opens_it_on_the_system_clock() {
     let patience = SECOND / 100;

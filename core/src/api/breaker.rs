@@ -172,7 +172,7 @@ impl Breaker {
         self.operate(|engine| engine.restore_state(text))
     }
 
-    fn command(&self, command: Command) {
+    pub(crate) fn command(&self, command: Command) {
         self.operate(|engine| engine.command(command));
     }
 

@@ -53,6 +53,40 @@ impl Options {
     }
 }
 
+/// What [`max_concurrent`](Builder::max_concurrent) takes. A number or `None` converts to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// No limit.
+    Off,
+    /// This many calls.
+    Fixed(u32),
+    /// The breaker finds the limit, and sets none on a service that keeps up.
+    Auto,
+}
+
+impl Limit {
+    fn value(self) -> Value {
+        match self {
+            Self::Off => Value::None,
+            Self::Fixed(calls) => count(calls),
+            Self::Auto => Value::Auto,
+        }
+    }
+}
+
+impl From<u32> for Limit {
+    fn from(calls: u32) -> Self {
+        Self::Fixed(calls)
+    }
+}
+
+impl From<Option<u32>> for Limit {
+    fn from(calls: Option<u32>) -> Self {
+        calls.map_or(Self::Off, Self::Fixed)
+    }
+}
+
 fn count(count: u32) -> Value {
     Value::Int(count.into())
 }
@@ -73,6 +107,13 @@ macro_rules! setters {
                     self
                 }
             )+
+
+            /// The most calls in flight, probes aside: a number, [`Limit::Auto`], or `None`, which
+            /// is the default.
+            pub fn max_concurrent(mut self, limit: impl Into<Limit>) -> Self {
+                self.options_mut().set("max_concurrent", limit.into().value());
+                self
+            }
 
             /// Uses a [`ManualClock`] in place of the system's.
             pub fn clock(mut self, clock: impl Into<Option<ManualClock>>) -> Self {
@@ -124,8 +165,6 @@ setters! {
     /// After probes close the circuit, the admitted share of calls rises from 10% to 100% over
     /// this time. Off by default.
     ramp_up: Duration => Value::Duration,
-    /// The most calls in flight, probes aside. Off by default.
-    max_concurrent: u32 => count,
     /// Decides and reports as usual, but rejects nothing unless forced open.
     shadow: bool => Value::Bool,
     /// Counts throttling, such as an HTTP 429, as a failure. Off by default.

@@ -6,6 +6,7 @@ use std::ops::Deref;
 
 use crate::api::causes;
 use crate::api::error::{Error, Rejected};
+use crate::api::failover::{FailoverError, cause};
 use crate::state::Outcome;
 
 /// An error that a guarded call may return.
@@ -123,7 +124,7 @@ impl CallError for String {
     }
 }
 
-/// For nested breakers. With a standard error inside, [`Error`] is a standard error itself.
+/// For nested breakers. With a standard error inside, each is a standard error itself.
 macro_rules! nested {
     ($($kind:ty),+) => {$(
         impl<E: CallError<$kind>> CallError<$kind> for Error<E> {
@@ -140,6 +141,26 @@ macro_rules! nested {
                     Self::Rejected(_) => Outcome::Ignore,
                     Self::TimedOut(_) => Outcome::Failure,
                     Self::Inner(error) => error.outcome(),
+                }
+            }
+        }
+
+        impl<E: CallError<$kind>> CallError<$kind> for FailoverError<E> {
+            fn rejection(&self) -> Option<&Rejected> {
+                match self {
+                    Self::Exhausted { errors } => cause(errors)?.rejection(),
+                    Self::Inner(error) => error.rejection(),
+                    Self::InvalidKeys(_) => None,
+                }
+            }
+
+            fn outcome(&self) -> Outcome {
+                match self {
+                    Self::Exhausted { errors } => {
+                        cause(errors).map_or(Outcome::Failure, Error::outcome)
+                    }
+                    Self::Inner(error) => error.outcome(),
+                    Self::InvalidKeys(_) => Outcome::Failure,
                 }
             }
         }

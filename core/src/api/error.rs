@@ -14,7 +14,7 @@ use crate::state::RejectReason;
 pub enum Error<E> {
     /// The call did not run.
     Rejected(Rejected),
-    /// The call ran out of time. Only a call that was given a timeout ends so.
+    /// The call ran out of time. Only a call that was given a timeout or a deadline ends so.
     TimedOut(TimedOut),
     /// The call ran, and this is its own error.
     Inner(E),
@@ -120,11 +120,11 @@ impl From<Rejected> for io::Error {
     }
 }
 
-/// An attempt that was cancelled for outlasting its timeout.
+/// An attempt that was cancelled for outlasting its timeout, or the call's deadline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TimedOut {
-    /// The timeout.
+    /// The timeout or the deadline.
     pub after: Duration,
 }
 

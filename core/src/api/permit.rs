@@ -92,6 +92,11 @@ impl<'a> Permit<'a> {
         self.waiting_since.get_or_insert_with(|| self.breaker.engine().stamp());
     }
 
+    #[cfg(feature = "tokio")]
+    pub(crate) fn waited(&self) -> std::time::Duration {
+        self.waiting_since.map(|stamp| self.breaker.engine().since(stamp)).unwrap_or_default()
+    }
+
     #[inline(always)]
     pub(crate) fn finish(
         mut self,

@@ -1,6 +1,7 @@
 //! Replays `tests/calls` on a plain reading of the protocol, and through Rust's own API.
 #![cfg(all(feature = "host", feature = "serde", feature = "tokio"))]
 
+mod failover;
 mod reference;
 
 use std::collections::HashMap;
@@ -123,7 +124,11 @@ impl Run {
     /// Rust has no fallback, since its caller has the error as a value.
     async fn call(&self, step: &Value) {
         let retries = step["retries"].as_u64().unwrap_or(0) as u32;
-        let mut attempts = self.breaker.attempts().retries(retries);
+        let mut attempts =
+            self.breaker.attempts().retries(retries).retry_delay(Duration::ZERO).unwrap();
+        if let Some(seconds) = step["deadline"].as_f64() {
+            attempts = attempts.deadline(Duration::from_secs_f64(seconds)).unwrap();
+        }
         if step["timeout"] == true {
             attempts = attempts.timeout(Duration::from_secs(1)).unwrap();
         }

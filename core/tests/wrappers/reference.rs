@@ -69,7 +69,9 @@ impl Reference {
 
     fn call(&mut self, step: &mut Value) -> String {
         let retries = step["retries"].as_u64().unwrap_or(0) as u32;
-        let policy = Policy { retries, ..Policy::default() };
+        let deadline = step["deadline"].as_f64().map(Duration::from_secs_f64);
+        let policy = Policy { retries, retry_delay: Some(Duration::ZERO), deadline, timeout: None };
+        let expiry = if step["timeout"] == true { TIMED_OUT } else { OUT_OF_TIME };
         let attempts = step["attempts"].as_array_mut().unwrap();
         let (mut gives, mut ran) = ("rejection".to_owned(), 0);
         let mut next = Step::Retry(Duration::ZERO);
@@ -78,7 +80,7 @@ impl Reference {
             self.dispatch();
             let Ok(ticket) = admitted else { break };
             let facts;
-            (gives, facts) = self.attempt(attempts[ran].as_str().unwrap());
+            (gives, facts) = self.attempt(attempts[ran].as_str().unwrap(), expiry);
             next =
                 self.engine.finish(ticket, Facts { retried: ran as u32, ..facts }, policy, || None);
             self.dispatch();
@@ -92,7 +94,7 @@ impl Reference {
         }
     }
 
-    fn attempt(&self, script: &str) -> (String, Facts) {
+    fn attempt(&self, script: &str, expiry: u32) -> (String, Facts) {
         let rejected = THREW | REJECTED_INSIDE;
         match split(script) {
             ("returns", tag) => {
@@ -117,7 +119,7 @@ impl Reference {
                 self.clock.advance(waited);
                 ("cancellation".into(), Facts { waited, ..(THREW | CANCELLED).into() })
             }
-            _ => ("timeout".into(), TIMED_OUT.into()),
+            _ => ("timeout".into(), expiry.into()),
         }
     }
 
