@@ -6,6 +6,7 @@ from ._errors import (
     BulkheadFullError,
     CircuitOpenError,
     FailedResultError,
+    FailoverError,
     RejectedError,
     is_rejection,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "CircuitOpenError",
     "Event",
     "FailedResultError",
+    "FailoverError",
     "Fleet",
     "Permit",
     "Registry",

@@ -63,8 +63,9 @@ class Breaker(Circuit):
         """Guard a function, coroutine function, generator function or method.
 
         `timeout` cancels each attempt of a coroutine. `retries` tries a failed call again, after
-        a random wait of up to `retry_delay` that doubles each time. `fallback(error, *args,
-        **kwargs)` stands in for a call that was rejected or failed.
+        a random wait of up to `retry_delay` that doubles each time. `deadline` bounds all the
+        attempts and waits together, though it cannot stop a blocking attempt.
+        `fallback(error, *args, **kwargs)` stands in for a call that was rejected or failed.
         """
         if function is _NO_FUNCTION:
             return partial(self, **options)

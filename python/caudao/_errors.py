@@ -1,7 +1,7 @@
 """The package's errors. Most are rejections, which mean that a call did not run."""
 
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -66,6 +66,30 @@ class FailedResultError(Exception):
 
     def __str__(self) -> str:
         return f"the call returned a {type(self.result).__name__} that is a failure"
+
+
+class FailoverError(Exception):
+    """No key of a failover answered. Its cause is the last real error, or else a rejection."""
+
+    def __init__(self, errors: Mapping[str, BaseException]) -> None:
+        self.args = (dict(errors),)
+        # So `is_rejection`, and any breaker further out, see a rejection only if all are.
+        causes = [it for it in errors.values() if not is_rejection(it)] or list(errors.values())
+        self.__cause__ = causes[-1] if causes else None
+
+    @property
+    def errors(self) -> dict[str, BaseException]:
+        """Each key's error, in the keys' order."""
+        errors: dict[str, BaseException] = self.args[0]
+        return errors
+
+    def __str__(self) -> str:
+        # An error's message may hold a secret.
+        each = ", ".join(f"{key!r} ({type(it).__name__})" for key, it in self.errors.items())
+        return f"no key answered: {each}"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
 
 
 def new_rejection(name: str, reason: str, retry_after: float | None, breaker_id: int) -> Exception:

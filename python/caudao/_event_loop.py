@@ -10,9 +10,9 @@ _COUNTS_CANCELS = sys.version_info >= (3, 11)
 
 
 class Expired(Exception):
-    """The wrapper's own timeout, as against a `TimeoutError` from the work itself."""
+    """The wrapper's own time limit, as against a `TimeoutError` from the work itself."""
 
-    def __init__(self, seconds: float, cause: BaseException | None) -> None:
+    def __init__(self, seconds: float | None, cause: BaseException | None) -> None:
         self.error = _timeout_error()(f"the call timed out after {seconds:g} s")
         self.error.__cause__ = cause
 
@@ -27,14 +27,26 @@ def is_running() -> bool:
     return bool(_running_trio() or (asyncio and asyncio._get_running_loop()))
 
 
+def now() -> float:
+    """The time by the clock that the running loop's timers go by."""
+    import asyncio  # Slow to import, and of no use to a program without coroutines.
+
+    trio = _running_trio()
+    seconds: float = trio.current_time() if trio else asyncio.get_running_loop().time()
+    return seconds
+
+
 async def sleep(seconds: float) -> None:
     import asyncio  # Slow to import, and of no use to a program without coroutines.
 
     await (_running_trio() or asyncio).sleep(seconds)
 
 
-async def within(seconds: float | None, work: Awaitable[_T]) -> _T:
-    """Await `work`. After `seconds`, cancel it and raise `Expired`, even if it then returns."""
+async def within(seconds: float | None, work: Awaitable[_T], limit: float | None) -> _T:
+    """Await `work`. After `seconds`, cancel it and raise `Expired`, even if it then returns.
+
+    The error names `limit`, of which `seconds` may be only what is left.
+    """
     if seconds is None:
         return await work
     trio = _running_trio()
@@ -44,10 +56,10 @@ async def within(seconds: float | None, work: Awaitable[_T]) -> _T:
             value = await work
     except Exception as error:
         if scope.cancel_called:
-            raise Expired(seconds, error) from None
+            raise Expired(limit, error) from None
         raise
     if scope.cancel_called:
-        raise Expired(seconds, None)
+        raise Expired(limit, None)
     return value
 
 

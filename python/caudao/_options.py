@@ -48,6 +48,7 @@ class Options(TypedDict, total=False):
 
 class WrapperOptions(TypedDict, total=False):
     timeout: Duration | None
+    deadline: Duration | None
     retries: int | None
     retry_delay: Duration | None
     fallback: Callable[..., object] | None

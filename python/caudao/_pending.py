@@ -42,7 +42,7 @@ def finish_when_done(breaker: Breaker, permit: Permit, value: object) -> object:
     return value
 
 
-def continue_with(work: Awaitable[Any], permit: Permit, run: _Run) -> Awaitable[Any]:
+def continue_with(work: Awaitable[Any], permit: Permit | None, run: _Run) -> Awaitable[Any]:
     """An awaitable for `run(work)`. If `work` is a task or a future, so is that."""
     import asyncio  # Slow to import, and of no use to a program without coroutines.
 
@@ -63,7 +63,7 @@ class _Pending(Coroutine[Any, Any, Any]):
 
     __slots__ = ("_permit", "_run", "_running", "_work")
 
-    def __init__(self, work: Any, permit: Permit, run: _Run) -> None:
+    def __init__(self, work: Any, permit: Permit | None, run: _Run) -> None:
         self._work, self._permit = work, permit
         self._run: Any = run
         self._running: Coroutine[Any, Any, Any] | None = None
@@ -97,7 +97,8 @@ class _Pending(Coroutine[Any, Any, Any]):
 
     def _stop(self) -> Coroutine[Any, Any, Any]:
         if self._running is None:
-            self._permit.ignore()
+            if self._permit is not None:
+                self._permit.ignore()
             if isinstance(self._work, Coroutine):
                 self._work.close()
         return self._start()

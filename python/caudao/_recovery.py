@@ -1,4 +1,4 @@
-"""Timeouts, retries and the fallback, in the order fallback(retry(breaker(timeout(call)))).
+"""A wrapper's options, in the order fallback(deadline(retry(breaker(timeout(call))))).
 
 An error's traceback holds these frames, so each deletes its own reference to the error as it ends.
 Otherwise the two would be a cycle, which would keep the call's arguments until a collection.
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from . import _event_loop
 from ._callables import is_awaitable, resolve, wraps_async
 from ._classifier import raised, returned
-from ._constants import DELIVER, FALL_BACK, KIND, RETRY, TIME_SHIFT, TIMED_OUT
+from ._constants import DELIVER, FALL_BACK, KIND, OUT_OF_TIME, RETRY, TIME_SHIFT, TIMED_OUT
 from ._errors import FailedResultError
 from ._lazy import follow, is_lazy
 from ._pending import continue_with, is_future
@@ -40,24 +40,36 @@ class Recovery:
         self._breaker = breaker
         self._function = function
         self._policy = policy
-        self.timeout = policy[0]
+        self._timeout, _, _, self._deadline = policy
+        self.is_timed = self._timeout is not None or self._deadline is not None
         self._fallback = fallback
-        self._gives_awaitables: bool | None = None
+        self.gives_awaitables: bool | None = None
 
-    def resume(self, permit: Permit | None, value: Any, error: Any, args: Any, kwargs: Any) -> Any:
+    def resume(
+        self,
+        permit: Permit | None,
+        value: Any,
+        error: Any,
+        args: Any,
+        kwargs: Any,
+        ends: float | None = None,
+    ) -> Any:
         """Take over from the native wrapper of a plain function, after its first attempt."""
         step, retried = FALL_BACK, 0
         try:
             while permit is not None:
+                policy = self._policy if ends is None else self._leaving(ends - time.monotonic())
                 if error is not None:
-                    step = raised(self._breaker, permit, error, 0, retried, self._policy)
+                    step = raised(self._breaker, permit, error, 0, retried, policy)
                 elif self._is_unfinished(value):
-                    return self._follow(permit, value, args, kwargs, retried)
+                    return self._follow(permit, value, args, kwargs, retried, policy[3])
                 else:
-                    step = returned(self._breaker, permit, value, retried, self._policy)
+                    step = returned(self._breaker, permit, value, retried, policy)
                 if step & KIND != RETRY:
                     break
                 time.sleep((step >> TIME_SHIFT) / 1e9)
+                if ends is not None and time.monotonic() >= ends:  # It overslept.
+                    break
                 if (permit := self._breaker.try_acquire()) is not None:
                     release(value)
                     retried += 1
@@ -76,21 +88,27 @@ class Recovery:
             del error
         return resolve(answer) if self._will_be_awaited() else answer
 
+    def _leaving(self, seconds: float) -> Policy:
+        """The policy, with the time that is left as its deadline."""
+        return (*self._policy[:3], max(seconds, 0))
+
     def _is_unfinished(self, value: object) -> bool:
-        self._gives_awaitables = is_awaitable(value)
-        return self._gives_awaitables or is_lazy(value) or is_future(value)
+        self.gives_awaitables = is_awaitable(value)
+        return self.gives_awaitables or is_lazy(value) or is_future(value)
 
     def _will_be_awaited(self) -> bool:
         """The function gave no result, so its past ones are the best guide."""
-        if self._gives_awaitables is None:
+        if self.gives_awaitables is None:
             # Outside an event loop, such a wrapper may well run the coroutine itself.
             return _event_loop.is_running() and wraps_async(self._function)
-        return self._gives_awaitables
+        return self.gives_awaitables
 
-    def _follow(self, permit: Permit, value: Any, args: Any, kwargs: Any, retried: int) -> Any:
+    def _follow(
+        self, permit: Permit, value: Any, args: Any, kwargs: Any, retried: int, left: float | None
+    ) -> Any:
         """Go on with the work that a plain function returned unfinished."""
         if is_awaitable(value):
-            run = partial(self.resume_async, permit, args, kwargs, retried)
+            run = partial(self.resume_async, permit, args, kwargs, retried, left=left)
             return continue_with(value, permit, run)
         if is_lazy(value):
             return self._follow_stream(permit, value, args, kwargs)
@@ -114,31 +132,42 @@ class Recovery:
         work: Awaitable[Any] | None = None,
         error: Any = None,
         value: Any = _NO_VALUE,
+        left: float | None = None,
     ) -> Any:
         """Go on from an attempt that has yet to start, has `work` to await, or has ended."""
-        step = FALL_BACK
+        step, now, ends = FALL_BACK, _event_loop.now, None
+        if self._deadline is not None:
+            ends = now() + (self._deadline if left is None else left)
         try:
             while permit is not None:
                 flags = 0
                 if error is None and value is _NO_VALUE:
+                    seconds, limit, if_expired = self._timeout, self._timeout, TIMED_OUT
+                    if ends is not None:
+                        left = max(ends - now(), 0)
+                        if seconds is None or left < seconds:
+                            seconds, limit, if_expired = left, self._deadline, OUT_OF_TIME
                     try:
                         if work is None:
                             work = resolve(self._function(*args, **kwargs))
-                        value = await _event_loop.within(self.timeout, work)
+                        value = await _event_loop.within(seconds, work, limit)
                     except _event_loop.Expired as expired:
-                        error, flags = expired.error, TIMED_OUT
+                        error, flags = expired.error, if_expired
                     except BaseException as latest:
                         error = latest
+                policy = self._policy if ends is None else self._leaving(ends - now())
                 if error is not None:
-                    step = raised(self._breaker, permit, error, flags, retried, self._policy)
+                    step = raised(self._breaker, permit, error, flags, retried, policy)
                 elif is_lazy(value):
                     return self._follow_stream(permit, value, args, kwargs)
                 else:
-                    step = returned(self._breaker, permit, value, retried, self._policy)
+                    step = returned(self._breaker, permit, value, retried, policy)
                 if step & KIND != RETRY:
                     break
                 try:
                     await _event_loop.sleep((step >> TIME_SHIFT) / 1e9)
+                    if ends is not None and now() >= ends:  # It overslept.
+                        break
                     if (permit := self._breaker.try_acquire()) is not None:
                         await release_async(value)
                         work, error, value, retried = None, None, _NO_VALUE, retried + 1

@@ -2,12 +2,13 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
 from ._breaker import Breaker
 from ._classifier import Classifier, split
+from ._failover import Failover
 from ._fleet import Fleet, check_fleet
 from ._libraries import load_libraries
 from ._listeners import Listeners
@@ -17,7 +18,9 @@ from ._records import Event
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._options import Options
+    from ._options import Duration, Options
+
+_T = TypeVar("_T")
 
 _pickled: WeakValueDictionary[bytes, Registry] = WeakValueDictionary()
 # A worker that is sent a session with each task would otherwise start afresh, and so never open.
@@ -43,6 +46,18 @@ class Registry(BaseRegistry):
         self._options, self._max_size = options, max_size
         self._fleet = fleet
         self._listeners = Listeners()
+
+    def failover(
+        self, keys: Iterable[str], function: Callable[[str], _T], *, timeout: Duration | None = None
+    ) -> _T:
+        """Call `function(key)` under each key's breaker in turn, until one answers.
+
+        It moves on wherever a fallback would run. If every circuit rejects, those that are open
+        are probed early. If no key answers, it raises `FailoverError`. The result is awaitable if
+        the function's is. `timeout` is for each key, and needs an `async def`.
+        """
+        answer: _T = Failover(self, keys, function, timeout).run()
+        return answer
 
     def on_state_change(self, listener: Callable[[Event], object]) -> Callable[[], None]:
         """Like `Breaker.on_state_change`, for every breaker that it has made or will make.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import reprlib
+import time
 from collections.abc import Callable
-from functools import update_wrapper
+from functools import partial, update_wrapper
 from typing import TYPE_CHECKING, Any
 
 from . import _streams
@@ -29,11 +30,11 @@ def wrap(
     if isinstance(function, staticmethod | classmethod):
         return type(function)(wrap(breaker, function.__func__, fallback, **options))
     kind = kind_of(function)
-    policy = timeout, retries, _, _ = check_policy(kind, options)
+    policy = timeout, retries, _, deadline = check_policy(kind, options)
     if fallback is not None:
         _check_fallback(fallback, kind)
 
-    needs_recovery = fallback is not None or timeout is not None or retries
+    needs_recovery = fallback is not None or timeout is not None or deadline is not None or retries
     recovery = Recovery(breaker, function, policy, fallback) if needs_recovery else None
     wrapper: Callable[..., Any]
     if kind == "generator":
@@ -41,7 +42,9 @@ def wrap(
     elif kind == "async_generator":
         wrapper = _streams.guard_async_generator(breaker, function, fallback)
     elif kind == "coroutine":
-        wrapper = _guard_async(breaker, function, recovery)
+        wrapper = guard_async(breaker, function, recovery)
+    elif recovery is not None and deadline is not None:
+        wrapper = _guard_with_deadline(breaker, function, recovery, deadline)
     else:
         wrapper = guard(breaker, function, recovery and recovery.resume)
     # A callable object's attributes are its own business, and a copy of them would go stale.
@@ -55,11 +58,23 @@ def wrap(
 
 def call_other(breaker: Breaker, function: Any, is_async: bool, args: Any, kwargs: Any) -> Any:
     """`Breaker.call`, for anything but a plain function or method."""
-    guarded = _guard_async(breaker, function, None) if is_async else wrap(breaker, function)
+    guarded = guard_async(breaker, function, None) if is_async else wrap(breaker, function)
     return guarded(*args, **(kwargs or {}))
 
 
-def _guard_async(breaker: Breaker, function: Any, recovery: Recovery | None) -> Callable[..., Any]:
+def _guard_with_deadline(
+    breaker: Breaker, function: Any, recovery: Recovery, deadline: float
+) -> Callable[..., Any]:
+    """The native wrapper reads no clock, so this notes when each call begins."""
+
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        resume = partial(recovery.resume, ends=time.monotonic() + deadline)
+        return guard(breaker, function, resume)(*args, **kwargs)
+
+    return guarded
+
+
+def guard_async(breaker: Breaker, function: Any, recovery: Recovery | None) -> Callable[..., Any]:
     admit, succeed = breaker._admit_quickly, breaker._succeed_quickly
 
     async def guarded(*args: Any, **kwargs: Any) -> Any:
@@ -69,7 +84,7 @@ def _guard_async(breaker: Breaker, function: Any, recovery: Recovery | None) -> 
             if recovery is None:
                 raise
             return await recovery.resume_async(None, args, kwargs, error=rejection)
-        if recovery is not None and recovery.timeout is not None:
+        if recovery is not None and recovery.is_timed:
             return await recovery.resume_async(breaker._permit(admission), args, kwargs)
         try:
             # Passing on an empty `kwargs` would still copy it.

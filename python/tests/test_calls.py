@@ -125,23 +125,25 @@ class Run:
                 raise
         return "late"
 
-    def call(self, attempts, gives, retries=0, fallback=False, timeout=False):
+    def call(self, attempts, gives, retries=0, fallback=False, timeout=False, deadline=None):
         left = list(attempts)
 
         async def coroutine():
             return await self.attempt_async(left.pop(0))
 
-        # Only an `async def` can be given a timeout.
+        # Only an `async def` can be given a timeout, and nothing can stop a `def` that hangs.
+        must_be_async = timeout or ("hangs" in attempts and self.style == "def")
         function = {
             "def": lambda: self.attempt(left.pop(0)),
             "async def": coroutine,
             "def that returns a coroutine": lambda: coroutine(),
-        }["async def" if timeout else self.style]
+        }["async def" if must_be_async else self.style]
         guarded = self.breaker(
             function,
             retries=retries,
             retry_delay=0,
             timeout=0.002 if timeout else None,
+            deadline=deadline,
             fallback=self.stand_in if fallback else None,
         )
 

@@ -32,6 +32,9 @@ def test_kinds_of_duration(make, clock, duration):
         ({"probes": 2.5}, TypeError, "probes must be a whole number from 1 to 10000, got 2.5"),
         ({"probes": 10**30}, ValueError, "probes must be a whole number from 1 to 10000"),
         ({"probes": 10**400}, ValueError, "probes must be a whole number from 1 to 10000"),
+        ({"max_concurrent": "atuo"}, TypeError, 'max_concurrent must be a whole number, or "auto"'),
+        ({"probes": "auto"}, TypeError, "probes must be a whole number"),
+        ({"retry_budget": -1}, ValueError, "retry_budget must be"),
         ({"clock": 5}, TypeError, "clock must be a caudao.testing.ManualClock, got 5"),
         ({"failure_on": 500}, TypeError, "failure_on must be error types or a predicate, got 500"),
         ({"ignore_on": int}, TypeError, "ignore_on must be error types or a predicate"),
@@ -49,6 +52,15 @@ def test_errors_name_the_option_and_change_nothing(breaker, options, kind, messa
     with pytest.raises(ConnectionError):
         breaker.call(raising(ConnectionError()))
     assert (breaker.state, counts(breaker)) == ("closed", (0, 1, 0))
+
+
+@pytest.mark.parametrize(
+    ("given", "limit", "in_flight"), [(None, None, 0), (2, 2, 1), ("auto", None, 1)]
+)
+def test_stats_show_the_limit_and_the_calls_in_flight(make, given, limit, in_flight):
+    breaker = make(max_concurrent=given)
+    during = breaker.call(breaker.stats)
+    assert (during.limit, during.in_flight, breaker.stats().in_flight) == (limit, in_flight, 0)
 
 
 def test_an_unknown_options_value_is_not_repeated():

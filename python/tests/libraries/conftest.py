@@ -32,6 +32,8 @@ class Service(BaseHTTPRequestHandler):
 def _stay_on_this_machine(monkeypatch, refusing):
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     monkeypatch.setenv("OPENAI_BASE_URL", refusing)
+    monkeypatch.setenv("BACKUP_API_KEY", "none")
+    monkeypatch.setenv("BACKUP_BASE_URL", refusing)
     monkeypatch.setenv("CELERY_BROKER_URL", "memory://")
     monkeypatch.setenv("CELERY_RESULT_BACKEND", "cache+memory://")
     monkeypatch.setenv("no_proxy", "127.0.0.1")

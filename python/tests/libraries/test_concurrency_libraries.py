@@ -28,6 +28,13 @@ def test_a_cancel_scope_counts_only_after_a_long_wait(breaker, clock, backend):
 
 
 @backends
+def test_a_deadline_cancels(breaker, backend):
+    with pytest.raises(TimeoutError):
+        anyio.run(breaker(anyio.sleep_forever, deadline=0.001, retries=1), backend=backend)
+    assert counts(breaker) == (0, 1, 0)
+
+
+@backends
 def test_work_that_catches_its_timeout_has_timed_out(breaker, backend):
     @breaker(timeout=0.001)
     async def stubborn():

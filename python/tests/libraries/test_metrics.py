@@ -40,7 +40,7 @@ def exporter(request):
 
 def test_a_scrape_shows_the_breaker_as_it_is_then(exporter, breaker, clock):
     exporter.export(breaker)
-    assert len(exporter.scrape()) == 15
+    assert len(exporter.scrape()) == 17
     for outcome in ["success", "success", "ignore", "failure", "failure", "failure"]:
         getattr(breaker.acquire(), outcome)()
     breaker.try_acquire()
@@ -54,6 +54,13 @@ def test_a_scrape_shows_the_breaker_as_it_is_then(exporter, breaker, clock):
         ("caudao_opened_total", "service"): 1,
         ("caudao_unhealthy_seconds", "service"): 12.5,
     }
+
+
+def test_a_scrape_shows_the_limit_and_the_calls_in_flight(exporter, make):
+    exporter.export(breaker := make(max_concurrent=3))
+    scraped = breaker.call(exporter.scrape)
+    assert scraped["caudao_concurrency_limit", "service"] == 3
+    assert scraped["caudao_in_flight", "service"] == 1
 
 
 @pytest.mark.parametrize(
@@ -122,4 +129,4 @@ def test_the_global_meter_provider_may_be_set_afterwards(run_script):
         last = reader.get_metrics_data().resource_metrics[0].scope_metrics[0].metrics[-1]
         print(last.name, *(point.attributes["name"] for point in last.data.data_points))
     """)
-    assert printed == "caudao_unhealthy_seconds after before\n"
+    assert printed == "caudao_concurrency_limit after before\n"

@@ -13,7 +13,7 @@ from helpers import counts, eventually, raising
 from manual import load
 from scripted import answer, serving
 
-from caudao import CircuitOpenError
+from caudao import CircuitOpenError, FailoverError
 
 
 def recipe(heading):
@@ -65,11 +65,40 @@ def test_a_database():
         pytest.raises(CircuitOpenError, names["sign_up"], "bob")
 
 
-def test_a_streaming_model_call(monkeypatch):
-    def events(*data):
-        body = "".join(f"data: {json.dumps(it)}\n\n" for it in data)
-        return answer(200, "Content-Type: text/event-stream", body=body)
+def events(*data):
+    body = "".join(f"data: {json.dumps(it)}\n\n" for it in data)
+    return answer(200, "Content-Type: text/event-stream", body=body)
 
+
+def test_two_model_providers(monkeypatch, clock):
+    role, tea, coffee = (
+        {"choices": [{"delta": {"content": text}}]} for text in ["", "Tea.", "Coffee."]
+    )
+    error = {"error": {"message": "overloaded"}}
+    scripts = events(role, tea, tea), answer(400), events(tea, error), events(role, error)
+    with (
+        serving(*scripts, answer(503)) as main,
+        serving(*[events(role, coffee)] * 5, answer(503)) as backup,
+    ):
+        monkeypatch.setenv("OPENAI_BASE_URL", main.origin)
+        monkeypatch.setenv("BACKUP_BASE_URL", backup.origin)
+        names = recipe("Two model providers")
+        ask, breaker = names["ask"], names["providers"].get("main")
+        breaker.reconfigure(clock=clock)
+        with names["MODELS"]["main"][0], names["MODELS"]["backup"][0]:
+            assert list(ask("Tea?")) == ["Tea.", "Tea."]
+            pytest.raises(openai.BadRequestError, ask, "Tea?")
+            broken = ask("Tea?")
+            assert next(broken) == "Tea."
+            pytest.raises(openai.APIError, next, broken)
+            assert (counts(breaker), backup.requests) == ((2, 1, 0), [])
+
+            assert [list(ask("Tea?")) for _ in range(5)] == [["Coffee."]] * 5
+            assert (breaker.state, len(main.requests)) == ("open", 7)
+            pytest.raises(FailoverError, ask, "Tea?")
+
+
+def test_a_streaming_model_call(monkeypatch):
     word = {"choices": [{"delta": {"content": "Tea."}}]}
     with serving(events(word), events(word, {"error": {"message": "overloaded"}})) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.origin)

@@ -19,6 +19,8 @@ breaker = Breaker(
     clock=ManualClock(),
 )
 assert_type(Registry(10, fleet=Fleet("", quorum=2), adaptive=True).get("key"), Breaker)
+breaker.reconfigure(max_concurrent="auto", retry_budget=None)
+breaker.reconfigure(max_concurrent="many")  # type: ignore[arg-type]
 breaker.reconfigure(fleet=None)  # type: ignore[call-arg]
 Breaker("typed", open_for="3")  # type: ignore[arg-type]
 Breaker("typed", open_fr=3)  # type: ignore[call-arg]
@@ -29,7 +31,7 @@ def charge(cents: int, *, note: str = "") -> str:
     return note * cents
 
 
-@breaker(timeout=1, retries=2, fallback=print)
+@breaker(timeout=1, deadline=2, retries=2, fallback=print)
 async def quote(item: str) -> float:
     return len(item)
 
@@ -51,6 +53,8 @@ async def use() -> None:
     assert_type(Client().lines(), AsyncIterator[str])
     assert_type(breaker.call(charge, 1, note="x"), str)
     assert_type(await breaker.call(quote, "tea"), float)
+    assert_type(Registry().failover(["a"], len), int)
+    assert_type(await Registry().failover(["a"], quote, timeout=1), float)
     charge("1")  # type: ignore[arg-type]
     await quote()  # type: ignore[call-arg]
     breaker.call(charge, "1")  # type: ignore[arg-type]
