@@ -60,8 +60,13 @@ export class Breaker {
 
   /**
    * Guards a function, keeping its arguments and `this`. The result returns a promise, except
-   * that a generator function stays one.
+   * that a generator function stays one. With `passSignal`, the function gets its attempt's
+   * `{ signal }` before those arguments.
    */
+  wrap<This, Args extends unknown[], Result, Substitute = never>(
+    work: (this: This, attempt: Attempt, ...args: Args) => Result,
+    options: CallOptions<NoInfer<Args>, Substitute> & { passSignal: true },
+  ): (this: This, ...args: Args) => Promise<Awaited<Result | Substitute>>
   wrap<This, Args extends unknown[], Item, Return, Next>(
     work: (this: This, ...args: Args) => AsyncGenerator<Item, Return, Next>,
     options?: StreamOptions<NoInfer<Args>, Items<Item> | Promise<Items<Item>>>,
@@ -78,7 +83,7 @@ export class Breaker {
     requireFunction('the first argument of wrap', work)
     return Object.defineProperties(this.#guarded(work, options), {
       name: { value: work.name },
-      length: { value: work.length },
+      length: { value: options?.passSignal ? Math.max(0, work.length - 1) : work.length },
     })
   }
 
@@ -184,7 +189,10 @@ export class Breaker {
     const circuit = this.#circuit
     const policy = policyOf(options, isStream(work))
     if (isStream(work)) return guardStream(circuit, work, policy)
-    if (!policy.fallback && !policy.deadlines && !policy.retries) return guardPlainly(circuit, work)
+    const { fallback, timeouts, deadlines, signal, passSignal, retries } = policy
+    if (!(fallback || timeouts || deadlines || signal || passSignal || retries)) {
+      return guardPlainly(circuit, work)
+    }
     return function (this: unknown, ...args: unknown[]) {
       return new PolicyCall(circuit, policy, work, this, args).run()
     }

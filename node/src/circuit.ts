@@ -85,7 +85,14 @@ export class Circuit {
   }
 
   /** Gives the core's next step. */
-  finish(ticket: number, facts: Facts, cause?: unknown, policy?: Policy, retried = 0): number {
+  finish(
+    ticket: number,
+    facts: Facts,
+    cause?: unknown,
+    policy?: Policy,
+    retried = 0,
+    timeLeft?: number,
+  ): number {
     const wasLocal = ticket === this.#localTicket
     const { flags, hint, waited } = facts
     const isPlain = wasLocal && !(policy || hint || waited || this.#successes || this.clock.sync)
@@ -100,6 +107,7 @@ export class Circuit {
           retried,
           policy?.retries ?? 0,
           policy?.retryDelay,
+          timeLeft,
         )
     this.unwatchSlot(ticket)
     if (step & MAY_COUNT_LOCALLY && wasLocal) this.#localTicket = ticket

@@ -55,11 +55,36 @@ export class FailedResultError<Result = unknown> extends Error {
   }
 }
 
+/** No key of a `failover` answered. Its `cause` is the last error that is no rejection. */
+export class FailoverError extends Error {
+  /** Each key's error, in the order of the keys. */
+  readonly errors: ReadonlyMap<string, unknown>
+
+  constructor(errors: ReadonlyMap<string, unknown>) {
+    // The errors' own messages may hold secrets.
+    const each = Array.from(errors, ([key, error]) => `${JSON.stringify(key)} (${typeOf(error)})`)
+    const real = [...errors.values()].filter((error) => !isRejection(error))
+    super(`no key answered: ${each.join(', ')}`, real.length > 0 ? { cause: real.at(-1) } : {})
+    this.errors = errors
+  }
+}
+
+function typeOf(error: unknown): string {
+  try {
+    const { name, constructor: type } = error as Error
+    // Many clients' classes inherit the name.
+    return String(name && name !== 'Error' ? name : type.name)
+  } catch {
+    return typeof error
+  }
+}
+
 // By hand, because a minifier renames classes.
 RejectedError.prototype.name = 'RejectedError'
 CircuitOpenError.prototype.name = 'CircuitOpenError'
 BulkheadFullError.prototype.name = 'BulkheadFullError'
 FailedResultError.prototype.name = 'FailedResultError'
+FailoverError.prototype.name = 'FailoverError'
 // One that a test makes by hand is a rejection by no circuit in particular.
 Object.defineProperty(RejectedError.prototype, REJECTED_BY, { value: 0 })
 
@@ -97,10 +122,11 @@ export function rejectionFlags(error: unknown, ownId?: number, groups: object[] 
   for (let depth = 0; depth < MOST_CAUSES && isObject(link); depth++, link = link.cause) {
     const id = link[REJECTED_BY]
     if (typeof id === 'number') return REJECTED_INSIDE | (id === ownId ? REJECTED_BY_SELF : 0)
+    const errors = link instanceof FailoverError ? [...link.errors.values()] : link.errors
     // A group can hold itself, so each is opened once.
-    if (!Array.isArray(link.errors) || groups.includes(link)) continue
+    if (!Array.isArray(errors) || groups.includes(link)) continue
     if (groups.push(link) > MOST_CAUSES) break
-    const members = link.errors.map((member) => rejectionFlags(member, ownId, groups))
+    const members = errors.map((member) => rejectionFlags(member, ownId, groups))
     if (members.length > 0 && !members.includes(0)) return members.reduce((all, one) => all | one)
   }
   return 0
@@ -108,5 +134,10 @@ export function rejectionFlags(error: unknown, ownId?: number, groups: object[] 
 
 /** Whether the error is a breaker's rejection, was caused by one, or is a group of only those. */
 export function isRejection(error: unknown): boolean {
-  return rejectionFlags(error) !== 0
+  try {
+    return rejectionFlags(error) !== 0
+  } catch {
+    // A property that throws says nothing.
+    return false
+  }
 }

@@ -8,6 +8,7 @@ export {
   BulkheadFullError,
   CircuitOpenError,
   FailedResultError,
+  FailoverError,
   isRejection,
   RejectedError,
 } from './errors.js'
@@ -37,6 +38,7 @@ export type {
   BreakerStats,
   CallOptions,
   ErrorFilter,
+  FailoverOptions,
   Reason,
   RejectReason,
   State as BreakerState,

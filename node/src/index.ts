@@ -24,6 +24,7 @@ const CircuitBreaker = Object.assign(opossum.CircuitBreaker, {
   BulkheadFullError: errors.BulkheadFullError,
   CircuitOpenError: errors.CircuitOpenError,
   FailedResultError: errors.FailedResultError,
+  FailoverError: errors.FailoverError,
   Fleet: fleet.Fleet,
   ManualClock: clock.ManualClock,
   Registry: registry.Registry,
@@ -66,6 +67,8 @@ declare namespace CircuitBreaker {
   type CircuitOpenError = errors.CircuitOpenError
   type ErrorFilter = ours.ErrorFilter
   type FailedResultError<Result = unknown> = errors.FailedResultError<Result>
+  type FailoverError = errors.FailoverError
+  type FailoverOptions = ours.FailoverOptions
   type Fleet = fleet.Fleet
   type FleetOptions = fleet.FleetOptions
   type ManualClock = clock.ManualClock

@@ -29,7 +29,13 @@ export interface Metric {
 interface Addon {
   create(name: string, options: GivenOptions, clock?: Clock): [Engine, id: number]
   reconfigure(engine: Engine, options: GivenOptions, clock?: Clock): void
-  checkPolicy(isStream: boolean, timeout: Given, retries: Given, retryDelay: Given): void
+  checkPolicy(
+    isStream: boolean,
+    timeout: Given,
+    retries: Given,
+    retryDelay: Given,
+    deadline: Given,
+  ): void
   checkDuration(name: string, value: Given): number
   maxDuration(): number
   createClock(): Clock
@@ -48,6 +54,7 @@ interface Addon {
     retried: number,
     retries: number,
     retryDelay: number | null | undefined,
+    timeLeft: number | undefined,
   ): number
   finishLocal(engine: Engine, ticket: number, flags: number, admitted: number): number
 

@@ -1,5 +1,6 @@
 /** fallback(retry(breaker(timeout(call)))) */
 
+import { type Bounded, Bounds } from './bounds.js'
 import type { Circuit } from './circuit.js'
 import { classifyError, type Facts } from './classify.js'
 import { type Stamp, stampOn } from './clock.js'
@@ -28,14 +29,22 @@ function responseOf(failure: Anything): unknown {
   }
 }
 
+function timeoutError(message: string): DOMException {
+  return new DOMException(message, 'TimeoutError')
+}
+
 /** One call with a policy, through all its attempts. */
-export class PolicyCall extends Timed {
+export class PolicyCall extends Timed implements Bounded {
   #resolve!: (value: unknown) => void
   #reject!: (error: unknown) => void
   /** Counts attempts that have ended, so that a late result can tell that it is late. */
   #ended = 0
   #ticket = 0
+  /** When the attempt began, while one is running. */
+  #since: Stamp | undefined
   #signal: LazySignal | undefined
+  #bounds: Bounds | undefined
+  #wait: { timer: Timer; failure: unknown } | undefined
 
   /** `call` gives no `args`, since its function is given a signal instead. */
   constructor(
@@ -49,6 +58,9 @@ export class PolicyCall extends Timed {
   }
 
   run(): Promise<unknown> {
+    const { deadlines, signal } = this.policy
+    if (signal?.aborted) return Promise.reject(signal.reason)
+    if (deadlines || signal) this.#bounds = new Bounds(this, deadlines, signal)
     const promise = new Promise((resolve, reject) => {
       this.#resolve = resolve
       this.#reject = reject
@@ -58,11 +70,40 @@ export class PolicyCall extends Timed {
   }
 
   expire(): void {
-    const message = `the call timed out after ${this.policy.deadlines?.length} ms`
-    const error = new DOMException(message, 'TimeoutError')
-    const retried = this.#ended++
+    const error = timeoutError(`the call timed out after ${this.policy.timeouts?.length} ms`)
+    this.#cancel(error, { flags: core.TIMED_OUT })
+  }
+
+  runOutOfTime(): void {
+    if (this.#since) {
+      const message = `the call timed out at its deadline of ${this.policy.deadlines?.length} ms`
+      const waited = Math.max(0, this.circuit.clock.now() - this.#since.latest)
+      this.#cancel(timeoutError(message), { flags: core.OUT_OF_TIME, waited })
+    } else if (this.#wait) {
+      this.#fallBack(this.#endWait())
+    }
+  }
+
+  abort(signal: AbortSignal): void {
+    const { reason } = signal
+    if (this.#since) this.#cancel(reason, classifyError(this.circuit, reason, this.#since, signal))
+    else this.#endIfAborted(this.#endWait())
+  }
+
+  #cancel(error: unknown, facts: Facts): void {
+    const retried = this.#ended
+    this.#endInTime(retried)
     if (this.#signal) LazySignal.controllerOf(this.#signal).abort(error)
-    this.#failed(error, { flags: core.TIMED_OUT }, retried)
+    this.#failed(error, facts, retried)
+  }
+
+  /** Ask after each step of the core too, since that runs listeners, which may abort. */
+  #endIfAborted(failure: unknown): boolean {
+    const { signal } = this.policy
+    if (!signal?.aborted) return false
+    discard(responseOf(failure))
+    this.#deliver(signal.reason)
+    return true
   }
 
   #attempt(lastError: unknown): void {
@@ -70,11 +111,16 @@ export class PolicyCall extends Timed {
     const retried = this.#ended
     const since = stampOn(circuit.clock)
     const ticket = circuit.admit(since)
+    if (this.#endIfAborted(lastError)) {
+      if (!(ticket & core.REJECTED)) circuit.abandon(ticket)
+      return
+    }
     if (ticket & core.REJECTED) {
       this.#fallBack(retried === 0 ? rejection(circuit, ticket) : lastError)
       return
     }
     this.#ticket = ticket
+    this.#since = since
     try {
       // Only now is it certain that the caller will not get it.
       if (retried > 0) discard(responseOf(lastError))
@@ -92,18 +138,22 @@ export class PolicyCall extends Timed {
   #begin(ticket: number, since: Stamp, retried: number): void {
     const { circuit, policy } = this
     // A timeout frees the slot anyway.
-    if (policy.deadlines) policy.deadlines.add(this)
+    if (policy.timeouts) policy.timeouts.add(this)
     else circuit.watchSlot(ticket, this)
-    if (!this.args) this.#signal = new LazySignal()
-    start(this.work, this.self, this.args ?? [this.#signal]).then(
+    let { args } = this
+    if (!args || policy.passSignal) {
+      this.#signal = new LazySignal()
+      args = args ? [this.#signal, ...args] : [this.#signal]
+    }
+    start(this.work, this.self, args).then(
       (value) => {
         if (!this.#endInTime(retried)) return
         try {
           const facts = judgeResult(circuit, ticket, since, this.args?.at(-1), value)
           if (facts) this.#failed(new FailedResult(value), facts, retried)
-          else this.#resolve(value)
+          else this.#succeed(value)
         } catch (error) {
-          this.#reject(error)
+          this.#deliver(error)
         }
       },
       (error) => {
@@ -116,20 +166,46 @@ export class PolicyCall extends Timed {
   #endInTime(retried: number): boolean {
     if (retried !== this.#ended) return false
     this.#ended++
-    this.policy.deadlines?.remove(this)
+    this.#since = undefined
+    this.policy.timeouts?.remove(this)
     return true
   }
 
   #failed(error: unknown, facts: Facts, retried: number): void {
     const cause = error instanceof FailedResult ? undefined : error
-    const step = this.circuit.finish(this.#ticket, facts, cause, this.policy, retried)
+    const timeLeft = this.#bounds?.timeLeft()
+    const step = this.circuit.finish(this.#ticket, facts, cause, this.policy, retried, timeLeft)
+    if (this.#endIfAborted(error)) return
     const kind = step & core.KIND
-    if (kind === core.RETRY) new Timer(() => this.#attempt(error), Math.ceil(timeOf(step)))
+    if (kind === core.RETRY) this.#beginWait(error, Math.ceil(timeOf(step)))
     else if (kind === core.FALL_BACK) this.#fallBack(error)
     else this.#deliver(error)
   }
 
+  #beginWait(failure: unknown, length: number): void {
+    const retry = () => {
+      // A late timer must not start an attempt that has no time at all.
+      if (this.#bounds?.timeLeft() === 0) this.runOutOfTime()
+      else this.#attempt(this.#endWait())
+    }
+    this.#wait = { timer: new Timer(retry, length), failure }
+  }
+
+  /** Gives the failure that led to the wait. */
+  #endWait(): unknown {
+    const wait = this.#wait
+    this.#wait = undefined
+    wait?.timer.clear()
+    return wait?.failure
+  }
+
+  #succeed(value: unknown): void {
+    this.#bounds?.release()
+    this.#resolve(value)
+  }
+
   #deliver(error: unknown): void {
+    this.#bounds?.release()
     if (error instanceof FailedResult) this.#resolve(error.value)
     else this.#reject(error)
   }
@@ -140,6 +216,7 @@ export class PolicyCall extends Timed {
       this.#deliver(failure)
       return
     }
+    this.#bounds?.release()
     const error = failure instanceof FailedResult ? new FailedResultError(failure.value) : failure
     const response = responseOf(failure)
     start(fallback, this.self, [error, ...(this.args ?? [])]).then(

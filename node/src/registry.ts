@@ -2,10 +2,11 @@ import { inspect } from 'node:util'
 import { checked, given, requireOptions, wrongType } from './arguments.js'
 import { Breaker, LISTENERS } from './breaker.js'
 import { CIRCUIT } from './circuit.js'
+import { failover } from './failover.js'
 import { Listeners } from './listeners.js'
 import { type Handle, native } from './native.js'
 import { splitOptions } from './options.js'
-import type { BreakerOptions, StateChange } from './types.js'
+import type { Attempt, BreakerOptions, FailoverOptions, StateChange } from './types.js'
 
 export interface RegistryOptions extends BreakerOptions {
   /** The most breakers that it holds, forced ones aside. The default is 10,000. */
@@ -46,6 +47,18 @@ export class Registry implements Iterable<Breaker> {
     if (member === undefined) return this.#add(key)
     member.wasLookedUp = true
     return member.breaker
+  }
+
+  /**
+   * Calls `work` under each key's breaker in turn, until one answers. If none does, it rejects with
+   * a `FailoverError`.
+   */
+  failover<Key extends string, Result>(
+    keys: Iterable<Key> & object,
+    work: (key: Key, attempt: Attempt) => Result,
+    options: FailoverOptions = {},
+  ): Promise<Awaited<Result>> {
+    return failover(this, keys, work, options) as Promise<Awaited<Result>>
   }
 
   /** Hears every breaker that the registry makes. Returns a function that unsubscribes. */

@@ -63,8 +63,8 @@ export type CoreOptions = Optional<{
   probeTimeout: number
   /** After a recovery, the admitted share of calls rises over this time. */
   rampUp: number
-  /** The most calls in flight, probes aside. */
-  maxConcurrent: number
+  /** The most calls in flight, probes aside. With `'auto'`, the breaker finds that limit. */
+  maxConcurrent: number | 'auto'
   /** Decide and report as usual, but reject nothing. */
   shadow: boolean
   /** The default rule, which is on unless `consecutiveFailures` or `failureRate` is given. */
@@ -95,6 +95,10 @@ export interface BreakerOptions extends CoreOptions, PredicateOptions {
 export interface CallOptions<Args extends unknown[] = [], Substitute = never> {
   /** The time that each attempt has. */
   timeout?: number | null | undefined
+  /** The time that all attempts and waits have together. */
+  deadline?: number | null | undefined
+  /** Ends the attempt and any wait. The call then rejects with its reason. */
+  signal?: AbortSignal | null | undefined
   /** The most attempts after the first. */
   retries?: number | null | undefined
   /** The longest wait before the first retry. It doubles for each further one. */
@@ -103,14 +107,17 @@ export interface CallOptions<Args extends unknown[] = [], Substitute = never> {
   fallback?: ((error: Anything, ...args: Args) => Substitute) | null | undefined
 }
 
-/** A stream has no timeout, and is never retried. */
+/** The `timeout` is for each key. */
+export type FailoverOptions = Pick<CallOptions, 'timeout' | 'signal'>
+
+/** A stream has no timeout, deadline or signal, and is never retried. */
 export type StreamOptions<Args extends unknown[], Items> = Pick<
   CallOptions<Args, Items>,
   'fallback'
 >
 
 export interface Attempt {
-  /** Aborts when this attempt outlasts its `timeout`. */
+  /** Aborts when this attempt outlasts its `timeout` or the `deadline`, or the caller's `signal` aborts. */
   readonly signal: AbortSignal
 }
 
@@ -138,6 +145,10 @@ export interface BreakerStats {
   streak: number
   windowCalls: number
   windowFailures: number
+  /** The most calls that may be in flight now, if there is a limit. */
+  limit: number | null
+  /** Calls in flight, now. Zero without `maxConcurrent`. */
+  inFlight: number
   /** The time until half-open, while the circuit is open. */
   retryAfter: number | null
   /** The time since the circuit left `closed`. */

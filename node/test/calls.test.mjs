@@ -95,13 +95,14 @@ async function replay({ options, hooks, steps }, style, timers) {
     return new Promise((resolve) => kind !== 'hangs' && setTimeout(resolve, TIMEOUT, 'late'))
   }
 
-  async function call({ attempts, retries, timeout, fallback }) {
+  async function call({ attempts, retries, timeout, deadline, fallback }) {
     let ran = 0
     const work = () => attempt(attempts[ran++])
-    const given = (retries || timeout || fallback) && {
+    const given = (retries || timeout || deadline || fallback) && {
       retries,
       retryDelay: 0,
       timeout: timeout ? TIMEOUT : null,
+      deadline: millis(deadline),
       fallback: fallback ? (error) => ({ substitute: describe(error) }) : null,
     }
     const gives = style

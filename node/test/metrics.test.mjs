@@ -49,6 +49,16 @@ test('prom-client prints every series, in both of its formats', async () => {
   assert.deepEqual(register.getMetricsAsArray(), [])
 })
 
+test('the limit and the calls in flight are gauges', async () => {
+  const breaker = new Breaker('db', { maxConcurrent: 3 })
+  const permit = breaker.acquire()
+  assert.deepEqual(aboveZero(await prometheus(breaker).metrics()).slice(1), [
+    'caudao_in_flight{name="db"} 1',
+    'caudao_concurrency_limit{name="db"} 3',
+  ])
+  permit.success()
+})
+
 test('breakers of one name add up, each counted once, and later ones are found', async () => {
   const registry = new Registry()
   const opossum = new CircuitBreaker(noop, { name: 'db' })

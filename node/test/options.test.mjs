@@ -10,6 +10,7 @@ const TAKERS = {
   openFor: (value) => new Breaker('db', { openFor: value }),
   slowCall: (value) => breaker.reconfigure({ slowCall: value }),
   timeout: (value) => breaker.wrap(noop, { timeout: value }),
+  deadline: (value) => breaker.wrap(noop, { deadline: value }),
   retryDelay: (value) => breaker.call(noop, { retries: 1, retryDelay: value }),
   retryAfter: (value) => breaker.acquire().failure({ retryAfter: value }),
   advance: (value) => new ManualClock().advance(value),
@@ -61,6 +62,15 @@ test('a wrong argument throws an error that names it', () => {
     [/fallback/, () => breaker.wrap(noop, { fallback: 0 })],
     [/retry/, () => breaker.call(noop, { retry: 1 })],
     [/retries/, () => breaker.wrap(noop, { retries: -1 })],
+    [/signal/, () => breaker.call(noop, { signal: new AbortController() })],
+    [/passSignal/, () => breaker.wrap(noop, { passSignal: 'yes' })],
+    [/deadline.*stream/, () => breaker.wrap(function* () {}, { deadline: 5 })],
+    [/signal.*stream/, () => breaker.call(function* () {}, { signal: AbortSignal.abort() })],
+    [/passSignal.*stream/, () => breaker.wrap(function* () {}, { passSignal: true })],
+    [/maxConcurrent.*"auto"/, () => new Breaker('db', { maxConcurrent: 'automatic' })],
+    [/maxConcurrent/, () => new CircuitBreaker(noop, { maxConcurrent: 'auto' })],
+    [/openFor/, () => new Breaker('db', { openFor: 'auto' })],
+    [/retryBudget/, () => new Breaker('db', { retryBudget: -1 })],
     [/listener/, () => breaker.onStateChange({})],
     [/saved state/, () => breaker.restoreState({})],
     [/retry_after/, () => breaker.acquire().failure({ retry_after: 1 })],
@@ -70,6 +80,20 @@ test('a wrong argument throws an error that names it', () => {
   ]
   for (const [message, mistake] of mistakes)
     assert.throws(mistake, { name: /^(Type|Range)Error$/, message })
+})
+
+test('the stats give the limit and the calls in flight', () => {
+  for (const [maxConcurrent, limit, inFlight] of [
+    [null, null, 0],
+    [3, 3, 1],
+    ['auto', null, 1],
+  ]) {
+    const { breaker } = setUp({ maxConcurrent })
+    const permit = breaker.acquire()
+    assert.deepEqual([breaker.stats().limit, breaker.stats().inFlight], [limit, inFlight])
+    permit.success()
+    assert.equal(breaker.stats().inFlight, 0)
+  }
 })
 
 test('a refused reconfigure changes no filter, and null removes one', async () => {

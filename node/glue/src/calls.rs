@@ -49,6 +49,7 @@ pub fn finish(
     retried: u32,
     retries: u32,
     retry_delay: Option<f64>,
+    time_left: Option<f64>,
 ) -> Result<i64> {
     let facts = Facts {
         flags,
@@ -56,7 +57,8 @@ pub fn finish(
         waited: duration(waited).unwrap_or_default(),
         retried,
     };
-    let policy = Policy { timeout: None, retries, retry_delay: duration(retry_delay) };
+    let (retry_delay, deadline) = (duration(retry_delay), duration(time_left));
+    let policy = Policy { timeout: None, retries, retry_delay, deadline };
     let (ticket, mut kept) = (ticket(call)?, 0);
     let step = engine.finish(ticket, facts, policy, || {
         kept = KEPT_CAUSE;
@@ -71,7 +73,7 @@ pub fn finish(
 #[napi(catch_unwind)]
 pub fn finish_local(engine: &Handle, call: i64, flags: u32, admitted: i64) -> Result<i64> {
     flush(engine, call, admitted, 0)?;
-    finish(engine, call, flags, None, None, 0, 0, None)
+    finish(engine, call, flags, None, None, 0, 0, None, None)
 }
 
 /// The ticket, for how long successes may be counted, and for how long calls may be admitted.

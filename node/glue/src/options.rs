@@ -32,6 +32,7 @@ pub(crate) fn value(given: Given) -> Value {
         Some(Either3::A(number)) if number == f64::from(number as i32) => Value::Int(number as i64),
         Some(Either3::A(number)) => Value::Float(number),
         Some(Either3::B(flag)) => Value::Bool(flag),
+        Some(Either3::C(text)) if text == "'auto'" => Value::Auto,
         Some(Either3::C(text)) => Value::Other(text),
     }
 }
@@ -62,9 +63,15 @@ pub fn reconfigure(engine: &Handle, given: GivenOptions, clock: Option<&Clock>) 
 }
 
 #[napi(catch_unwind)]
-pub fn check_policy(is_stream: bool, timeout: Given, retries: Given, delay: Given) -> Result<()> {
+pub fn check_policy(
+    is_stream: bool,
+    timeout: Given,
+    retries: Given,
+    delay: Given,
+    deadline: Given,
+) -> Result<()> {
     let shape = if is_stream { Shape::Stream } else { Shape::Cancellable };
-    let values = [timeout, retries, delay].map(value);
+    let values = [timeout, retries, delay, deadline].map(value);
     Policy::new(Dialect::JavaScript, shape, values.each_ref()).map(drop).map_err(config_error)
 }
 

@@ -20,6 +20,8 @@ pub struct Stats {
     pub streak: f64,
     pub window_calls: f64,
     pub window_failures: f64,
+    pub limit: Option<u32>,
+    pub in_flight: f64,
     pub retry_after: Option<f64>,
     pub unhealthy_for: f64,
 }
@@ -58,6 +60,8 @@ pub fn stats(engine: &Handle) -> Stats {
         streak: stats.streak as f64,
         window_calls: stats.window_calls as f64,
         window_failures: stats.window_failures as f64,
+        limit: stats.limit,
+        in_flight: stats.in_flight as f64,
         retry_after: stats.retry_after.map(millis),
         unhealthy_for: millis(stats.unhealthy_for),
     }

@@ -105,6 +105,9 @@ export function prepareAbortController(settings: Settings): void {
  */
 export function breakerOptionsOf(settings: Settings): BreakerOptions {
   const { window, jitter, probes, shadow, adaptive, retryAfter, clock, fleet } = settings
+  if (typeof settings.maxConcurrent === 'string') {
+    throw wrongType('maxConcurrent', 'a number', settings.maxConcurrent)
+  }
   return {
     consecutiveFailures: settings.consecutiveFailures,
     failureRate: settings.failureRate,

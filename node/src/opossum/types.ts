@@ -66,6 +66,8 @@ export interface CacheTransport {
 export interface Options<Args extends unknown[] = unknown[]>
   extends Omit<StatusOptions, 'stats'>,
     Omit<BreakerOptions, 'countThrottling' | 'retryBudget'> {
+  /** The most calls in flight, probes aside. */
+  maxConcurrent?: number | null | undefined
   name?: string | undefined
   group?: string | undefined
   /** The time that a call has, in milliseconds, or `false`. The default is 10,000. */

@@ -56,6 +56,15 @@ export const client = axios.create({
 reportToPrometheus(register, breaker, registry)
 reportToOpenTelemetry(metrics.getMeter('app'), breaker, registry)
 
+new Breaker('db', { maxConcurrent: 'auto', retryBudget: 0.1 }).stats().limit?.toFixed()
+export const load: (url: string) => Promise<Response> = breaker.wrap(
+  ({ signal }, url: string) => fetch(url, { signal }),
+  { passSignal: true, deadline: 1000, signal: AbortSignal.abort() },
+)
+export const region: Promise<'eu' | 'us'> = registry.failover(['eu', 'us'], async (key) => key)
+// @ts-expect-error: a string is no list of keys
+registry.failover('eu', (key) => key)
+
 export async function share(): Promise<boolean> {
   await using fleet = new Fleet('redis://localhost', { quorum: 2 })
   new Breaker('db', { fleet, adaptive: true })
