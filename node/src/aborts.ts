@@ -29,6 +29,15 @@ export function abortedIn(argument: Anything): Signal | undefined {
   return (signal as Signal | undefined)?.aborted === true ? (signal as Signal) : undefined
 }
 
+/** Stands for an argument, for a lazy result that `signal` or that argument's own may yet abort. */
+export function eitherSignal(signal: Signal, argument: unknown): { signal: Signal | undefined } {
+  return {
+    get signal() {
+      return signal.aborted ? signal : abortedIn(argument)
+    },
+  }
+}
+
 /** Knows the aborts of Node and fetch, of axios and got, and of the OpenAI and Anthropic SDKs. */
 export function abortFlags(error: Anything, signal: Signal | undefined): number {
   // fetch rejects with the reason itself, whatever that is.

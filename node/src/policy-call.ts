@@ -1,5 +1,6 @@
 /** fallback(retry(breaker(timeout(call)))) */
 
+import { eitherSignal } from './aborts.js'
 import { type Bounded, Bounds } from './bounds.js'
 import type { Circuit } from './circuit.js'
 import { classifyError, type Facts } from './classify.js'
@@ -149,7 +150,9 @@ export class PolicyCall extends Timed implements Bounded {
       (value) => {
         if (!this.#endInTime(retried)) return
         try {
-          const facts = judgeResult(circuit, ticket, since, this.args?.at(-1), value)
+          const last = this.args?.at(-1)
+          const request = policy.signal ? eitherSignal(policy.signal, last) : last
+          const facts = judgeResult(circuit, ticket, since, request, value)
           if (facts) this.#failed(new FailedResult(value), facts, retried)
           else this.#succeed(value)
         } catch (error) {

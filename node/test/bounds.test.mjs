@@ -145,14 +145,29 @@ describe('signal', () => {
     const { signal } = new AbortController()
     const { breaker } = setUp()
     const listeners = () => getEventListeners(signal, 'abort').length
-    for (const fallback of [null, noop, null]) {
+    for (const [fallback, isOpen] of [[null], [noop], [null, true], [noop, true]]) {
+      if (isOpen) breaker.trip()
       const guarded = breaker.wrap((work) => work(), { signal, timeout: 1, fallback })
       const calls = Promise.allSettled([noop, fail, never].map((work) => guarded(work)))
       assert.ok(listeners() <= 1)
       await calls
       assert.equal(listeners(), 0)
     }
-    assert.equal(breaker.state, 'open')
+  })
+
+  test('a stream that it breaks later is not held against the service', async () => {
+    const { breaker } = setUp()
+    const controller = new AbortController()
+    const { signal } = controller
+    async function* items(first) {
+      yield first
+      signal.throwIfAborted()
+    }
+    const stream = await breaker.wrap((first) => items(first), { signal })('tea')
+    await stream.next()
+    controller.abort(reason)
+    await assert.rejects(stream.next(), same(reason))
+    assert.deepEqual(counts(breaker), only('ignored'))
   })
 
   test('it ends every call that is still running', async () => {
