@@ -51,4 +51,6 @@ pub(crate) enum Incident {
     Reports,
     /// For 10 s in every 30 s calls take twenty times as long, up to 0.8 s
     ColdCache,
+    /// For a minute it is offered twice what it can do, and queues it all
+    Overload,
 }

@@ -59,6 +59,7 @@ pub(crate) fn play(traffic: &Traffic, options: &Options) -> Result<Decisions, Co
     agenda.add_call(arrivals.next(), false);
     (0..workers).for_each(|_| agenda.add_call(next_of_worker(0.0), true));
     let ((pool, mut replacements), mut stale) = (traffic.stale_connections(), 0);
+    let mut free_at = vec![0.0_f64; traffic.service_workers()];
 
     while let Some(((now, ..), event)) = agenda.events.pop_first() {
         clock.advance(now - clock.now());
@@ -73,6 +74,14 @@ pub(crate) fn play(traffic: &Traffic, options: &Options) -> Result<Decisions, Co
                 let ticket = engine.admit().ok();
                 if ticket.is_some() && stale > 0 {
                     (stale, call.takes, call.fate) = (stale - 1, 0.001, Fate::Unlucky);
+                }
+                // The service works through its queue, even for callers who have left.
+                if let Some(free) = ticket.and(free_at.iter_mut().min_by(|a, b| a.total_cmp(b))) {
+                    *free = free.max(call.at) + call.takes;
+                    call.takes = (*free - call.at).min(traffic.timeout());
+                    if call.takes == traffic.timeout() {
+                        call.fate = Fate::Doomed;
+                    }
                 }
                 decisions.calls.push((call, ticket.is_some()));
                 let end = call.at + ticket.map_or(0.0, |_| call.takes);

@@ -17,6 +17,8 @@ const TIME_TO_REFUSE: f64 = 0.002;
 const BACKGROUND_ERRORS: f64 = 0.001;
 /// How long a worker takes between two calls, on average.
 const THINKING: f64 = 0.2;
+/// The share of its capacity that a service with a queue is offered when all is well.
+const USUAL_LOAD: f64 = 0.6;
 
 /// A call, and what would come of it if it were sent.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +65,7 @@ impl Traffic {
             Outage => (1, 180.0, 360.0),
             Flapping => (6, 3.0, 9.0),
             SlowRecovery => (1, 30.0, 60.0),
+            Overload => (1, 60.0, 60.0),
             _ => (0, 0.0, 0.0),
         };
         let mut start = HEALTHY_BEFORE;
@@ -97,8 +100,19 @@ impl Traffic {
             Incident::LanguageModel => 600.0,
             Incident::LongHang => 30.0,
             Incident::CachedHang | Incident::Workers => 10.0,
+            Incident::Overload => 20.0 * self.service_time(),
             _ => 1.0,
         }
+    }
+
+    /// How many calls the service works on at once, if it has a queue.
+    pub fn service_workers(&self) -> usize {
+        let count = (self.rate / USUAL_LOAD * self.median_latency).ceil() as usize;
+        if self.incident == Incident::Overload { count } else { 0 }
+    }
+
+    fn service_time(&self) -> f64 {
+        self.service_workers() as f64 * USUAL_LOAD / self.rate
     }
 
     /// How many calls fail at once from each of these moments on. A rejection uses up none.
@@ -121,7 +135,8 @@ impl Traffic {
                 _ => at,
             };
             calls.push(self.answer(sent_at, rng));
-            at += exponential(rng) / self.rate;
+            let is_crowded = self.incident == Incident::Overload && self.share_down(at) > 0.0;
+            at += exponential(rng) / self.rate * if is_crowded { USUAL_LOAD / 2.0 } else { 1.0 };
         }
         let extra = match self.incident {
             Incident::PoisonMessage => Some((0.015, 0.005, Fate::Unlucky)),
@@ -139,6 +154,13 @@ impl Traffic {
 
     fn answer(&self, at: f64, rng: &mut Rng) -> Call {
         use Incident::*;
+        if self.incident == Overload {
+            return Call {
+                at,
+                takes: self.service_time() * (0.5 + rng.f64()),
+                fate: Fate::Succeeds,
+            };
+        }
         let for_a_minute =
             |share| if (30.0..90.0).contains(&at) { share } else { BACKGROUND_ERRORS };
         let errors = match self.incident {
