@@ -43,8 +43,13 @@ unsafe extern "C" fn caudao_direct_since(engine: i64, stamp: i64) -> i64 {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn caudao_direct_accepts_policy(timeout: i64, retries: i64, retry_delay: i64) -> bool {
-    direct::accepts_policy(timeout, retries, retry_delay)
+extern "C" fn caudao_direct_accepts_policy(
+    timeout: i64,
+    retries: i64,
+    retry_delay: i64,
+    deadline: i64,
+) -> bool {
+    direct::accepts_policy(timeout, retries, retry_delay, deadline)
 }
 
 #[unsafe(no_mangle)]
@@ -64,10 +69,11 @@ unsafe extern "C" fn caudao_direct_finish(
     retried: u32,
     retries: u32,
     retry_delay: i64,
+    time_left: i64,
     keep_cause: Option<unsafe extern "C" fn(*mut c_void) -> Cause>,
     context: *mut c_void,
 ) -> i64 {
-    let (counts, times) = ([flags, retried, retries], [hint, waited, retry_delay]);
+    let (counts, times) = ([flags, retried, retries], [hint, waited, retry_delay, time_left]);
     // SAFETY: the caller's promises.
     unsafe {
         direct::finish(engine, ticket, counts, times, || keep_cause.map_or(0, |keep| keep(context)))

@@ -93,6 +93,7 @@ pub unsafe fn succeed(engine: i64, ticket: i64) -> i64 {
 
 /// Finishes any call, and answers with the wrapper's next step. A `hint` or a time `waited` that
 /// does not apply is zero. `retries` and `retry_delay` have passed [`accepts_policy`].
+/// `time_left` is what remains of the deadline, which may be negative, or `i64::MIN` without one.
 ///
 /// `keep_cause` is called only if this opened the circuit, on this thread and with no lock held.
 /// What it gives comes back on the event.
@@ -105,13 +106,14 @@ pub unsafe fn finish(
     engine: i64,
     ticket: i64,
     [flags, retried, retries]: [u32; 3],
-    [hint, waited, retry_delay]: [i64; 3],
+    [hint, waited, retry_delay, time_left]: [i64; 4],
     keep_cause: impl FnOnce() -> Cause,
 ) -> i64 {
     let duration = |nanos| u64::try_from(nanos).ok().map(Duration::from_nanos);
     let [hint, waited] = [hint, waited].map(|nanos| duration(nanos).unwrap_or_default());
     let facts = Facts { flags, hint, waited, retried };
-    let policy = Policy { timeout: None, retries, retry_delay: duration(retry_delay) };
+    let deadline = (time_left != NOT_GIVEN).then(|| duration(time_left).unwrap_or_default());
+    let policy = Policy { timeout: None, retries, retry_delay: duration(retry_delay), deadline };
     let work = |engine: &Engine<Cause>| {
         let step = engine.finish(encoding::ticket(ticket)?, facts, policy, || Some(keep_cause()));
         Some(encoding::step(step, UNIT) | encoding::events(engine))
@@ -122,13 +124,14 @@ pub unsafe fn finish(
 
 /// Whether a call's options are valid. Each may be `i64::MIN`, for one that is not given. If they
 /// are not, `check_policy` says why.
-pub fn accepts_policy(timeout: i64, retries: i64, retry_delay: i64) -> bool {
+pub fn accepts_policy(timeout: i64, retries: i64, retry_delay: i64, deadline: i64) -> bool {
     let given =
         |number, value: NativeValue| if number == NOT_GIVEN { Value::None } else { value.into() };
-    let [timeout, delay] =
-        [timeout, retry_delay].map(|value| given(value, NativeValue::Nanos { value }));
+    let [timeout, delay, deadline] =
+        [timeout, retry_delay, deadline].map(|value| given(value, NativeValue::Nanos { value }));
     let retries = given(retries, NativeValue::Count { value: retries });
-    Policy::new(Dialect::Mobile, Shape::Cancellable, [&timeout, &retries, &delay]).is_ok()
+    Policy::new(Dialect::Mobile, Shape::Cancellable, [&timeout, &retries, &delay, &deadline])
+        .is_ok()
 }
 
 /// Notes that the service has begun to answer. Answers with the ticket to finish the call with.

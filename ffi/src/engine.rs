@@ -13,6 +13,7 @@ pub enum NativeCommand {
     ForceOpen,
     ForceClosed,
     Reset,
+    EndOpenPeriod,
 }
 
 /// A breaker without listeners. Any method that reads or changes the state, even one that fails,
@@ -56,6 +57,7 @@ impl NativeEngine {
             NativeCommand::ForceOpen => Command::ForceOpen,
             NativeCommand::ForceClosed => Command::ForceClosed,
             NativeCommand::Reset => Command::Reset,
+            NativeCommand::EndOpenPeriod => Command::EndOpenPeriod,
         });
     }
 

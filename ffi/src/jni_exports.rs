@@ -66,8 +66,9 @@ extern "system" fn accepts_policy(
     timeout: jlong,
     retries: jlong,
     retry_delay: jlong,
+    deadline: jlong,
 ) -> bool {
-    direct::accepts_policy(timeout, retries, retry_delay)
+    direct::accepts_policy(timeout, retries, retry_delay, deadline)
 }
 
 #[unsafe(export_name = "Java_caudao_internal_Engine_noteLookup")]
@@ -106,13 +107,15 @@ unsafe extern "system" fn finish(
     retried: jint,
     retries: jint,
     retry_delay: jlong,
+    time_left: jlong,
     error: jobject,
 ) -> jlong {
     let counts = [flags, retried, retries].map(|count| count as u32);
+    let times = [hint, waited, retry_delay, time_left];
     // SAFETY: the JVM gave this thread `env` and `error`. A null error gives a null reference.
     let keep_cause = || unsafe { ((**env).v1_2.NewGlobalRef)(env, error) }.expose_provenance() as _;
     // SAFETY: the caller's promise.
-    unsafe { direct::finish(engine, ticket, counts, [hint, waited, retry_delay], keep_cause) }
+    unsafe { direct::finish(engine, ticket, counts, times, keep_cause) }
 }
 
 /// Gives back the error that `finish` kept. `cause` must be from an event, and be taken only once.

@@ -20,6 +20,7 @@ pub struct NativeOption {
 pub enum NativeValue {
     /// Off, or else the default.
     Off,
+    Auto,
     Flag {
         value: bool,
     },
@@ -39,6 +40,7 @@ impl From<NativeValue> for host::Value {
     fn from(value: NativeValue) -> Self {
         match value {
             NativeValue::Off => Self::None,
+            NativeValue::Auto => Self::Auto,
             NativeValue::Flag { value } => Self::Bool(value),
             NativeValue::Count { value } => Self::Int(value),
             NativeValue::Number { value } => Self::Float(value),
@@ -123,7 +125,7 @@ impl NativeClockChoice {
     }
 }
 
-/// Says what is wrong with a call's `timeout`, `retries` or `retryDelay`.
+/// Says what is wrong with a call's `timeout`, `retries`, `retryDelay` or `deadline`.
 #[uniffi::export]
 fn check_policy(options: Vec<NativeOption>) -> Result<(), NativeError> {
     // Only calls that can be cancelled have a `timeout` parameter.

@@ -26,6 +26,8 @@ pub struct NativeStats {
     streak: u64,
     window_calls: u64,
     window_failures: u64,
+    limit: Option<u32>,
+    in_flight: u64,
     retry_after_nanos: Option<i64>,
     unhealthy_for_nanos: i64,
 }
@@ -45,6 +47,8 @@ impl From<caudao::Stats> for NativeStats {
             streak: stats.streak,
             window_calls: stats.window_calls,
             window_failures: stats.window_failures,
+            limit: stats.limit,
+            in_flight: stats.in_flight,
             retry_after_nanos: stats.retry_after.map(nanos),
             unhealthy_for_nanos: nanos(stats.unhealthy_for),
         }
