@@ -62,6 +62,11 @@
 #define CAUDAO_OFF -2000000002
 
 /**
+ * In the field `max_concurrent`: the breaker finds the limit.
+ */
+#define CAUDAO_AUTO -2000000003
+
+/**
  * What a function returns. Rejections are above zero, and mistakes below.
  */
 typedef enum caudao_status {
@@ -238,7 +243,7 @@ typedef struct caudao_options {
      */
     caudao_ms ramp_up;
     /**
-     * The most calls in flight, probes aside. Default: off.
+     * The most calls in flight, probes aside, or `CAUDAO_AUTO`. Default: off.
      */
     int64_t max_concurrent;
     /**
@@ -386,6 +391,15 @@ typedef struct caudao_stats {
      * open and half-open.
      */
     caudao_ms unhealthy_for;
+    /**
+     * The most calls that may be in flight, now. Zero without `max_concurrent`, and while
+     * `CAUDAO_AUTO` sees no need for a limit.
+     */
+    uint64_t limit;
+    /**
+     * Calls in flight, now. Zero without `max_concurrent`.
+     */
+    uint64_t in_flight;
 } caudao_stats;
 
 #ifdef __cplusplus

@@ -13,6 +13,8 @@ use crate::status::Status;
 pub const CAUDAO_UNSET: i32 = -2_000_000_001;
 /// In a field of `caudao_options`: the option is off or, if it cannot be off, has its default.
 pub const CAUDAO_OFF: i32 = -2_000_000_002;
+/// In the field `max_concurrent`: the breaker finds the limit.
+pub const CAUDAO_AUTO: i32 = -2_000_000_003;
 
 /// A breaker's options. Start from `caudao_options_new()`, which leaves each `CAUDAO_UNSET`.
 ///
@@ -50,7 +52,7 @@ pub struct Options {
     pub probe_timeout: Millis,
     /// After recovery, raise the admitted share from 10% to 100% over this time. Default: off.
     pub ramp_up: Millis,
-    /// The most calls in flight, probes aside. Default: off.
+    /// The most calls in flight, probes aside, or `CAUDAO_AUTO`. Default: off.
     pub max_concurrent: i64,
     /// If true, decide and report as usual, but reject nothing. Default: false.
     pub shadow: i64,
@@ -131,8 +133,11 @@ pub unsafe fn read(given: *const Options) -> Result<caudao::Options, Status> {
     }
 
     for (name, value) in known.values() {
-        if !is_marker(&value, CAUDAO_UNSET) {
-            options.set(name, if is_marker(&value, CAUDAO_OFF) { Value::None } else { value });
+        match value {
+            _ if is_marker(&value, CAUDAO_UNSET) => {}
+            _ if is_marker(&value, CAUDAO_OFF) => options.set(name, Value::None),
+            _ if is_marker(&value, CAUDAO_AUTO) => options.set(name, Value::Auto),
+            _ => options.set(name, value),
         }
     }
     // SAFETY: by the caller's word.

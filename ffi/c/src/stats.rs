@@ -38,6 +38,11 @@ pub struct Stats {
     /// The time since the circuit left closed. Alert on this, since an outage alternates between
     /// open and half-open.
     pub unhealthy_for: Millis,
+    /// The most calls that may be in flight, now. Zero without `max_concurrent`, and while
+    /// `CAUDAO_AUTO` sees no need for a limit.
+    pub limit: u64,
+    /// Calls in flight, now. Zero without `max_concurrent`.
+    pub in_flight: u64,
 }
 
 impl From<caudao::Stats> for Stats {
@@ -61,6 +66,8 @@ impl From<caudao::Stats> for Stats {
             window_failures: stats.window_failures,
             retry_after: stats.retry_after.map_or(0.0, millis),
             unhealthy_for: millis(stats.unhealthy_for),
+            limit: stats.limit.map_or(0, u64::from),
+            in_flight: stats.in_flight,
         }
     }
 }

@@ -176,7 +176,28 @@ static void a_program_built_for_the_first_release_still_runs(void) {
     free(first);
     caudao_permit permit = admitted(breaker);
     OK(caudao_report_http(&permit, 429, NULL));
-    CHECK(stats_of(breaker).ignored == 1);
+
+    size = offsetof(caudao_stats, limit);
+    caudao_stats *stats = malloc(size);
+    OK(caudao_get_stats(breaker, stats, size));
+    CHECK(stats->ignored == 1);
+    free(stats);
+    caudao_release(breaker);
+}
+
+static void only_max_concurrent_can_be_auto(void) {
+    caudao_options options = caudao_options_new();
+    options.max_concurrent = CAUDAO_AUTO;
+    caudao_breaker *breaker = make(options);
+    caudao_permit permit = admitted(breaker);
+    CHECK(stats_of(breaker).limit == 0 && stats_of(breaker).in_flight == 1);
+    OK(caudao_success(&permit));
+
+    options.max_concurrent = 8;
+    OK(caudao_reconfigure(breaker, &options));
+    CHECK(stats_of(breaker).limit == 8 && stats_of(breaker).in_flight == 0);
+    options.probes = CAUDAO_AUTO;
+    FAILS(caudao_reconfigure(breaker, &options), CAUDAO_INVALID_ARGUMENT, "probes");
     caudao_release(breaker);
 }
 
@@ -207,6 +228,7 @@ int main(void) {
     RUN(long_durations_stay_long_and_nonsense_is_refused);
     RUN(structs_can_grow);
     RUN(a_program_built_for_the_first_release_still_runs);
+    RUN(only_max_concurrent_can_be_auto);
     RUN(statuses_have_messages);
     return 0;
 }
