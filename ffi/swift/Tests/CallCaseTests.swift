@@ -126,7 +126,7 @@ private final class Run: @unchecked Sendable {
     }
 
     private func call(_ step: JSON) async throws -> String {
-        let retries = step["retries"].count
+        let (deadline, retries) = (step["deadline"].duration, step["retries"].count)
         var fallback: (@Sendable (any Error) -> String)?
         if step["fallback"].flag == true { fallback = { "fallback:" + describe($0) } }
         let work: @Sendable () async throws -> String = { try await self.attemptAsync() }
@@ -134,13 +134,15 @@ private final class Run: @unchecked Sendable {
             // Only work that hangs is given little time, so that a busy machine fails no other.
             let hangs = scripts.contains { $0 == "hangs" || $0 == "outlives its timeout" }
             return try await breaker.call(
-                timeout: hangs ? .milliseconds(100) : .seconds(3600), retries: retries,
+                timeout: hangs ? .milliseconds(100) : .seconds(3600), deadline: deadline,
+                retries: retries,
                 retryDelay: .zero, work, fallback: fallback)
         }
         // Blocking work cannot be cancelled.
-        let isCancelled = scripts.contains { $0.hasPrefix("cancelled") }
+        let isCancelled = scripts.contains { $0.hasPrefix("cancelled") || $0 == "hangs" }
         return try await (isCancelled && style == .blocking ? .async : style).call(
-            breaker, retries: retries, { try self.attempt() }, orAsync: work, fallback: fallback)
+            breaker, deadline: deadline, retries: retries, { try self.attempt() }, orAsync: work,
+            fallback: fallback)
     }
 
     private func attemptAsync() async throws -> String {

@@ -178,6 +178,7 @@ func options(in step: JSON) throws -> [Breaker.Option] {
         case "probes": .probes(value.count)
         case "probe_timeout": .probeTimeout(value.duration)
         case "ramp_up": .rampUp(value.duration)
+        case "max_concurrent" where value.text == "auto": .maxConcurrent(.auto)
         case "max_concurrent": .maxConcurrent(value.count)
         case "count_throttling": .countThrottling(value.flag)
         case "retry_budget": .retryBudget(value.number)

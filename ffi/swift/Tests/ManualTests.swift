@@ -4,6 +4,10 @@ import Testing
 
 private func charge(cents: Int) async throws -> String { "receipt for \(cents)" }
 private func price(of item: String) async throws -> Int { throw Down() }
+private func ask(_ provider: String) async throws -> String {
+    if provider == "main" { throw Down() }
+    return provider
+}
 private func ticks() -> AsyncThrowingStream<Int, any Error> { source([1, 2]) }
 
 private final class Checkout: Sendable {
@@ -70,6 +74,18 @@ private final class Checkout: Sendable {
             250
         }
         #expect(cents == 250 && prices.counts == [0, 3, 0])
+    }
+
+    @Test func overload() async throws {
+        let providers = try Registry(.maxConcurrent(.auto))
+
+        let answer = try await providers.failover(["main", "spare"], timeout: .seconds(30)) { key in
+            try await ask(key)
+        }
+        let again = try await providers.get("spare").call(deadline: .seconds(30), retries: 3) {
+            try await ask("spare")
+        }
+        #expect(answer == "spare" && again == "spare")
     }
 
     @Test func streamsAndPermits() async throws {

@@ -69,14 +69,24 @@ enum CallStyle: CaseIterable {
     case blocking, async, timed
 
     func call<T: Sendable>(
-        _ breaker: Breaker, retries: Int?, _ work: @escaping @Sendable () throws -> T,
+        _ breaker: Breaker, deadline: Duration? = nil, retries: Int?,
+        _ work: @escaping @Sendable () throws -> T,
         orAsync asyncWork: (@Sendable () async throws -> T)? = nil,
         fallback: (@Sendable (any Error) throws -> T)? = nil
     ) async throws -> T {
         // With none of the three given, a call takes its plain path.
         let (later, delay) = (asyncWork ?? work, retries.map { _ in Duration.zero })
         func block() throws -> T {
-            try breaker.call(retries: retries, retryDelay: delay, work, fallback: fallback)
+            guard let deadline else {
+                return try breaker.call(
+                    retries: retries, retryDelay: delay, work, fallback: fallback)
+            }
+            return try breaker.call(
+                deadline: deadline, retries: retries, retryDelay: delay, work, fallback: fallback)
+        }
+        if let deadline, self == .async {
+            return try await breaker.call(
+                deadline: deadline, retries: retries, retryDelay: delay, later, fallback: fallback)
         }
         return switch self {
         case .blocking: try block()
@@ -84,7 +94,8 @@ enum CallStyle: CaseIterable {
             try await breaker.call(retries: retries, retryDelay: delay, later, fallback: fallback)
         case .timed:
             try await breaker.call(
-                timeout: .seconds(3600), retries: retries, retryDelay: delay, later,
+                timeout: .seconds(3600), deadline: deadline, retries: retries, retryDelay: delay,
+                later,
                 fallback: fallback)
         }
     }

@@ -1,6 +1,6 @@
 import Foundation
 
-/// One admitted try at a call that has retries, a timeout or a fallback.
+/// One admitted try at a call that has retries, a timeout, a deadline or a fallback.
 struct Attempt: Sendable {
     struct Outcome<T> {
         let result: Result<T, any Error>
@@ -24,40 +24,45 @@ struct Attempt: Sendable {
     let ticket: Int64
     let retried: UInt32
 
+    func run<T>(_ work: () throws -> T) -> Outcome<T> {
+        do { return returned(try work()) } catch { return threw(error, waitingSince: nil) }
+    }
+
     func returned<T>(_ value: T) -> Outcome<T> {
         let isPlain = breaker.succeedUnlessClassified(ticket)
         let step = isPlain ? Answer(bits: DELIVER) : finish(breaker.facts(ofResult: value))
         return Outcome(result: .success(value), step: step)
     }
 
-    func threw<T>(_ error: any Error, waitingSince: Int64?, known: UInt32 = 0) -> Outcome<T> {
-        let facts = breaker.facts(of: error, waitingSince: waitingSince, known: known)
+    func threw<T>(_ error: any Error, waitingSince: Int64?) -> Outcome<T> {
+        let facts = breaker.facts(of: error, waitingSince: waitingSince)
         return Outcome(result: .failure(error), step: finish(facts))
     }
 
-    private func finish(_ facts: Facts) -> Answer {
+    func finish(_ facts: Facts) -> Answer {
         breaker.direct { _ in breaker.record(ticket, facts, policy, retried: retried) }
     }
 
-    /// None if the circuit has opened meanwhile. The call is then left with its last real result.
+    /// None if the circuit has opened or the deadline has passed meanwhile. The call is then left
+    /// with its last real result.
     func retry() -> Attempt? {
-        try? breaker.attempt(policy, retried: retried + 1)
+        policy.hasTime() ? try? breaker.attempt(policy, retried: retried + 1) : nil
     }
 }
 
 extension Attempt.Outcome: Sendable where T: Sendable {}
 
 extension Breaker {
-    fileprivate func attempt(_ policy: Policy, retried: UInt32 = 0) throws -> Attempt {
+    func attempt(_ policy: Policy, retried: UInt32 = 0) throws -> Attempt {
         Attempt(breaker: self, policy: policy, ticket: try admit(), retried: retried)
     }
 
     @usableFromInline
     func attempts<T>(
-        _ retries: Int?, _ retryDelay: Duration?, _ work: () throws -> T,
+        _ deadline: Duration?, _ retries: Int?, _ retryDelay: Duration?, _ work: () throws -> T,
         _ fallback: ((any Error) throws -> T)?
     ) throws -> T {
-        let policy = try Policy(retries: retries, retryDelay: retryDelay)
+        let policy = try Policy(deadline: deadline, retries: retries, retryDelay: retryDelay)
         var attempt: Attempt
         do {
             attempt = try self.attempt(policy)
@@ -66,12 +71,7 @@ extension Breaker {
             return try fallback(error)
         }
         while true {
-            let outcome: Attempt.Outcome<T>
-            do {
-                outcome = attempt.returned(try work())
-            } catch {
-                outcome = attempt.threw(error, waitingSince: nil)
-            }
+            let outcome = attempt.run(work)
             if outcome.step.kind == RETRY {
                 Thread.sleep(forTimeInterval: outcome.step.time / .seconds(1))
                 if let next = attempt.retry() {
@@ -115,7 +115,8 @@ extension Breaker {
         }
         while true {
             let outcome = await run(attempt, stamp())
-            if outcome.step.kind == RETRY {
+            // Work that was slow to stop may have used the time that the engine saw for the wait.
+            if outcome.step.kind == RETRY, policy.hasTime(after: outcome.step.time) {
                 try await Task.sleep(for: outcome.step.time)
                 if let next = attempt.retry() {
                     attempt = next

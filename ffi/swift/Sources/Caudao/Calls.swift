@@ -6,7 +6,7 @@ extension Breaker {
     ///
     /// - Parameters:
     ///   - retries: How often to try again after a failure or throttling. Retrying stops
-    ///     when the circuit opens.
+    ///     when the circuit opens or `retryBudget` is spent.
     ///   - retryDelay: The longest first wait, 0.1 seconds by default. It blocks the thread.
     ///   - work: The call to the service.
     ///   - fallback: Stands in after a rejection or the last failure.
@@ -21,7 +21,7 @@ extension Breaker {
         fallback: ((any Error) throws -> T)? = nil
     ) throws -> T {
         guard case (nil, nil, nil) = (retries, retryDelay, fallback) else {
-            return try attempts(retries, retryDelay, work, fallback)
+            return try attempts(nil, retries, retryDelay, work, fallback)
         }
         let ticket = try admit()
         do {
@@ -32,6 +32,18 @@ extension Breaker {
             threw(ticket, error, waitingSince: nil)
             throw error
         }
+    }
+
+    /// Runs blocking `work`, and begins no retry or wait that would pass `deadline`. It cannot stop
+    /// an attempt that is running.
+    public func call<T>(
+        deadline: Duration,
+        retries: Int? = nil,
+        retryDelay: Duration? = nil,
+        _ work: () throws -> T,
+        fallback: ((any Error) throws -> T)? = nil
+    ) throws -> T {
+        try attempts(deadline, retries, retryDelay, work, fallback)
     }
 
     /// Runs async `work` if the circuit allows it, on the caller's actor.
@@ -64,18 +76,40 @@ extension Breaker {
     /// Runs async `work` in a task of its own, and cancels each attempt that outlasts `timeout`.
     ///
     /// That is a failure at that moment, whatever the filters say. The call throws
-    /// ``TimeoutError`` as soon as `work` has stopped.
+    /// ``TimeoutError`` as soon as `work` has stopped. A `deadline` bounds all attempts and waits
+    /// together.
     public func call<T: Sendable>(
         timeout: Duration,
+        deadline: Duration? = nil,
         retries: Int? = nil,
         retryDelay: Duration? = nil,
         isolation: isolated (any Actor)? = #isolation,
         _ work: @escaping @Sendable () async throws -> T,
         fallback: ((any Error) async throws -> T)? = nil
     ) async throws -> T {
-        let policy = try Policy(timeout: timeout, retries: retries, retryDelay: retryDelay)
+        let policy = try Policy(
+            timeout: timeout, deadline: deadline, retries: retries, retryDelay: retryDelay)
         return try await repeating(policy, isolation, fallback) { attempt, since in
-            await attempt.run(work, timeout: timeout, since: since)
+            await attempt.race(work, .timeout(timeout).orEarlier(policy.deadline), since: since)
+        }
+    }
+
+    /// Runs async `work` in a task of its own, and bounds all attempts and waits by `deadline`.
+    ///
+    /// No wait begins that would pass it. An attempt that reaches it is cancelled, and the call
+    /// throws ``TimeoutError`` as soon as `work` has stopped.
+    public func call<T: Sendable>(
+        deadline: Duration,
+        retries: Int? = nil,
+        retryDelay: Duration? = nil,
+        isolation: isolated (any Actor)? = #isolation,
+        _ work: @escaping @Sendable () async throws -> T,
+        fallback: ((any Error) async throws -> T)? = nil
+    ) async throws -> T {
+        let policy = try Policy(deadline: deadline, retries: retries, retryDelay: retryDelay)
+        let expiry = Expiry.deadline(deadline)
+        return try await repeating(policy, isolation, fallback) { attempt, since in
+            await attempt.race(work, expiry, since: since)
         }
     }
 }

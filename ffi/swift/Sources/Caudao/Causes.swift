@@ -75,7 +75,11 @@ struct Causes {
 
     /// Swift has no protocol for a cause: an error keeps one in a property or an enum's payload.
     private static func errors(in value: Any, _ isListed: Bool) -> [(any Error, Bool)] {
-        Mirror(reflecting: value).children.flatMap { child -> [(any Error, Bool)] in
+        if let failover = value as? FailoverError {
+            return failover.cause.map { [($0, isListed)] }
+                ?? failover.errors.map { ($0.error, true) }
+        }
+        return Mirror(reflecting: value).children.flatMap { child -> [(any Error, Bool)] in
             if let error = child.value as? any Error { return [(error, isListed)] }
             if let list = child.value as? [any Error] { return list.map { ($0, true) } }
             let isPayload = Mirror(reflecting: child.value).displayStyle == .tuple

@@ -72,7 +72,7 @@ extension Breaker {
         return withUnsafeMutablePointer(to: &error) { error in
             caudao_direct_finish(
                 address, ticket, facts.flags, facts.hint?.nanoseconds ?? 0, waited ?? 0, retried,
-                policy.retries, policy.retryDelay, { KeptError.keep($0) }, error)
+                policy.retries, policy.retryDelay, policy.timeLeft, { KeptError.keep($0) }, error)
         }
     }
 }

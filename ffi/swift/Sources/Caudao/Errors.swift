@@ -40,17 +40,17 @@ public func isRejection(_ error: any Error) -> Bool {
     Causes(of: error).rejection != nil
 }
 
-/// An attempt that was cancelled for outlasting its timeout.
+/// An attempt that was cancelled for outlasting its timeout, or the call's deadline.
 public struct TimeoutError: LocalizedError, CustomStringConvertible, Equatable {
-    /// The timeout.
+    /// The timeout or the deadline.
     public let after: Duration
 
     public var description: String { "the call timed out after \(after)" }
     public var errorDescription: String? { description }
 }
 
-/// What a fallback is given when `failureOnResult` has called the last result a failure. It never
-/// reaches the caller: if the fallback throws it, the caller gets the result.
+/// What a fallback is given when `failureOnResult` has called the last result a failure. If the
+/// fallback throws it, the caller gets the result. A ``FailoverError`` can hold one too.
 public struct FailedResultError: LocalizedError, CustomStringConvertible, @unchecked Sendable {
     /// What the work returned.
     public let result: Any

@@ -9,6 +9,12 @@ extension Breaker {
             Self { $0.engine.append(NativeOption(name: name, value: value ?? .off)) }
         }
     }
+
+    /// What `maxConcurrent` takes in place of a number.
+    public enum Limit: Sendable {
+        /// The breaker finds the limit.
+        case auto
+    }
 }
 
 extension Breaker.Option {
@@ -81,6 +87,11 @@ extension Breaker.Option {
     /// The most calls in flight, probes aside.
     public static func maxConcurrent(_ calls: Int?) -> Self {
         engine("maxConcurrent", calls?.native)
+    }
+
+    /// With `.auto` the breaker finds the limit, and sets none on a service that keeps up.
+    public static func maxConcurrent(_ limit: Breaker.Limit) -> Self {
+        engine("maxConcurrent", .auto)
     }
 
     /// Decide and report as usual, but reject nothing.

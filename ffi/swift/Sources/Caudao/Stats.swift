@@ -25,6 +25,11 @@ extension Breaker {
         public let windowCalls: Int
         /// Failures in the window, now.
         public let windowFailures: Int
+        /// The most calls that may be in flight, now. None without `maxConcurrent`, and while
+        /// `.auto` sees no need for a limit.
+        public let limit: Int?
+        /// Calls in flight, now. Zero without `maxConcurrent`.
+        public let inFlight: Int
         /// The time until half-open, while the circuit is open.
         public let retryAfter: Duration?
         /// The time since the circuit left `closed`. Alert on this, since an outage alternates
@@ -45,6 +50,8 @@ extension Breaker {
             streak = Int(clamping: stats.streak)
             windowCalls = Int(clamping: stats.windowCalls)
             windowFailures = Int(clamping: stats.windowFailures)
+            limit = stats.limit.map(Int.init(clamping:))
+            inFlight = Int(clamping: stats.inFlight)
             retryAfter = stats.retryAfterNanos.map { .nanoseconds($0) }
             unhealthyFor = .nanoseconds(stats.unhealthyForNanos)
         }

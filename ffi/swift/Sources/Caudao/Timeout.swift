@@ -1,13 +1,32 @@
+/// When an attempt is cancelled, and what the caller and the engine are then told.
+struct Expiry {
+    let ends: ContinuousClock.Instant
+    let after: Duration
+    let flag: UInt32
+
+    static func timeout(_ after: Duration) -> Self {
+        Self(ends: .now + after, after: after, flag: TIMED_OUT)
+    }
+
+    static func deadline(_ after: Duration) -> Self {
+        Self(ends: .now + after, after: after, flag: OUT_OF_TIME)
+    }
+
+    func orEarlier(_ other: Self?) -> Self {
+        guard let other, other.ends < ends else { return self }
+        return other
+    }
+}
+
 extension Attempt {
     /// Races `work` against a timer. A timeout is counted at once, however slow `work` is to stop.
-    func run<T: Sendable>(
-        _ work: @escaping @Sendable () async throws -> T, timeout: Duration, since: Int64
+    func race<T: Sendable>(
+        _ work: @escaping @Sendable () async throws -> T, _ expiry: Expiry, since: Int64
     ) async -> Outcome<T> {
-        let deadline = ContinuousClock.now + timeout
-        return await withThrowingTaskGroup(of: T?.self) { group in
+        await withThrowingTaskGroup(of: T?.self) { group in
             group.addTask { try await work() }
             group.addTask {
-                try? await sleep(until: deadline)
+                try? await sleep(until: expiry.ends)
                 return nil
             }
             defer { group.cancelAll() }
@@ -17,7 +36,9 @@ extension Attempt {
                     if let value = first { return returned(value) }
                     if !Task.isCancelled { break }
                 }
-                return threw(TimeoutError(after: timeout), waitingSince: nil, known: TIMED_OUT)
+                let error = TimeoutError(after: expiry.after)
+                let facts = Facts(flags: expiry.flag, error: error, waitingSince: since)
+                return Outcome(result: .failure(error), step: finish(facts))
             } catch {
                 return threw(error, waitingSince: since)
             }

@@ -1600,6 +1600,8 @@ public struct NativeStats: Equatable, Hashable {
     public let streak: UInt64
     public let windowCalls: UInt64
     public let windowFailures: UInt64
+    public let limit: UInt32?
+    public let inFlight: UInt64
     public let retryAfterNanos: Int64?
     public let unhealthyForNanos: Int64
 
@@ -1608,7 +1610,7 @@ public struct NativeStats: Equatable, Hashable {
     public init(state: String, successes: UInt64, failures: UInt64, ignored: UInt64, rejected: UInt64, 
         /**
          * One count for each reason, in the order of `RejectReason::ALL`.
-         */rejectedByReason: [UInt64], slow: UInt64, opened: UInt64, streak: UInt64, windowCalls: UInt64, windowFailures: UInt64, retryAfterNanos: Int64?, unhealthyForNanos: Int64) {
+         */rejectedByReason: [UInt64], slow: UInt64, opened: UInt64, streak: UInt64, windowCalls: UInt64, windowFailures: UInt64, limit: UInt32?, inFlight: UInt64, retryAfterNanos: Int64?, unhealthyForNanos: Int64) {
         self.state = state
         self.successes = successes
         self.failures = failures
@@ -1620,6 +1622,8 @@ public struct NativeStats: Equatable, Hashable {
         self.streak = streak
         self.windowCalls = windowCalls
         self.windowFailures = windowFailures
+        self.limit = limit
+        self.inFlight = inFlight
         self.retryAfterNanos = retryAfterNanos
         self.unhealthyForNanos = unhealthyForNanos
     }
@@ -1651,6 +1655,8 @@ public struct FfiConverterTypeNativeStats: FfiConverterRustBuffer {
                 streak: FfiConverterUInt64.read(from: &buf), 
                 windowCalls: FfiConverterUInt64.read(from: &buf), 
                 windowFailures: FfiConverterUInt64.read(from: &buf), 
+                limit: FfiConverterOptionUInt32.read(from: &buf), 
+                inFlight: FfiConverterUInt64.read(from: &buf), 
                 retryAfterNanos: FfiConverterOptionInt64.read(from: &buf), 
                 unhealthyForNanos: FfiConverterInt64.read(from: &buf)
         )
@@ -1668,6 +1674,8 @@ public struct FfiConverterTypeNativeStats: FfiConverterRustBuffer {
         FfiConverterUInt64.write(value.streak, into: &buf)
         FfiConverterUInt64.write(value.windowCalls, into: &buf)
         FfiConverterUInt64.write(value.windowFailures, into: &buf)
+        FfiConverterOptionUInt32.write(value.limit, into: &buf)
+        FfiConverterUInt64.write(value.inFlight, into: &buf)
         FfiConverterOptionInt64.write(value.retryAfterNanos, into: &buf)
         FfiConverterInt64.write(value.unhealthyForNanos, into: &buf)
     }
@@ -1778,6 +1786,7 @@ public enum NativeCommand: Equatable, Hashable {
     case forceOpen
     case forceClosed
     case reset
+    case endOpenPeriod
 
 
 
@@ -1807,6 +1816,8 @@ public struct FfiConverterTypeNativeCommand: FfiConverterRustBuffer {
         
         case 4: return .reset
         
+        case 5: return .endOpenPeriod
+        
         default: throw UniffiInternalError.unexpectedEnumCase
         }
     }
@@ -1829,6 +1840,10 @@ public struct FfiConverterTypeNativeCommand: FfiConverterRustBuffer {
         
         case .reset:
             writeInt(&buf, Int32(4))
+        
+        
+        case .endOpenPeriod:
+            writeInt(&buf, Int32(5))
         
         }
     }
@@ -2012,6 +2027,7 @@ public enum NativeValue: Equatable, Hashable {
      * Off, or else the default.
      */
     case off
+    case auto
     case flag(value: Bool
     )
     case count(value: Int64
@@ -2046,16 +2062,18 @@ public struct FfiConverterTypeNativeValue: FfiConverterRustBuffer {
         
         case 1: return .off
         
-        case 2: return .flag(value: try FfiConverterBool.read(from: &buf)
+        case 2: return .auto
+        
+        case 3: return .flag(value: try FfiConverterBool.read(from: &buf)
         )
         
-        case 3: return .count(value: try FfiConverterInt64.read(from: &buf)
+        case 4: return .count(value: try FfiConverterInt64.read(from: &buf)
         )
         
-        case 4: return .number(value: try FfiConverterDouble.read(from: &buf)
+        case 5: return .number(value: try FfiConverterDouble.read(from: &buf)
         )
         
-        case 5: return .nanos(value: try FfiConverterInt64.read(from: &buf)
+        case 6: return .nanos(value: try FfiConverterInt64.read(from: &buf)
         )
         
         default: throw UniffiInternalError.unexpectedEnumCase
@@ -2070,23 +2088,27 @@ public struct FfiConverterTypeNativeValue: FfiConverterRustBuffer {
             writeInt(&buf, Int32(1))
         
         
-        case let .flag(value):
+        case .auto:
             writeInt(&buf, Int32(2))
+        
+        
+        case let .flag(value):
+            writeInt(&buf, Int32(3))
             FfiConverterBool.write(value, into: &buf)
             
         
         case let .count(value):
-            writeInt(&buf, Int32(3))
+            writeInt(&buf, Int32(4))
             FfiConverterInt64.write(value, into: &buf)
             
         
         case let .number(value):
-            writeInt(&buf, Int32(4))
+            writeInt(&buf, Int32(5))
             FfiConverterDouble.write(value, into: &buf)
             
         
         case let .nanos(value):
-            writeInt(&buf, Int32(5))
+            writeInt(&buf, Int32(6))
             FfiConverterInt64.write(value, into: &buf)
             
         }
@@ -2128,6 +2150,30 @@ fileprivate struct FfiConverterOptionUInt16: FfiConverterRustBuffer {
         switch try readInt(&buf) as Int8 {
         case 0: return nil
         case 1: return try FfiConverterUInt16.read(from: &buf)
+        default: throw UniffiInternalError.unexpectedOptionalTag
+        }
+    }
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+fileprivate struct FfiConverterOptionUInt32: FfiConverterRustBuffer {
+    typealias SwiftType = UInt32?
+
+    public static func write(_ value: SwiftType, into buf: inout [UInt8]) {
+        guard let value = value else {
+            writeInt(&buf, Int8(0))
+            return
+        }
+        writeInt(&buf, Int8(1))
+        FfiConverterUInt32.write(value, into: &buf)
+    }
+
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> SwiftType {
+        switch try readInt(&buf) as Int8 {
+        case 0: return nil
+        case 1: return try FfiConverterUInt32.read(from: &buf)
         default: throw UniffiInternalError.unexpectedOptionalTag
         }
     }
@@ -2447,7 +2493,7 @@ public func metricSeries() -> [NativeSeries]  {
 })
 }
 /**
- * Says what is wrong with a call's `timeout`, `retries` or `retryDelay`.
+ * Says what is wrong with a call's `timeout`, `retries`, `retryDelay` or `deadline`.
  */
 public func checkPolicy(options: [NativeOption])throws   {try rustCallWithError(FfiConverterTypeNativeError_lift) {
         uniffiCallStatus in
@@ -2508,7 +2554,7 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_func_metric_series() != 48575) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_caudao_ffi_checksum_func_check_policy() != 19794) {
+    if (uniffi_caudao_ffi_checksum_func_check_policy() != 32724) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_func_checked_nanos() != 35822) {
