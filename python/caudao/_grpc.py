@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._constants import CANCELLED
 from ._followed import ITEMS, Calls, Method, async_step, attach
+from ._grpc_headers import watch_aio_headers, watch_headers
 
 if TYPE_CHECKING:
     from ._breaker import Breaker
@@ -26,10 +27,14 @@ def follow_rpc(breaker: Breaker, permit: Permit, rpc: Any) -> None:
     attach(rpc, [(breaker, permit)], _RPC)
     if hasattr(rpc, "add_callback"):
         ended = partial(_rpc_ended, weakref.ref(rpc))
-        if not rpc.add_callback(ended):
+        if rpc.add_callback(ended):
+            watch_headers(rpc)
+        else:
             ended()
     elif hasattr(rpc, "__await__"):
         rpc.add_done_callback(lambda _: _await_unseen(rpc))
+    else:
+        watch_aio_headers(rpc)
 
 
 def _rpc_ended(reference: Callable[[], Any], calls: Calls | None = None) -> None:
@@ -93,10 +98,31 @@ def _wait(method: Method) -> Method:
     return override
 
 
+def _may_raise(method: Method) -> Method:
+    """For the methods of an `aio` call that read nothing, but may be the first to see it fail."""
+
+    async def override(self: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return await method(self, *args, **kwargs)
+        except sys.modules["grpc"].RpcError as error:
+            self._caudao_calls.raised(error)
+            raise
+        except sys.modules["asyncio"].InvalidStateError:
+            # A write to a call that has ended does not say why it ended, but this does.
+            if self.done() and not self.cancelled():
+                with suppress(Exception):
+                    await self.wait_for_connection()
+            raise
+
+    return override
+
+
 _RPC = (
     *ITEMS,
     ("__await__", _await),
     ("read", async_step),
+    ("write", _may_raise),
+    ("wait_for_connection", _may_raise),
     ("result", _wait),
     ("exception", _wait),
     ("cancel", _cancel),
