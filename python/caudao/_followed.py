@@ -7,11 +7,12 @@ very object, whose class is changed to a subclass that reports what it sees.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from typing import TYPE_CHECKING, Any
 
 from ._classifier import raised, returned
-from ._constants import ABANDONED
+from ._constants import ABANDONED, FOUND_FAILURE
+from ._lookup import frames_of, look_up
 
 if TYPE_CHECKING:
     from ._breaker import Breaker
@@ -112,22 +113,39 @@ class _Items:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._items, name)
 
-    def __iter__(self) -> _Items:
+
+class _SyncItems(_Items):
+    def __iter__(self) -> _SyncItems:
         return self
 
-    __aiter__ = __iter__
     __next__ = _step(lambda self: next(self._items))
+
+
+class _AsyncItems(_Items):
+    def __aiter__(self) -> _AsyncItems:
+        return self
+
     __anext__ = async_step(lambda self: anext(self._items))
 
 
-def _iter(method: Method) -> Method:
-    return lambda self: self if (items := method(self)) is self else _Items(self, items)
+def _iter(kind: type[_Items], method: Method) -> Method:
+    return lambda self: self if (items := method(self)) is self else kind(self, items)
+
+
+def _broke_a_body(error: BaseException) -> bool:
+    """Whether an SDK's raw response failed as it was read. Any other error is the reader's own."""
+    modules = {frame.f_globals.get("__name__") for frame in frames_of(error)}
+    is_from_response = not modules.isdisjoint(("openai._response", "anthropic._response"))
+    return is_from_response and bool(look_up(error)[0] & FOUND_FAILURE)
 
 
 def _close(method: Method) -> Method:
+    """For `close`, and for `__exit__`, whose second argument is the block's error."""
     import inspect  # See `load_libraries`.
 
     def override(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if len(args) > 1 and isinstance(args[1], Exception) and _broke_a_body(args[1]):
+            self._caudao_calls.raised(args[1])
         self._caudao_calls.finish(ABANDONED)
         return method(self, *args, **kwargs)
 
@@ -172,8 +190,8 @@ def _aenter(method: Method) -> Method:
 
 
 ITEMS: Overrides = (
-    ("__iter__", _iter),
-    ("__aiter__", _iter),
+    ("__iter__", partial(_iter, _SyncItems)),
+    ("__aiter__", partial(_iter, _AsyncItems)),
     ("__next__", _step),
     ("__anext__", async_step),
 )

@@ -75,14 +75,14 @@ def _follow_generator(
     import inspect  # See `load_libraries`.
 
     followed: Any
-    if type(stream) is AsyncGeneratorType:
-        kept = _unless_it_holds_a_slot(permit)
-        followed = guard_async_generator(breaker, lambda: stream, fallback, kept)()
-    elif inspect.getgeneratorstate(stream) == inspect.GEN_SUSPENDED:
+    is_async = type(stream) is AsyncGeneratorType
+    if not is_async and inspect.getgeneratorstate(stream) == inspect.GEN_SUSPENDED:
         # It can be sent a value at once, so its wrapper must have begun too.
         next(followed := guard_generator(breaker, lambda: stream, fallback, permit, begun=True)())
     else:
-        kept = _unless_it_holds_a_slot(permit)
-        followed = guard_generator(breaker, lambda: stream, fallback, kept)()
+        # Until it is started, it would hold a slot and look like a hang. It is admitted again then.
+        permit.ignore()
+        guard = guard_async_generator if is_async else guard_generator
+        followed = guard(breaker, lambda: stream, fallback)()
     followed.__name__, followed.__qualname__ = stream.__name__, stream.__qualname__
     return followed

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Coroutine, Generator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Generator
+from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeGuard
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from ._native import Permit
 
 _Run = Callable[[Awaitable[Any]], Coroutine[Any, Any, Any]]
+_END = object()
 
 
 def is_future(value: object) -> TypeGuard[Future[Any]]:
@@ -36,7 +38,7 @@ def finish_when_done(breaker: Breaker, permit: Permit, value: object) -> object:
             value.add_done_callback(partial(_future_ended, breaker, permit))
         return value
     if is_awaitable(value):
-        kind = _PendingManager if hasattr(type(value), "__aenter__") else _Pending
+        kind = _KINDS[hasattr(type(value), "__aenter__"), hasattr(type(value), "__aiter__")]
         return kind(value, permit, partial(_await_with, breaker, permit))
     returned(breaker, permit, value)
     return value
@@ -46,7 +48,7 @@ def continue_with(work: Awaitable[Any], permit: Permit, run: _Run) -> Awaitable[
     """An awaitable for `run(work)`. If `work` is a task or a future, so is that."""
     import asyncio  # Slow to import, and of no use to a program without coroutines.
 
-    pending = _Pending(work, permit, run)
+    pending = _KINDS[False, hasattr(type(work), "__aiter__")](work, permit, run)
     if asyncio.isfuture(work):
         task = asyncio.ensure_future(pending)
         # If it is cancelled before it starts, nothing else passes that on.
@@ -113,6 +115,33 @@ class _PendingManager(_Pending):
 
     def __aexit__(self, *exc_info: Any) -> Any:
         return self._work.__aexit__(*exc_info)
+
+
+class _PendingItems(_Pending):
+    """For what may be awaited or looped over, such as a paginator. Its first item ends the call."""
+
+    __slots__ = ()
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        with self._permit or nullcontext():
+            items = aiter(self._work)
+            item = await anext(items, _END)
+        while item is not _END:
+            yield item
+            item = await anext(items, _END)
+
+
+class _PendingManagerOfItems(_PendingManager, _PendingItems):
+    __slots__ = ()
+
+
+# By whether the work can be entered, and whether it can be looped over.
+_KINDS: dict[tuple[bool, bool], type[_Pending]] = {
+    (False, False): _Pending,
+    (True, False): _PendingManager,
+    (False, True): _PendingItems,
+    (True, True): _PendingManagerOfItems,
+}
 
 
 async def _await_with(breaker: Breaker, permit: Permit, work: Awaitable[Any]) -> Any:

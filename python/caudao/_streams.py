@@ -78,13 +78,12 @@ def guard_async_generator(
     breaker: Breaker,
     function: Any,
     fallback: Callable[..., Any] | None,
-    admitted: Permit | None = None,
 ) -> Callable[..., AsyncGenerator[Any, Any]]:
     async def guarded(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         step: Any
         permit = thrown = None
         try:
-            permit = admitted or breaker.acquire()
+            permit = breaker.acquire()
             stream = function(*args, **kwargs) if kwargs else function(*args)
             item = await _first_step(stream)
             permit.answered()

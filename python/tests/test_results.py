@@ -107,10 +107,10 @@ def test_a_returned_generator_counts_when_it_ends(breaker, start, is_async, retr
     good = call(breaker, lambda: start(), is_async, retries=retries)
     bad = call(breaker, lambda: start(ConnectionError()), is_async, retries=retries)
     assert (type(good), good.__name__) == (type(start()), start.__name__)
-    assert counts(breaker) == (0, 0, 0)
+    assert counts(breaker) == (0, 0, 2)
     assert read(good) == [1]
     pytest.raises(ConnectionError, read, bad)
-    assert counts(breaker) == (1, 1, 0)
+    assert counts(breaker) == (1, 1, 2)
 
 
 def test_the_fallback_stands_in_for_a_returned_generator_before_its_first_item(breaker):

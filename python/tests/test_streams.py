@@ -307,3 +307,42 @@ def test_the_block_of_a_context_manager_does_not_count(breaker):
     with pytest.raises(KeyError):
         asyncio.run(main())
     assert counts(breaker) == (2, 0, 0)
+
+
+@both
+def test_a_returned_stream_is_no_hang_until_it_is_started(make, clock, kind):
+    breaker = make(slow_call=1)
+    stream = breaker.call(lambda: kind.function([1])())
+    assert counts(breaker) == (0, 0, 1)
+    clock.advance(60)
+    assert (kind.take(stream), counts(breaker)) == ([1], (1, 0, 1))
+
+
+class Paginator:
+    def __init__(self, *script):
+        self.items = Async.function(script)
+
+    def __await__(self):
+        return asyncio.sleep(0, "page").__await__()
+
+    def __aiter__(self):
+        return self.items()
+
+
+@pytest.mark.parametrize("options", [{}, {"retries": 1}])
+def test_an_awaitable_that_can_be_looped_over(make, options):
+    breaker = make(max_concurrent=1)
+    pages = breaker(lambda *script: Paginator(*script), **options)
+
+    async def main():
+        assert await pages() == "page"
+        assert [item async for item in pages(1, 2)] == [1, 2]
+        assert [item async for item in pages()] == []
+        with pytest.raises(ConnectionError):
+            [item async for item in pages(ConnectionError())]
+        assert counts(breaker) == (3, 1, 0)
+        plain = breaker(lambda: asyncio.sleep(0), **options)()
+        assert not hasattr(plain, "__aiter__")
+        await plain
+
+    asyncio.run(main())

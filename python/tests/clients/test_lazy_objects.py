@@ -3,13 +3,17 @@
 import asyncio
 import gc
 import inspect
+import threading
 import weakref
+from collections.abc import AsyncIterable
+from concurrent.futures import ThreadPoolExecutor
 
 import anthropic
 import grpc
+import httpx2
 import openai
 import pytest
-from callers import QUESTION, channel, model
+from callers import HOST, QUESTION, channel, model
 from helpers import counts, eventually
 
 from caudao import Breaker, BulkheadFullError
@@ -24,6 +28,7 @@ def test_a_stream_keeps_its_type_and_counts_for_each_breaker(case, sdk):
     with client, outer.call(inner(api.create, retries=1), **QUESTION, stream=True) as stream:
         assert isinstance(stream, sdk.Stream)
         assert stream.response.status_code == 200
+        assert not isinstance(iter(stream), AsyncIterable)
         for _ in stream:
             break
         assert counts(inner) == (0, 0, 0)
@@ -204,3 +209,102 @@ def test_an_aio_call_through_an_interceptor(case, breaker):
 
     asyncio.run(main())
     assert counts(breaker) == (1, 1, 0)
+
+
+@both_sdks
+def test_a_streaming_response_that_is_cut_off(case, sdk, breaker):
+    cut = case(sdk.__name__, "cut off midway")
+    broken = httpx2.TransportError, sdk.APIConnectionError
+
+    async def main():
+        client, api = model(cut, is_async=True)
+        async with client, breaker.call(api.with_streaming_response.create, **QUESTION) as response:
+            [line async for line in response.iter_lines()]
+
+    pytest.raises(broken, asyncio.run, main())
+    client, api = model(cut)
+    create = breaker(api.with_streaming_response.create)
+    with client:
+        with pytest.raises(broken), create(**QUESTION) as response:
+            list(response.iter_lines())
+        assert counts(breaker)[:2] == (0, 2)
+        with pytest.raises(BrokenPipeError), create(**QUESTION):
+            raise BrokenPipeError("the reader's own")
+    assert counts(breaker)[:2] == (1, 2)
+
+
+@pytest.mark.parametrize("use", ["wait_for_connection", "write", "late write"])
+def test_an_aio_stream_that_fails_before_it_is_read(case, breaker, use):
+    async def main():
+        async with channel(case("grpc", "refused"), grpc.aio) as open_channel:
+            call = breaker.call(open_channel.stream_stream("/s/Watch"))
+            if use == "late write":
+                await call.code()
+            with pytest.raises((grpc.RpcError, asyncio.InvalidStateError)):
+                await (call.write(b"OK") if "write" in use else call.wait_for_connection())
+
+    asyncio.run(main())
+    assert counts(breaker) == (0, 1, 0)
+
+
+@pytest.fixture
+def idle():
+    """A server whose streams send their headers and then nothing."""
+    over = threading.Event()
+
+    def watch(request, context):
+        context.send_initial_metadata(())
+        over.wait()
+        yield request
+
+    methods = {"Watch": grpc.unary_stream_rpc_method_handler(watch)}
+    server = grpc.server(ThreadPoolExecutor(), [grpc.method_handlers_generic_handler("s", methods)])
+    port = server.add_insecure_port(f"{HOST}:0")
+    server.start()
+    yield {"port": port}
+    over.set()
+    server.stop(0).wait()
+
+
+@pytest.fixture
+def probing(make, clock):
+    """The next call's answer closes it."""
+    breaker = make(probes=1)
+    breaker.trip()
+    clock.advance(10)
+    return breaker
+
+
+def test_an_idle_stream_has_answered(idle, probing):
+    with channel(idle) as open_channel:
+        stream = probing.call(open_channel.unary_stream("/s/Watch"), b"OK")
+        eventually(lambda: probing.state == "closed")
+        stream.cancel()
+    assert counts(probing) == (1, 0, 0)
+
+
+def test_an_idle_aio_stream_has_answered(idle, probing):
+    async def main():
+        async with channel(idle, grpc.aio) as open_channel:
+            stream = probing.call(open_channel.unary_stream("/s/Watch"), b"OK")
+            await asyncio.to_thread(eventually, lambda: probing.state == "closed")
+            stream.cancel()
+
+    asyncio.run(main())
+    assert counts(probing) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("is_aio", [False, True])
+@pytest.mark.parametrize("situation", ["refused", "hung"])
+def test_a_stream_with_no_headers_has_not_answered(case, probing, situation, is_aio):
+    def read():
+        with channel(case("grpc", situation)) as open_channel:
+            next(probing.call(open_channel.unary_stream("/s/Watch"), b"OK", timeout=0.4))
+
+    async def read_aio():
+        async with channel(case("grpc", situation), grpc.aio) as open_channel:
+            await probing.call(open_channel.unary_stream("/s/Watch"), b"OK", timeout=0.4).read()
+
+    pytest.raises(grpc.RpcError, (lambda: asyncio.run(read_aio())) if is_aio else read)
+    eventually(lambda: counts(probing) == (0, 1, 0))
+    assert probing.state == "open"
