@@ -232,3 +232,13 @@ describe('a failed response', () => {
     }
   })
 })
+
+test('a proxy that throws when it is asked what it has is a plain value', async () => {
+  const breaker = new Breaker('db', { maxConcurrent: 1 })
+  for (const known of [undefined, Symbol.toStringTag]) {
+    const has = (_, key) => key === known || assert.fail('no such key')
+    const proxy = new Proxy({}, { has })
+    assert.ok((await breaker.call(async () => proxy)) === proxy)
+  }
+  assert.deepEqual(counts(breaker), only('successes', 2))
+})

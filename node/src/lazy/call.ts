@@ -102,11 +102,14 @@ export class LazyCall {
     this.#end(facts, error)
   }
 
-  /** For a stream that ends quietly when it is aborted. `signal` is its own. */
-  aborted(signal: Signal): void {
+  /**
+   * For a stream that ends quietly when it is aborted. `signal` is its own, and does not say why.
+   * So if its reader `wasWaiting`, this may be a stall that a deadline ended, and is no success.
+   */
+  aborted(signal: Signal, wasWaiting = false): void {
     const given = abortedIn(this.request) ?? signal
     const flags = signalFlags(given)
-    if (this.#hasAnswered && flags !== DEADLINE_PASSED) this.closed()
+    if (this.#hasAnswered && !wasWaiting && flags !== DEADLINE_PASSED) this.closed()
     else this.threw(given.reason, flags)
   }
 

@@ -26,5 +26,8 @@ export function followGrpcCall(call: LazyCall, stream: Duplex): void {
     if (status.code === 0) call.succeeded()
     else failed(Object.assign(new Error(status.details), status))
   })
-  stream.once('close', () => call.closed())
+  stream.once('close', () => {
+    // An upload closes once it is all written, which is before its status comes.
+    if (typeof stream.read === 'function' || !stream.writableEnded) call.closed()
+  })
 }

@@ -27,9 +27,15 @@ const ITEM_EVENTS = ['streamEvent', 'chunk', 'event', 'chatCompletion']
  * 'error' would hide an error that the caller has not handled.
  */
 export function followModelHelper(call: LazyCall, helper: Anything): void {
+  // A loop that breaks calls this too. Any other abort comes from a signal, and may be a deadline.
+  let isLeft = false
+  intercept(helper, 'abort', (proceed) => {
+    isLeft = true
+    return proceed()
+  })
   intercept(helper, '_emit', (proceed, event: string, error: unknown) => {
     if (event === 'error') call.threw(error)
-    else if (event === 'abort') call.aborted(helper.controller.signal)
+    else if (event === 'abort') call.aborted(helper.controller.signal, !isLeft)
     else if (event === 'end') call.succeeded()
     else if (ITEM_EVENTS.includes(event)) call.answered()
     try {

@@ -10,13 +10,18 @@ import { followResponse, hasBodyToFollow } from './response.js'
 
 /** False of nearly every result, which then pays for nothing else. */
 export function mayBeLazy(value: unknown): boolean {
-  return (
-    isObject(value) &&
-    (Symbol.toStringTag in value ||
-      'subscribe' in value ||
-      'controller' in value ||
-      'getPeer' in value)
-  )
+  try {
+    return (
+      isObject(value) &&
+      (Symbol.toStringTag in value ||
+        'subscribe' in value ||
+        'controller' in value ||
+        'getPeer' in value)
+    )
+  } catch {
+    // A proxy that throws says nothing.
+    return false
+  }
 }
 
 /** None for a plain value, and for an Observable, which cannot be followed. */
@@ -44,5 +49,9 @@ function followGenerator(call: LazyCall, generator: object): void {
 
 export function isObservable(value: object): boolean {
   const key = (Symbol as { observable?: symbol }).observable ?? '@@observable'
-  return 'subscribe' in value && key in value
+  try {
+    return 'subscribe' in value && key in value
+  } catch {
+    return false
+  }
 }

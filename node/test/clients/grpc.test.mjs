@@ -31,6 +31,8 @@ function connect(t, one) {
   ]
   return {
     get: (callback) => client.makeUnaryRequest('/s/Get', ...request(), callback),
+    upload: (callback) =>
+      client.makeClientStreamRequest('/s/Get', ...request().toSpliced(2, 1), callback),
     watch: () => client.makeServerStreamRequest('/s/Watch', ...request()),
   }
 }
@@ -45,6 +47,8 @@ for (const one of CASES.filter((it) => it.protocol === 'grpc')) {
     await checkStream(one.verdict, connect(t, one).watch, byEvents)
     const byStatus = async (call) => assert.equal((await once(call, 'status'))[0].code, 0)
     await checkStream(one.verdict, () => connect(t, one).get(noop), byStatus)
+    const send = (call) => byStatus(call.end(one.request))
+    await checkStream(one.verdict, () => connect(t, one).upload(noop), send)
   })
 }
 

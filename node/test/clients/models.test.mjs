@@ -83,6 +83,21 @@ for (const [protocol, make] of Object.entries(SDKS)) {
         assert.deepEqual(counts(breaker), only('failures'))
       })
 
+      test(`a ${name} that stalls until a signal in a closure aborts is no success`, async (t) => {
+        const [api, breaker] = [await beginning(t), new Breaker('model')]
+        const controller = new AbortController()
+        const stream = await breaker.call(() => kind(api, { signal: controller.signal }))
+        const abort = () => controller.abort(new DOMException('late', 'TimeoutError'))
+        const read = async () => {
+          for await (const _ of stream) setImmediate(abort)
+        }
+        await read().catch(noop)
+        await stream.done?.().catch(noop)
+        // Anthropic's SDK may pass the reason on, and then it is a failure.
+        const { successes, failures, ignored } = counts(breaker)
+        assert.deepEqual([successes, failures + ignored], [0, 1])
+      })
+
       test(`a rate limit in the middle of a ${name} is throttling`, async (t) => {
         const data = JSON.stringify({ type: 'error', error: { type: 'rate_limit_error' } })
         const api = await beginning(t, (response) =>
@@ -91,6 +106,16 @@ for (const [protocol, make] of Object.entries(SDKS)) {
         await checkStream('throttled', () => kind(api))
       })
     }
+
+    test('a stream that is aborted between its steps gives up its slot', async (t) => {
+      const [api, breaker] = [await beginning(t), new Breaker('model', { maxConcurrent: 1 })]
+      const stream = await breaker.call(() => KINDS.stream(api))
+      await stream[Symbol.asyncIterator]().next()
+      stream.controller.abort()
+      await nextTurn()
+      await breaker.call(noop)
+      assert.deepEqual(counts(breaker), only('successes', 2))
+    })
 
     test('a stream that is never read gives up its slot', async (t) => {
       const [api, breaker] = [await beginning(t), new Breaker('model', { maxConcurrent: 1 })]
