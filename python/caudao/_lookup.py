@@ -5,6 +5,7 @@ What a library's property does is beyond us, so any error in reading one only me
 
 from __future__ import annotations
 
+import errno
 import sys
 import weakref
 from _thread import get_ident
@@ -97,7 +98,7 @@ def _handled(error: BaseException) -> BaseException | None:
 def _learn(kind: type) -> tuple[int, _Reader | None, object]:
     names = [f"{str(it.__module__).partition('.')[0]}.{it.__name__}" for it in kind.__mro__]
     keys = (key for name in names for key in (name, name.partition(".")[2]))
-    read = next(filter(None, map(_READERS.get, keys)), None)
+    read = _EXACT_READERS.get(names[0]) or next(filter(None, map(_READERS.get, keys)), None)
     if issubclass(kind, GROUP):
         read = _group
     elif read is None and any(name in vars(it) for it in kind.__mro__ for name in _SHAPES):
@@ -200,7 +201,13 @@ def _database(error: Any, by_class: int) -> Found:
 def _message(error: Any, by_class: int) -> Found:
     # urllib3 says why it gave up after the URL, which may be long.
     text = str(error).rpartition("(Caused by ")[2]
-    return _of_text(type(error).__module__, text) or by_class, 0
+    flags = _of_text(type(error).__module__, text)
+    return (flags, 0) if flags else _by_shape(error, by_class)
+
+
+def _errno(error: Any, by_class: int) -> Found:
+    flags = _of_text("errno", errno.errorcode.get(error.errno, "").removeprefix("WSA"))
+    return (flags, 0) if flags else _by_shape(error, by_class)
 
 
 def _timeout(error: Any, by_class: int) -> Found:
@@ -230,14 +237,28 @@ def _group(group: Any, by_class: int) -> Found:
 _READERS: dict[str, _Reader] = {
     "DatabaseError": _database,
     "TimeoutError": _timeout,
+    # It is raised while a `ClientError` is being handled, but not `from` it.
+    "boto3.S3UploadFailedError": lambda error, by_class: _by_shape(error.__context__, by_class),
     "grpc.RpcError": _grpc,
     "redis.ConnectionError": _message,
     "redis.ResponseError": _redis,
     "requests.InvalidHeader": _message,
+    # This is about a reply, although its parent is about a request.
+    "requests.JSONDecodeError": lambda error, _: _by_shape(error, 0),
     "requests.RetryError": _message,
+    # The status of the last redirect is no answer.
+    "requests.TooManyRedirects": lambda _, by_class: (by_class, 0),
     "tornado.HTTPClientError": _http_code,
     "urllib3.ResponseError": _message,
     "valkey.ConnectionError": _message,
     "valkey.ResponseError": _redis,
     "werkzeug.HTTPException": _http_code,
+}
+# For these classes alone, and not for their subclasses.
+_EXACT_READERS: dict[str, _Reader] = {
+    "asyncpg.InterfaceError": _message,
+    "builtins.OSError": _errno,
+    "builtins.ValueError": _message,
+    "psycopg2.PoolError": _message,
+    "sqlalchemy.InvalidRequestError": _message,
 }

@@ -1,5 +1,6 @@
 """What is found in an error, beyond the shared cases. python/tests/clients has the real clients."""
 
+import errno
 import gc
 import sqlite3
 import sys
@@ -50,6 +51,11 @@ def counted(breaker, call, run=STYLES["def"]):
         (error(status=1), FAILURE),
         (error(status_code=404, cause=ConnectionResetError()), FAILURE),
         (error(status_code=404, cause=FileNotFoundError()), SUCCESS),
+        (error(status_code=404, cause=OSError(errno.EHOSTUNREACH, "")), FAILURE),
+        (error(status_code=404, cause=OSError(errno.EHOSTDOWN, "")), FAILURE),
+        (error(status_code=404, cause=OSError(errno.ENETUNREACH, "")), FAILURE),
+        (error(status_code=404, cause=OSError(errno.ENETDOWN, "")), FAILURE),
+        (error(status_code=404, cause=OSError(errno.EINVAL, "")), SUCCESS),
         (error(status_code=404, headers=broken), SUCCESS),
         (error(status_code=403, headers={"Retry-After": "0"}), IGNORED),
         (error(status_code=403, headers={"Retry-After": "never"}), SUCCESS),

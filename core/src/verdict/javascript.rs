@@ -15,7 +15,7 @@ pub(super) const CODES: Table = &[
         "TimeoutError",
         // undici, which is also Node.js's fetch; axios; got.
         "UND_ERR_BODY_TIMEOUT", "UND_ERR_CONNECT_TIMEOUT", "UND_ERR_HEADERS_TIMEOUT", "UND_ERR_SOCKET",
-        "ERR_NETWORK", "ERR_READING_RESPONSE_STREAM",
+        "ERR_NETWORK", "ERR_READING_RESPONSE_STREAM", "ERR_TOO_MANY_REDIRECTS",
         // pg, postgres.js, mysql2, ioredis and node-redis.
         "Connection terminated unexpectedly", "Query read timeout", "timeout expired",
         "CONNECT_TIMEOUT", "CONNECTION_CLOSED",

@@ -32,6 +32,7 @@ pub(super) const CLASSES: Table = &[
             "httpx2.LocalProtocolError",
             "httpx2.UnsupportedProtocol",
             "redis.DataError",
+            "requests.InvalidJSONError",
             "requests.InvalidSchema",
             "requests.InvalidURL",
             "requests.MissingSchema",
@@ -101,6 +102,7 @@ pub(super) const CLASSES: Table = &[
             "pymongo.ConnectionFailure",
             "requests.ChunkedEncodingError",
             "requests.Timeout",
+            "requests.TooManyRedirects",
             "socket.gaierror",
             "ssl.SSLError",
             "urllib.URLError",
@@ -116,13 +118,28 @@ pub(super) const MESSAGES: Table = &[
     (
         PoolFull,
         &[
+            "psycopg2: connection pool exhausted",
             "redis: No connection available",
             "valkey: No connection available",
             // For a timeout, the host gives the function that was waiting.
             "aiohttp: _wait_for_available_connection",
         ],
     ),
-    (CallersOwn, &["requests: Header part", "requests: Invalid leading whitespace"]),
+    (
+        CallersOwn,
+        &[
+            "asyncpg: the server expects ",
+            "builtins: A string literal cannot contain NUL", // psycopg2
+            "requests: Header part",
+            "requests: Invalid leading whitespace",
+            "sqlalchemy: A value is required for bind parameter",
+        ],
+    ),
+    // These have no subclass of `OSError`, so the host gives the name of the number.
+    (
+        Failure,
+        &["errno: EHOSTDOWN", "errno: EHOSTUNREACH", "errno: ENETDOWN", "errno: ENETUNREACH"],
+    ),
     // urllib3's own retries have run out.
     (Throttled, &["too many 429 error responses"]),
     // Before Python 3.11, sqlite3's errors have no code.

@@ -18,6 +18,7 @@ import nodeFetch from 'node-fetch'
 import superagent from 'superagent'
 import * as undici from 'undici'
 import { breakerFetch, httpFailure } from '../../dist/index.mjs'
+import { serve } from '../support.mjs'
 import { CASES, caseOf, checkCall, counts, HOST, only, timeoutOf } from './support.mjs'
 
 const urlOf = ({ port }) => `http://${HOST}:${port}`
@@ -81,6 +82,13 @@ for (const [name, send] of Object.entries({ 'node-fetch': nodeFetch, undici: und
     })
   })
 }
+
+test('a redirect loop is a failure', async (t) => {
+  const url = await serve(t, (_, response) => response.writeHead(302, { Location: '/' }).end())
+  for (const get of [THROWING.got, THROWING.axios, RETURNING.fetch]) {
+    await checkCall('failure', () => get(url, 20_000))
+  }
+})
 
 test("got tells an upload's source from its service", async () => {
   const upload = (situation, read) => () =>

@@ -4,14 +4,20 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import aiohttp
+import asyncpg
+import boto3
+import botocore.config
 import callers
 import celery.exceptions
 import django.core.exceptions
 import django.http
 import httpx
 import peewee
+import psycopg2.pool
 import psycopg_pool
 import pymongo.errors
 import pytest
@@ -203,3 +209,90 @@ def test_psycopgs_pool_times_out_when_its_server_is_dead(case):
     login = callers.login(case("postgres", "refused"))
     with psycopg_pool.ConnectionPool(kwargs=login, min_size=1, timeout=0.05) as pool:
         assert verdict(pool.getconn) == FAILURE
+
+
+@pytest.fixture
+def replying():
+    """Gives the URL of a server with one reply to everything."""
+    reply = []
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.send_response(reply[0])
+            self.send_header("Location", "/")
+            self.send_header("Connection", "close")
+            self.end_headers()
+            self.wfile.write(reply[1].encode())
+
+        do_PUT = do_GET
+
+    def replying(status, body=""):
+        reply[:] = status, body
+        return f"http://{HOST}:{server.server_port}"
+
+    with HTTPServer((HOST, 0), Handler) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        yield replying
+        server.shutdown()
+
+
+def test_a_redirect_loop(replying):
+    url = replying(302)
+    assert verdict(lambda: requests.get(url)) == FAILURE
+    assert verdict(lambda: httpx.get(url, follow_redirects=True)) == FAILURE
+
+
+def test_json_that_cannot_be_sent_or_read(replying):
+    url = replying(404, "<html>")
+
+    def read():
+        response = requests.get(url)
+        try:
+            response.json()
+        except ValueError:
+            response.raise_for_status()
+
+    assert verdict(lambda: requests.get(url, json=float("nan"))) == CALLERS_OWN
+    assert verdict(lambda: requests.get(url).json()) == FAILURE
+    assert verdict(read) == ANSWER
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "expected"),
+    [(403, "AccessDenied", ANSWER), (503, "SlowDown", THROTTLED), (500, "InternalError", FAILURE)],
+)
+def test_an_upload_to_s3(replying, status, code, expected):
+    client = boto3.client(
+        "s3",
+        "us-east-1",
+        endpoint_url=replying(status, f"<Error><Code>{code}</Code></Error>"),
+        aws_access_key_id="dummy",
+        aws_secret_access_key="dummy",
+        config=botocore.config.Config(retries={"total_max_attempts": 1}),
+    )
+    with closing(client):
+        assert verdict(lambda: client.upload_file(__file__, "bucket", "key")) == expected
+
+
+def test_psycopg2s_own_errors(case):
+    pool = psycopg2.pool.SimpleConnectionPool(1, 1, **callers.login(case("postgres")))
+    cursor = pool.getconn().cursor()
+    assert verdict(lambda: cursor.execute("select %s", ["\0"])) == CALLERS_OWN
+    assert verdict(pool.getconn) == POOL_FULL
+    pool.closeall()
+
+
+def test_a_query_that_lacks_an_argument(case):
+    async def with_asyncpg():
+        connection = await asyncpg.connect(**callers.login(case("postgres")), ssl=False)
+        try:
+            await connection.fetch("select $1::int")
+        finally:
+            await connection.close()
+
+    assert verdict(lambda: asyncio.run(with_asyncpg())) == CALLERS_OWN
+    with callers.engine(case("postgres"), poolclass=sqlalchemy.NullPool).connect() as connection:
+        assert verdict(lambda: connection.execute(sqlalchemy.text("select :x"))) == CALLERS_OWN
