@@ -8,11 +8,13 @@ import caudao.internal.Given
 import caudao.internal.NO_RETRIES
 import caudao.internal.Policy
 import caudao.internal.States
-import caudao.internal.attemptWithin
+import caudao.internal.attempt
 import caudao.internal.clockChoice
 import caudao.internal.delayBeforeRetry
+import caudao.internal.deliver
 import caudao.internal.isRejected
 import caudao.internal.runAttempts
+import caudao.internal.runAttemptsWithin
 import caudao.internal.sleepBeforeRetry
 import caudao.internal.toDuration
 import caudao.internal.toNative
@@ -95,6 +97,8 @@ public class Breaker internal constructor(
      * @param retries the most attempts after the first. Only failures and throttling are retried,
      *   and only until the circuit opens.
      * @param retryDelay the longest wait before the first retry, which then doubles.
+     * @param deadline bounds all attempts and waits together. It cancels an attempt as [timeout]
+     *   does, and no wait begins that would pass it.
      */
     @JvmSynthetic
     public suspend fun <T> call(
@@ -102,15 +106,17 @@ public class Breaker internal constructor(
         retries: Int = 0,
         retryDelay: Duration? = null,
         fallback: (suspend (Throwable) -> T)? = null,
+        deadline: Duration? = null,
         block: suspend () -> T,
-    ): T = runAttempts(
-        Policy(timeout, retries, retryDelay),
-        wait = { delayBeforeRetry(it) },
-        fallback = { (fallback ?: throw it)(it) },
-        attempt = {
-            if (timeout == null) runCatching { block() } else attemptWithin(timeout, block)
-        },
-    )
+    ): T {
+        val policy = Policy(timeout, retries, retryDelay, deadline).also(engine::check)
+        val outcome = if (deadline == null) {
+            runAttempts(policy, wait = { delayBeforeRetry(it) }) { attempt(timeout, block) }
+        } else {
+            runAttemptsWithin(deadline, policy, block)
+        }
+        return deliver(outcome) { (fallback ?: throw it)(it) }
+    }
 
     /** Runs [block] with retries, and suspends between them. */
     @JvmSynthetic
@@ -118,22 +124,35 @@ public class Breaker internal constructor(
         retries: Int,
         retryDelay: Duration? = null,
         fallback: (suspend (Throwable) -> T)? = null,
+        deadline: Duration? = null,
         block: suspend () -> T,
-    ): T = call(timeout = null, retries, retryDelay, fallback, block)
+    ): T = call(timeout = null, retries, retryDelay, fallback, deadline, block)
 
-    /** Runs [block] with retries, and sleeps on this thread between them. */
+    /** Runs [block] once, and cancels it at the [deadline]. */
+    @JvmSynthetic
+    public suspend fun <T> call(
+        fallback: (suspend (Throwable) -> T)? = null,
+        deadline: Duration?,
+        block: suspend () -> T,
+    ): T = call(timeout = null, retries = 0, retryDelay = null, fallback, deadline, block)
+
+    /**
+     * Runs [block] with retries, and sleeps on this thread between them.
+     *
+     * @param deadline no wait begins that would pass it. It cannot stop an attempt.
+     */
     @JvmSynthetic
     public fun <T> callBlocking(
         retries: Int,
         retryDelay: Duration? = null,
         fallback: ((Throwable) -> T)? = null,
+        deadline: Duration? = null,
         block: () -> T,
-    ): T = runAttempts(
-        Policy(timeout = null, retries, retryDelay),
-        wait = ::sleepBeforeRetry,
-        fallback = { (fallback ?: throw it)(it) },
-        attempt = { runCatching(block) },
-    )
+    ): T {
+        val policy = Policy(timeout = null, retries, retryDelay, deadline).also(engine::check)
+        val outcome = runAttempts(policy, wait = ::sleepBeforeRetry) { runCatching(block) }
+        return deliver(outcome) { (fallback ?: throw it)(it) }
+    }
 
     /** For Java: runs [work], and gives its result or throws its own error or a rejection. */
     @Throws(Exception::class)
@@ -153,8 +172,30 @@ public class Breaker internal constructor(
         unit: TimeUnit,
         work: Callable<T>,
         fallback: Function<Throwable, T>? = null,
-    ): T =
-        callBlocking(retries, unit.toDuration(retryDelay), fallback?.let { it::apply }, work::call)
+    ): T = callBlocking(
+        retries,
+        unit.toDuration(retryDelay),
+        fallback?.let { it::apply },
+        block = work::call,
+    )
+
+    /** For Java: runs [work] with retries, and begins no wait that would pass the [deadline]. */
+    @JvmOverloads
+    @Throws(Exception::class)
+    public fun <T> callBlocking(
+        retries: Int,
+        retryDelay: Long,
+        deadline: Long,
+        unit: TimeUnit,
+        work: Callable<T>,
+        fallback: Function<Throwable, T>? = null,
+    ): T = callBlocking(
+        retries,
+        unit.toDuration(retryDelay),
+        fallback?.let { it::apply },
+        unit.toDuration(deadline),
+        work::call,
+    )
 
     /**
      * Asks permission for a call that the caller will report.

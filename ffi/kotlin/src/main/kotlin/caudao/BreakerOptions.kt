@@ -72,7 +72,7 @@ public class BreakerOptions {
     @get:JvmSynthetic @set:JvmSynthetic
     public var rampUp: Duration? by given
 
-    /** The most calls in flight, probes aside. */
+    /** The most calls in flight, probes aside. With [AUTO], the breaker finds the limit. */
     @get:JvmSynthetic @set:JvmSynthetic
     public var maxConcurrent: Int? by given
 
@@ -225,4 +225,10 @@ public class BreakerOptions {
 
     private fun anyOf(types: Array<out Class<out Throwable>>): (Throwable) -> Boolean =
         { error -> types.any { it.isInstance(error) } }
+
+    /** Values for options. */
+    public companion object {
+        /** As [maxConcurrent], lets the breaker find the limit. */
+        public const val AUTO: Int = Int.MIN_VALUE
+    }
 }

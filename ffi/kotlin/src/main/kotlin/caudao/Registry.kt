@@ -3,12 +3,17 @@ package caudao
 import caudao.ffi.NativeEviction
 import caudao.internal.Engine
 import caudao.internal.Listeners
+import caudao.internal.NO_RETRIES
 import caudao.internal.NativeLibrary
+import caudao.internal.Policy
+import caudao.internal.attempt
 import caudao.internal.clockChoice
 import caudao.internal.nativeValueOf
+import caudao.internal.runFailover
 import caudao.internal.toNative
 import java.util.concurrent.ConcurrentHashMap
 import java.util.function.Consumer
+import kotlin.time.Duration
 
 /**
  * Makes a registry whose breakers have the options that [configure] sets.
@@ -56,6 +61,26 @@ public class Registry @JvmOverloads constructor(
      */
     public operator fun get(key: String): Breaker =
         breakers[key]?.apply { engine.noteLookup() } ?: add(key)
+
+    /**
+     * Runs [block] under each key's breaker in turn, until one answers. It moves on wherever a
+     * fallback would run. If every breaker rejects the call, the open ones are probed early.
+     *
+     * @param timeout cancels the attempt of one key.
+     * @throws FailoverException if no key answers.
+     * @throws IllegalArgumentException if there are no keys.
+     */
+    @JvmSynthetic
+    public suspend fun <T> failover(
+        keys: Iterable<String>,
+        timeout: Duration? = null,
+        block: suspend (key: String) -> T,
+    ): T = runFailover(keys, Policy(timeout)) { key -> attempt(timeout) { block(key) } }
+
+    /** As [failover], for [work] that blocks, and for Java. */
+    @Throws(Exception::class)
+    public fun <T> failoverBlocking(keys: Iterable<String>, work: KeyedCallable<T>): T =
+        runFailover(keys, NO_RETRIES) { key -> runCatching { work.call(key) } }
 
     /** Goes through the breakers that it holds now, in no particular order. */
     override fun iterator(): Iterator<Breaker> = ArrayList(breakers.values).iterator()

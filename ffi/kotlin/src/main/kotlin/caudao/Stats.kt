@@ -41,6 +41,12 @@ public class Stats internal constructor(stats: NativeStats) {
     /** Failures in the window, now. */
     public val windowFailures: Long = stats.windowFailures.toLong()
 
+    /** The most calls that may be in flight, now. Null while there is no limit. */
+    public val limit: Long? = stats.limit?.toLong()
+
+    /** Calls in flight, now. Zero without `maxConcurrent`. */
+    public val inFlight: Long = stats.inFlight.toLong()
+
     /** The time until half-open, while the circuit is open. */
     public val retryAfter: Duration? = stats.retryAfterNanos?.nanoseconds
 
@@ -56,5 +62,5 @@ public class Stats internal constructor(stats: NativeStats) {
     override fun toString(): String = "Stats(state=$state, successes=$successes, " +
         "failures=$failures, ignored=$ignored, rejected=$rejected, slow=$slow, opened=$opened, " +
         "streak=$streak, windowCalls=$windowCalls, windowFailures=$windowFailures, " +
-        "retryAfter=$retryAfter, unhealthyFor=$unhealthyFor)"
+        "limit=$limit, inFlight=$inFlight, retryAfter=$retryAfter, unhealthyFor=$unhealthyFor)"
 }

@@ -11,6 +11,7 @@ import caudao.Breaker;
 import caudao.BreakerOptions;
 import caudao.CircuitOpenException;
 import caudao.FailedResultException;
+import caudao.FailoverException;
 import caudao.Failures;
 import caudao.ManualClock;
 import caudao.Permit;
@@ -86,6 +87,21 @@ class JavaTest {
         assertEquals(List.of(State.OPEN), heard);
     }
 
+    @Test
+    void failoverAndDeadlines() throws Exception {
+        Registry mirrors = new Registry(new BreakerOptions().maxConcurrent(BreakerOptions.AUTO));
+        String page = mirrors.failoverBlocking(List.of("eu", "us"), region -> fetch(region));
+
+        assertEquals("eu", page);
+        FailoverException error = assertThrows(
+            FailoverException.class, () -> mirrors.failoverBlocking(List.of("prices"), JavaTest::fetch));
+        assertEquals("down", error.getErrors().get("prices").getMessage());
+
+        Breaker pages = new Breaker("pages", new BreakerOptions().retryAfter(SECONDS, e -> 30L));
+        assertThrows(IOException.class, () -> pages.callBlocking(2, 0, 20, SECONDS, () -> fetch("prices")));
+        assertEquals(1, pages.stats().getFailures());
+    }
+
     public record Reply(int statusCode) {}
 
     @Test
@@ -133,6 +149,7 @@ class JavaTest {
         refuses("probeTimeout", options -> options.probeTimeout(-1, SECONDS));
         refuses("rampUp", options -> options.rampUp(-1, SECONDS));
         refuses("maxConcurrent", options -> options.maxConcurrent(-1));
+        refuses("retryBudget", options -> options.retryBudget(-1));
     }
 
     private static void refuses(String option, UnaryOperator<BreakerOptions> set) {

@@ -113,6 +113,7 @@ private fun Breaker.expect(key: String, value: JsonElement) = with(stats()) {
         "successes" to successes, "failures" to failures, "ignored" to ignored,
         "rejected" to rejected, "slow" to slow, "opened" to opened, "streak" to streak,
         "window_calls" to windowCalls, "window_failures" to windowFailures,
+        "limit" to limit, "in_flight" to inFlight,
     )
     when (key) {
         "state" -> assertEquals(setOf(value.text), setOf("$state", "${this@expect.state}"))
@@ -142,7 +143,9 @@ fun optionsOf(holder: JsonObject) = BreakerOptions().apply {
             "probes" -> probes = value.given?.int
             "probe_timeout" -> probeTimeout = value.duration
             "ramp_up" -> rampUp = value.duration
-            "max_concurrent" -> maxConcurrent = value.given?.int
+            "max_concurrent" -> maxConcurrent = value.given?.run {
+                if (content == "auto") BreakerOptions.AUTO else int
+            }
             "adaptive" -> adaptive = value.given?.boolean
             "count_throttling" -> countThrottling = value.given?.boolean
             "retry_budget" -> retryBudget = value.given?.double

@@ -56,6 +56,20 @@ class OptionsTest : BreakerTest() {
     }
 
     @Test
+    fun `AUTO is for maxConcurrent alone, and the stats show the limit and the slots`() {
+        for ((given, limit) in listOf(BreakerOptions.AUTO to null, 4 to 4L)) {
+            val breaker = breaker { maxConcurrent = given }
+            val during = breaker.call { breaker.stats() }
+            assertEquals(limit to 1L, during.limit to during.inFlight)
+            assertEquals(0, breaker.stats().inFlight)
+        }
+        assertEquals(
+            "probes must be a whole number from 1 to 10000, got \"auto\"",
+            errorMessage { breaker { probes = BreakerOptions.AUTO } },
+        )
+    }
+
+    @Test
     fun `a bad hint leaves the permit to be reported`() {
         val breaker = breaker()
         val permit = breaker.acquire()

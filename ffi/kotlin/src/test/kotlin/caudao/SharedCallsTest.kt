@@ -47,7 +47,7 @@ private enum class Style(val retries: Boolean = false, val fallsBack: Boolean = 
     FUTURE(fallsBack = false),
 }
 
-private class Tagged(val tag: String, cause: Throwable? = null) : Exception(tag, cause) {
+internal class Tagged(val tag: String, cause: Throwable? = null) : Exception(tag, cause) {
     val statusCode: Int? = tag.substringBefore('<').toIntOrNull()
 }
 
@@ -147,7 +147,9 @@ private class CallReplay(
         val retries = step["retries"].given?.int ?: 0
         val timeout = 1.seconds.takeIf { step["timeout"].given?.boolean == true }
         val spare = ::fallback.takeIf { step["fallback"].given?.boolean == true }
+        val deadline = step["deadline"].duration
         val fits = timeout == null &&
+            (deadline == null || style.retries && "hangs" !in scripts) &&
             (retries == 0 || style.retries) &&
             (spare == null || style.fallsBack)
         var ran = 0
@@ -156,11 +158,18 @@ private class CallReplay(
             return when (if (fits) style else Style.SUSPENDING) {
                 Style.SUSPENDING -> {
                     val suspending: suspend (Throwable) -> String = { fallback(it) }
-                    breaker.call(timeout, retries, Duration.ZERO, spare?.let { suspending }) {
+                    val standIn = spare?.let { suspending }
+                    breaker.call(timeout, retries, Duration.ZERO, standIn, deadline) {
                         suspendingAttempt(scripts[ran++])
                     }
                 }
-                Style.BLOCKING -> breaker.callBlocking(retries, Duration.ZERO, spare, work)
+                Style.BLOCKING -> breaker.callBlocking(
+                    retries,
+                    Duration.ZERO,
+                    spare,
+                    deadline,
+                    work,
+                )
                 Style.INLINE -> if (spare == null) breaker.call(work) else breaker.call(spare, work)
                 Style.JAVA -> when (spare) {
                     null -> breaker.call(Callable(work))

@@ -1,6 +1,7 @@
 package samples
 
 import caudao.Breaker
+import caudao.BreakerOptions
 import caudao.ManualClock
 import caudao.Registry
 import caudao.State
@@ -191,6 +192,31 @@ class SamplesTest {
 
         tenants["acme"].trip()
         assertEquals(listOf("acme is open", "paid 100"), lines + receipt)
+    }
+
+    @Test
+    fun overload() = runTest {
+        val lastKnownPrice = 42
+
+        val quotes = Breaker("quotes") { maxConcurrent = BreakerOptions.AUTO }
+        val price = quotes.call(retries = 3, deadline = 2.seconds, fallback = { lastKnownPrice }) {
+            fetchQuote()
+        }
+
+        assertEquals(42, price)
+        quotes.assertCounts(failures = 1)
+    }
+
+    @Test
+    fun failover() = runTest {
+        suspend fun ask(name: String) = if (name == "primary") awaitCancellation() else name
+
+        val providers = Registry()
+        val answer = providers.failover(listOf("primary", "backup"), timeout = 5.seconds) { name ->
+            ask(name)
+        }
+
+        assertEquals("backup", answer)
     }
 
     @Test

@@ -12,23 +12,34 @@ import java.util.concurrent.TimeUnit
 import kotlin.time.Duration
 import kotlin.time.Duration.Companion.nanoseconds
 
-/** A call's own options. */
+/** A call's own options. Its [deadline] runs from when it is made. */
 @PublishedApi
-internal class Policy(val timeout: Duration?, val retries: Int, val retryDelay: Duration?)
+internal class Policy(
+    val timeout: Duration?,
+    val retries: Int = 0,
+    val retryDelay: Duration? = null,
+    val deadline: Duration? = null,
+) {
+    private val began = if (deadline == null) 0 else System.nanoTime()
+
+    val timeLeft: Duration? get() = deadline?.minus((System.nanoTime() - began).nanoseconds)
+}
 
 /** The policy of a call that has only a fallback. */
 @PublishedApi
-internal val NO_RETRIES: Policy = Policy(timeout = null, retries = 0, retryDelay = null)
+internal val NO_RETRIES: Policy = Policy(timeout = null)
 
-/** The loop of blocking and suspending calls alike. [attempt] gives null if it timed out. */
-@Suppress("UNCHECKED_CAST")
-internal inline fun <T> Breaker.runAttempts(
+/**
+ * The loop of blocking and suspending calls alike, which gives the value for the caller or a
+ * [Failed]. [attempt] gives null if it ran out of time, and [hasExpired] tells whether the
+ * deadline's timer has fired.
+ */
+internal inline fun Breaker.runAttempts(
     policy: Policy,
     wait: (nanos: Long) -> Unit,
-    fallback: (Throwable) -> T,
-    attempt: () -> Result<T>?,
-): T {
-    engine.check(policy)
+    hasExpired: () -> Boolean = { false },
+    attempt: () -> Result<Any?>?,
+): Any? {
     // Its response stays open until a retry is admitted, since the caller gets it if none is.
     var last: Failed? = null
     var retried = 0
@@ -42,7 +53,7 @@ internal inline fun <T> Breaker.runAttempts(
             val failed = engine.finishLaterOnOverflow(ticket) {
                 last?.discardUnless(null)
                 last = null
-                val began = classifier.begin()
+                val began = if (policy.deadline == null) classifier.begin() else engine.stamp()
                 val result = attempt()
                 if (result?.isSuccess == true) {
                     val value = classifier.returned(
@@ -52,23 +63,31 @@ internal inline fun <T> Breaker.runAttempts(
                         policy,
                         retried++,
                     )
-                    value as? Failed ?: return value as T
+                    value as? Failed ?: return value
                 } else {
-                    val error = result?.exceptionOrNull() ?: CallTimeoutException(policy.timeout)
-                    val known = TIMED_OUT.onlyIf(result == null)
+                    val expired = hasExpired()
+                    val error = result?.exceptionOrNull()
+                        ?: CallTimeoutException(if (expired) policy.deadline else policy.timeout)
+                    val known = (if (expired) OUT_OF_TIME else TIMED_OUT).onlyIf(result == null)
                     Failed(classifier.threw(ticket, error, began, known, policy, retried++), error)
                 }
             }
             last = failed
             if (failed.step.kind != RETRY) break
             wait(failed.step.nanos)
+            if (hasExpired()) break
         }
     } catch (thrown: Throwable) {
         last?.discardUnless(null)
         throw thrown
     }
-    return last!!.fallBack(fallback)
+    return last
 }
+
+/** What the caller gets for an [outcome] of [runAttempts]. */
+@Suppress("UNCHECKED_CAST")
+internal inline fun <T> deliver(outcome: Any?, fallback: (Throwable) -> T): T =
+    if (outcome is Failed) outcome.fallBack(fallback) else outcome as T
 
 internal fun sleepBeforeRetry(nanos: Long) = try {
     TimeUnit.NANOSECONDS.sleep(nanos)
@@ -84,6 +103,17 @@ internal suspend fun delayBeforeRetry(nanos: Long) {
     delay(nanos.nanoseconds)
 }
 
+internal suspend inline fun <T> attempt(
+    timeout: Duration?,
+    noinline block: suspend () -> T,
+): Result<T>? = if (timeout == null) runCatching { block() } else attemptWithin(timeout, block)
+
+/** Drops a result that came after its time, unless it is a fatal error. */
+internal fun <T> Result<T>.tooLate(): Result<T>? {
+    closeResponse(getOrNull())
+    return takeIf { exceptionOrNull()?.isFatal() == true }
+}
+
 /**
  * Null if the time ran out, whatever the block then made of its cancellation, short of a fatal
  * error. The block's error leaves as a value, because the coroutine library may replace a thrown
@@ -93,8 +123,7 @@ internal suspend fun <T> attemptWithin(timeout: Duration, block: suspend () -> T
     var result: Result<T>? = null
     try {
         withTimeoutOrNull(timeout) {
-            result = runCatching { block() }
-                .takeIf { isActive || it.exceptionOrNull()?.isFatal() == true }
+            result = runCatching { block() }.let { if (isActive) it else it.tooLate() }
         }
     } catch (cancellation: Throwable) {
         return Result.failure(cancellation)

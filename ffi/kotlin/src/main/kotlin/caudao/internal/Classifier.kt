@@ -108,7 +108,7 @@ internal class Classifier(val engine: Engine, given: Given) {
                 retried = retried,
             )
         }
-        val waited = if (isUnexplained) engine.since(stamp = began) else 0
+        val waited = if (isUnexplained || known == OUT_OF_TIME) engine.since(stamp = began) else 0
         val found = Findings(error)
         found.rejection?.let {
             flags = flags or REJECTED_INSIDE or REJECTED_BY_SELF.onlyIf(it.breakerId == engine.id)

@@ -77,7 +77,8 @@ internal class Engine(
     ): Long = dispatchAfter {
         val retries = policy?.retries ?: 0
         val delay = policy?.retryDelay.toNanos()
-        finish(address, ticket, flags, hint, waited, retried, retries, delay, error)
+        val timeLeft = policy?.timeLeft.toNanos()
+        finish(address, ticket, flags, hint, waited, retried, retries, delay, timeLeft, error)
     }
 
     /**
@@ -99,8 +100,14 @@ internal class Engine(
     }
 
     fun check(policy: Policy) = with(policy) {
-        if (acceptsPolicy(timeout.toNanos(), retries.toLong(), retryDelay.toNanos())) return
-        val given = mapOf("timeout" to timeout, "retries" to retries, "retryDelay" to retryDelay)
+        val delay = retryDelay.toNanos()
+        if (acceptsPolicy(timeout.toNanos(), retries.toLong(), delay, deadline.toNanos())) return
+        val given = mapOf(
+            "timeout" to timeout,
+            "retries" to retries,
+            "retryDelay" to retryDelay,
+            "deadline" to deadline,
+        )
         NativeLibrary.use { checkPolicy(given.toNative()) }
     }
 
@@ -186,10 +193,16 @@ internal class Engine(
         retried: Int,
         retries: Int,
         retryDelay: Long,
+        timeLeft: Long,
         error: Throwable?,
     ): Long
 
-    private external fun acceptsPolicy(timeout: Long, retries: Long, retryDelay: Long): Boolean
+    private external fun acceptsPolicy(
+        timeout: Long,
+        retries: Long,
+        retryDelay: Long,
+        deadline: Long,
+    ): Boolean
 
     private external fun state(engine: Long): Long
 

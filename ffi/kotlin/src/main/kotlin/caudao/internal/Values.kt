@@ -1,5 +1,6 @@
 package caudao.internal
 
+import caudao.BreakerOptions
 import caudao.ManualClock
 import caudao.ffi.NativeClockChoice
 import caudao.ffi.NativeOption
@@ -23,6 +24,7 @@ internal fun Given.toNative(): List<NativeOption> =
 
 internal fun nativeValueOf(value: Any?): NativeValue = when (value) {
     null -> NativeValue.Off
+    BreakerOptions.AUTO -> NativeValue.Auto
     is Boolean -> NativeValue.Flag(value)
     is Int -> NativeValue.Count(value.toLong())
     is Double -> NativeValue.Number(value)

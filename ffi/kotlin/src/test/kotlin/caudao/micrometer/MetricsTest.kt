@@ -44,8 +44,20 @@ class MetricsTest : BreakerTest() {
             """caudao_unhealthy_seconds{name="a"} 12.0""",
         )
         assertEquals(expected, nonZero())
-        assertEquals(15, samples().size)
+        assertEquals(17, samples().size)
         assertEquals(State.HALF_OPEN, events.single().to)
+    }
+
+    @Test
+    fun `a scrape has the limit and the calls in flight`() {
+        val breaker = breaker("a") { maxConcurrent = 4 }
+        BreakerMetrics(breaker).bound()
+        val expected = setOf(
+            """caudao_state{name="a",state="closed"} 1.0""",
+            """caudao_in_flight{name="a"} 1.0""",
+            """caudao_concurrency_limit{name="a"} 4.0""",
+        )
+        assertEquals(expected, breaker.call { nonZero() })
     }
 
     @Test
@@ -81,7 +93,7 @@ class MetricsTest : BreakerTest() {
             repeat(50) { if (thread == 0) prometheus.scrape() else registry["key $it"].call {} }
         }
         assertEquals(registry.map { it.name }.toSet(), names())
-        assertEquals(3 * 15, samples().size)
+        assertEquals(3 * 17, samples().size)
     }
 
     @Test
