@@ -255,9 +255,7 @@ class HttpTest {
         for (wait in waits) {
             assertEquals(
                 "spare",
-                breaker.callBlocking<Any?>(2, null, {
-                    "spare"
-                }, wait),
+                breaker.callBlocking<Any?>(2, fallback = { "spare" }, block = wait),
             )
         }
         assertEquals(listOf(0, 0, 3), breaker.counts())
