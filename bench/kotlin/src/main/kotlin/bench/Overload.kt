@@ -71,7 +71,8 @@ private fun play(service: Service, seed: Long, guard: (Time) -> Admit): Pair<Dou
         val inTime = end - now < service.timeout
         free += end
         running += minOf(end, now + service.timeout) to { report(inTime) }
-        if (inTime && now > 30) latencies += end - now
+        // By when it ends, or a long queue at the end would count as more than the capacity.
+        if (inTime && end in 30.0..90.0) latencies += end - now
     }
     return latencies.size / (capacity * 60) to latencies.average()
 }
