@@ -126,7 +126,7 @@ def test_a_stream_that_has_been_returned_counts_and_does_not_fail_over(registry,
 
     with pytest.raises(ConnectionError, match="a"):
         next(failover(registry, ["a", "b"], stream))
-    assert (counts(registry.get("a")), "b" in registry) == ((0, 1, 0), False)
+    assert (counts(registry.get("a")), "b" in registry) == ((0, 1, 1), False)
 
 
 def test_the_timeout_is_for_each_key(registry):

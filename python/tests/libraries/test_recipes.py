@@ -91,7 +91,7 @@ def test_two_model_providers(monkeypatch, clock):
             broken = ask("Tea?")
             assert next(broken) == "Tea."
             pytest.raises(openai.APIError, next, broken)
-            assert (counts(breaker), backup.requests) == ((2, 1, 0), [])
+            assert (counts(breaker), backup.requests) == ((2, 1, 2), [])
 
             assert [list(ask("Tea?")) for _ in range(5)] == [["Coffee."]] * 5
             assert (breaker.state, len(main.requests)) == ("open", 7)
