@@ -241,7 +241,7 @@ def test_a_signal_interrupts_the_wait(redis, run_script):
 
 def test_forked_workers_are_members_in_their_own_right(store, run_script):
     source = """
-        import logging, os, threading
+        import logging, multiprocessing, os, threading
         from caudao import Breaker, Fleet
 
         logging.disable()
@@ -250,9 +250,12 @@ def test_forked_workers_are_members_in_their_own_right(store, run_script):
         opened = threading.Event()
         breaker.on_state_change(lambda _: opened.set())
         assert fleet.ready(60)
+        # Those that fail exit before they can leave word of the quorum for one that joins late.
+        joined = multiprocessing.get_context("fork").Barrier(3)
         for fails in (False, True, True):
             if os.fork() == 0:
                 assert fleet.ready(60)
+                joined.wait(60)
                 if fails:
                     breaker.acquire().failure()
                 raise SystemExit(not opened.wait(60))
