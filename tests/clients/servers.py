@@ -38,7 +38,11 @@ def main(command: list[str]) -> int:
             else:
                 case["port"] = servers[protocol]
         (folder / "cases.json").write_text(json.dumps(cases))
-        environment = {**os.environ, "CAUDAO_CLIENTS": str(folder / "cases.json")}
+        environment = {
+            **os.environ,
+            "CAUDAO_CLIENTS": str(folder / "cases.json"),
+            "CAUDAO_GRPC": stack.enter_context(grpc_server.interceptor_cases()),
+        }
         return subprocess.call(command, env=environment)
 
 
