@@ -6,6 +6,7 @@ import Opossum from 'opossum'
 import { startRedis } from '../../node/test/redis.mjs'
 import { casesByOrigin } from './by-origin.mjs'
 import * as floors from './floors.mjs'
+import { grpcCase } from './grpc.mjs'
 import { fail, HOUR, mostly, policy, work } from './subjects.mjs'
 
 const { ConsecutiveBreaker, CountBreaker, SamplingBreaker } = cockatiel
@@ -222,6 +223,7 @@ export const cases = {
       yield 1
     }),
   ...casesByOrigin,
+  breakerInterceptor: grpcCase,
   fire: () => ({
     target: 3,
     ours: firing(new CircuitBreaker(work)),

@@ -94,7 +94,7 @@ export function reasonOf(answer: number): RejectReason {
 }
 
 /** Gives an error the fields of the core's rejection, and says which class it belongs to. */
-function fill(error: Error & Partial<Details>, circuit: Circuit, answer: number) {
+function fill(error: object & Partial<Details>, circuit: Circuit, answer: number) {
   error.breakerName = circuit.name
   error.reason = reasonOf(answer)
   error.retryAfter = timeOf(answer) || null
@@ -114,6 +114,13 @@ export function rejection(
 /** @internal Makes another library's error a rejection too. */
 export function adoptAsRejection(circuit: Circuit, answer: number, error: Error): Error {
   return Object.defineProperty(error, ALSO, { value: fill(error, circuit, answer) })
+}
+
+/** @internal The same as plain fields, for a library that copies them to an error of its own. */
+export function marksOfRejection(circuit: Circuit, answer: number): object {
+  const details = {}
+  const type = fill(details, circuit, answer)
+  return { ...details, [REJECTED_BY]: circuit.id, [ALSO]: type }
 }
 
 /** @internal The flags for a rejection in this error, as the circuit with this id sees it. */

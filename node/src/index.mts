@@ -13,6 +13,7 @@ export {
   RejectedError,
 } from './errors.js'
 export { Fleet, type FleetOptions } from './fleet.js'
+export { breakerInterceptor } from './grpc.js'
 export { breakerAdapter } from './http/axios.js'
 export { breakerFetch } from './http/fetch.js'
 export { httpFailure } from './http/responses.js'

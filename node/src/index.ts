@@ -4,6 +4,7 @@ import * as breaker from './breaker.js'
 import { isFailure } from './classify.js'
 import * as errors from './errors.js'
 import * as fleet from './fleet.js'
+import { breakerInterceptor } from './grpc.js'
 import { breakerAdapter } from './http/axios.js'
 import { breakerFetch } from './http/fetch.js'
 import { httpFailure } from './http/responses.js'
@@ -31,6 +32,7 @@ const CircuitBreaker = Object.assign(opossum.CircuitBreaker, {
   RejectedError: errors.RejectedError,
   breakerAdapter,
   breakerFetch,
+  breakerInterceptor,
   httpFailure,
   isFailure,
   isRejection: errors.isRejection,

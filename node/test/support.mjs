@@ -97,7 +97,7 @@ export function samplesOf(page) {
 }
 
 /** Whether a sample imports a client that only `make test-clients-node` installs. */
-export const needsClients = (sample) => /from '(pg|openai)'/.test(sample)
+export const needsClients = (sample) => /from '(pg|openai|@grpc\/grpc-js)'/.test(sample)
 
 /** Starts a loopback server for the length of a test, and gives its URL. */
 export async function serve(test, handler) {

@@ -8,10 +8,10 @@ export interface AdapterOptions<Request extends unknown[]> {
   key?: ((...request: Request) => string | null | undefined) | undefined
 }
 
-/** @internal Checks what all adapters take. `inner` is the name of the one other option. */
+/** @internal Checks what all adapters take. `inner` is the name of the one other option, if any. */
 export function registryOf<Request extends unknown[]>(
   options: AdapterOptions<Request>,
-  inner: string,
+  inner?: string,
 ): Registry {
   requireOptions(options)
   const { registry = new Registry(), key, ...rest } = options
