@@ -92,6 +92,14 @@ impl Clock {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp(pub u64);
 
+/// The time since the Unix epoch.
+pub(crate) fn wall_time() -> Duration {
+    #[cfg(target_os = "unknown")]
+    return Duration::from_millis(system::wall_millis() as u64);
+    #[cfg(not(target_os = "unknown"))]
+    std::time::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
 #[cfg(unix)]
 #[allow(unsafe_code)]
 pub(crate) mod system {
@@ -126,7 +134,7 @@ pub(crate) mod system {
     }
 }
 
-#[cfg(not(unix))]
+#[cfg(not(any(unix, target_os = "unknown")))]
 pub(crate) mod system {
     use std::sync::LazyLock;
     use std::time::Instant;
@@ -137,5 +145,26 @@ pub(crate) mod system {
     pub(crate) fn now() -> super::Nanos {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);
         super::nanos(START.elapsed())
+    }
+}
+
+/// WebAssembly has no system, so whoever instantiates the module supplies these.
+#[cfg(target_os = "unknown")]
+#[allow(unsafe_code)]
+pub(crate) mod system {
+    pub(crate) use {now as stamp, now as stamp_exactly};
+
+    #[link(wasm_import_module = "system")]
+    unsafe extern "C" {
+        #[link_name = "monotonicMillis"]
+        safe fn monotonic_millis() -> f64;
+        #[link_name = "wallMillis"]
+        pub(super) safe fn wall_millis() -> f64;
+        /// Uniform in `0.0..1.0`.
+        pub(crate) safe fn random() -> f64;
+    }
+
+    pub(crate) fn now() -> super::Nanos {
+        (monotonic_millis() * 1e6) as super::Nanos
     }
 }

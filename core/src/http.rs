@@ -1,7 +1,8 @@
 //! What an HTTP response says about the service that sent it.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, UNIX_EPOCH};
 
+use crate::clock::wall_time;
 use crate::state::Outcome;
 use crate::verdict::{self, Verdict};
 
@@ -21,7 +22,7 @@ pub fn retry_after(header: &str) -> Option<Duration> {
         return Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
     }
     let date = httpdate::parse_http_date(header).ok()?;
-    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+    Some(date.duration_since(UNIX_EPOCH + wall_time()).unwrap_or_default())
 }
 
 /// The outcome of a response with this status and `Retry-After` header.

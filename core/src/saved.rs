@@ -1,11 +1,11 @@
 //! The text that carries a breaker's state from one process to another.
 
 use std::fmt;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::clock::{Nanos, nanos};
+use crate::clock::{Nanos, nanos, wall_time};
 use crate::machine::Snapshot;
 use crate::options::MAX_SPAN;
 use crate::state::State;
@@ -31,10 +31,6 @@ struct Document {
     /// depend on how fast they run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     manual_clock_ns: Option<Nanos>,
-}
-
-fn wall_time() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 impl Snapshot {

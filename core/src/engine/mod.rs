@@ -45,8 +45,11 @@ static ENGINES: AtomicU64 = AtomicU64::new(0);
 
 /// Uniform in `0.0..1.0`. It asks the system each time, so forked workers draw different values.
 pub(crate) fn random_share() -> f64 {
+    #[cfg(target_os = "unknown")]
+    return clock::system::random();
     // A system that has no randomness to give gets no jitter, rather than a failed call.
-    f64::from(getrandom::u32().unwrap_or(0)) / (f64::from(u32::MAX) + 1.0)
+    #[cfg(not(target_os = "unknown"))]
+    return f64::from(getrandom::u32().unwrap_or(0)) / (f64::from(u32::MAX) + 1.0);
 }
 
 /// A breaker without listeners. `C` stands for an error of the binding's language, which rides
