@@ -18,7 +18,10 @@
     <maven.compiler.release>17</maven.compiler.release>
     <kotlin.version>2.2.21</kotlin.version>
     <kotlin.compiler.daemon>false</kotlin.compiler.daemon>
-    <coroutines.version>1.10.2</coroutines.version>
+    <!-- The oldest that users may have, which Spring Boot 3 pins. client-test has the newest. -->
+    <stdlib.version>1.9.25</stdlib.version>
+    <coroutines.version>1.8.1</coroutines.version>
+    <kotlin.compiler.apiVersion>1.9</kotlin.compiler.apiVersion>
     <micrometer.version>1.16.1</micrometer.version>
     <spring.version>7.0.1</spring.version>
     <!-- The tests' JVM and time limit, which the long runs change. -->
@@ -30,7 +33,7 @@
     <dependency>
       <groupId>org.jetbrains.kotlin</groupId>
       <artifactId>kotlin-stdlib</artifactId>
-      <version>${kotlin.version}</version>
+      <version>${stdlib.version}</version>
     </dependency>
     <dependency>
       <groupId>org.jetbrains.kotlinx</groupId>
@@ -58,7 +61,7 @@
     <dependency>
       <groupId>org.jetbrains.kotlin</groupId>
       <artifactId>kotlin-test-junit5</artifactId>
-      <version>${kotlin.version}</version>
+      <version>${stdlib.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -70,7 +73,7 @@
     <dependency>
       <groupId>org.jetbrains.kotlinx</groupId>
       <artifactId>kotlinx-serialization-json-jvm</artifactId>
-      <version>1.9.0</version>
+      <version>1.6.3</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -148,11 +151,14 @@
               <sourceDirs>
                 <sourceDir>target/uniffi</sourceDir>
               </sourceDirs>
+              <!-- Kotlin 1.9's compiler reads what 2.0 writes, and nothing later. -->
+              <languageVersion>2.0</languageVersion>
               <!-- Later JDKs gave ByteBuffer's methods signatures that Android API 24 lacks. -->
               <jvmTarget>1.8</jvmTarget>
               <args>
                 <arg>-Xjdk-release=1.8</arg>
                 <arg>-Xexplicit-api=strict</arg>
+                <arg>-Xsuppress-version-warnings</arg>
                 <arg>-Werror</arg>
               </args>
             </configuration>
@@ -171,6 +177,7 @@
               <jvmTarget>17</jvmTarget>
               <args>
                 <arg>-opt-in=kotlinx.coroutines.ExperimentalCoroutinesApi</arg>
+                <arg>-Xsuppress-version-warnings</arg>
                 <arg>-Werror</arg>
               </args>
             </configuration>

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the JAR into a clean Maven repository, and runs the README's example in a new project
-# outside the checkout. Then it runs the interceptor on OkHttp 4, since the tests have OkHttp 5.
+# outside the checkout. That has Kotlin 1.9's compiler and OkHttp 4, since the tests have newer ones.
 set -euo pipefail
 version=${1:?usage: test-install.sh VERSION}
 here=$(cd "$(dirname "$0")" && pwd)
@@ -20,6 +20,12 @@ maven dependency:build-classpath -DincludeScope=runtime -Dmdep.outputFile=alone
 if grep -E 'okhttp|micrometer' alone; then exit 1; fi
 
 diff <(run alone ReadmeKt) <(printf 'IOException\n%.0s' 1 2 3 4 5 && echo CircuitOpenException)
+diff <(run alone OldKotlinKt) - <<TEXT
+1.9.25
+item
+the call timed out after 10ms
+open
+TEXT
 diff <(run with-okhttp OldOkHttpKt) - <<TEXT
 /ok 200
 /slow timeout

@@ -32,7 +32,8 @@
       <plugin>
         <groupId>org.jetbrains.kotlin</groupId>
         <artifactId>kotlin-maven-plugin</artifactId>
-        <version>2.2.21</version>
+        <!-- The oldest that the JAR serves. -->
+        <version>1.9.25</version>
         <executions>
           <execution>
             <goals>

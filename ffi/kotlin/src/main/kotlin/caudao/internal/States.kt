@@ -1,7 +1,6 @@
 package caudao.internal
 
 import caudao.State
-import kotlinx.coroutines.ExperimentalForInheritanceCoroutinesApi
 import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.coroutines.ensureActive
 import kotlinx.coroutines.flow.FlowCollector
@@ -16,7 +15,6 @@ import kotlin.time.Duration.Companion.nanoseconds
  * Each collector keeps its own timer, so a breaker needs no scope. A `MutableStateFlow` of the
  * state would not do: with no collector, its value would stay open after the period.
  */
-@OptIn(ExperimentalForInheritanceCoroutinesApi::class)
 internal class States(private val engine: Engine) : StateFlow<State> {
     private val wakeUps = MutableStateFlow(Any())
 
