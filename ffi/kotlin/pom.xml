@@ -204,6 +204,10 @@
             <artifactId>android-api-level-24</artifactId>
             <version>7.0_r2</version>
           </signature>
+          <!-- Only the overloads that take or give one use it. -->
+          <ignores>
+            <ignore>java.time.Duration</ignore>
+          </ignores>
         </configuration>
         <executions>
           <execution>

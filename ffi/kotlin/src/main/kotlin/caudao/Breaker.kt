@@ -1,6 +1,7 @@
 package caudao
 
 import caudao.ffi.NativeCommand
+import caudao.internal.AsyncCall
 import caudao.internal.Classifier
 import caudao.internal.Engine
 import caudao.internal.Failed
@@ -20,9 +21,12 @@ import caudao.internal.toDuration
 import caudao.internal.toNative
 import kotlinx.coroutines.flow.StateFlow
 import java.util.concurrent.Callable
+import java.util.concurrent.CompletableFuture
+import java.util.concurrent.CompletionStage
 import java.util.concurrent.TimeUnit
 import java.util.function.Consumer
 import java.util.function.Function
+import java.util.function.Supplier
 import kotlin.time.Duration
 
 /**
@@ -162,6 +166,73 @@ public class Breaker internal constructor(
     @Throws(Exception::class)
     public fun <T> call(work: Callable<T>, fallback: Function<Throwable, T>): T =
         call(fallback = { fallback.apply(it) }, block = { work.call() })
+
+    /**
+     * For Java: runs [work] with the retries of [policy], and sleeps on this thread between them.
+     *
+     * @throws IllegalArgumentException if the policy has a timeout, which cannot stop [work].
+     */
+    @JvmOverloads
+    @Throws(Exception::class)
+    public fun <T> call(
+        policy: CallPolicy,
+        work: Callable<T>,
+        fallback: Function<Throwable, T>? = null,
+    ): T = with(policy.begin()) {
+        require(timeout == null) {
+            "timeout cannot stop a call that blocks: set the client's own timeout, or use callAsync"
+        }
+        callBlocking(retries, retryDelay, fallback?.let { it::apply }, deadline, work::call)
+    }
+
+    /** For Java: as `call`, for [work] that throws no checked exception. */
+    public fun <T> get(work: Supplier<T>): T = call { work.get() }
+
+    /** For Java: as `call` with a [fallback], for [work] that throws no checked exception. */
+    public fun <T> get(work: Supplier<T>, fallback: Function<Throwable, T>): T =
+        call(fallback = { fallback.apply(it) }, block = { work.get() })
+
+    /** For Java: as `call` with a [policy], for [work] that throws no checked exception. */
+    @JvmOverloads
+    public fun <T> get(
+        policy: CallPolicy,
+        work: Supplier<T>,
+        fallback: Function<Throwable, T>? = null,
+    ): T = call(policy, work::get, fallback)
+
+    // Named `run`, this would capture Kotlin's `breaker.run { }`.
+
+    /** For Java: as [get], for [work] that has no result. */
+    public fun execute(work: Runnable): Unit = call { work.run() }
+
+    /** For Java: as [get] with a [policy], for [work] that has no result. */
+    public fun execute(policy: CallPolicy, work: Runnable): Unit = call(policy, work::run)
+
+    /**
+     * For Java: calls [work], and counts its future when that completes. A rejection, or an error
+     * that [work] throws, fails the future that this gives. Cancelling that cancels the attempt.
+     *
+     * @param fallback gives the value for a rejection or a failure.
+     */
+    @JvmOverloads
+    public fun <T> callAsync(
+        work: Supplier<out CompletionStage<T>>,
+        fallback: Function<Throwable, T>? = null,
+    ): CompletableFuture<T> = AsyncCall(classifier, NO_RETRIES, work, fallback).apply { attempt() }
+
+    /**
+     * For Java: as `callAsync`, with the timeout, retries and deadline of [policy]. The first
+     * attempt begins on this thread, and a retry on one of the library's.
+     */
+    @JvmOverloads
+    public fun <T> callAsync(
+        policy: CallPolicy,
+        work: Supplier<out CompletionStage<T>>,
+        fallback: Function<Throwable, T>? = null,
+    ): CompletableFuture<T> {
+        val checked = policy.begin().also(engine::check)
+        return AsyncCall(classifier, checked, work, fallback).apply { attempt() }
+    }
 
     /** For Java: runs [work] with retries, and sleeps on this thread between them. */
     @JvmOverloads

@@ -5,6 +5,8 @@ import java.util.concurrent.TimeUnit
 import java.util.function.Function
 import java.util.function.Predicate
 import kotlin.time.Duration
+import kotlin.time.toKotlinDuration
+import java.time.Duration as JavaDuration
 
 /**
  * Options for a [Breaker], checked when it is made or reconfigured. Kotlin assigns the properties,
@@ -127,6 +129,10 @@ public class BreakerOptions {
     public fun window(amount: Long, unit: TimeUnit): BreakerOptions =
         apply { window = unit.toDuration(amount) }
 
+    /** Sets [window]. */
+    public fun window(time: JavaDuration): BreakerOptions =
+        apply { window = time.toKotlinDuration() }
+
     /** Sets [windowCalls]. */
     public fun windowCalls(count: Int): BreakerOptions = apply { windowCalls = count }
 
@@ -137,17 +143,33 @@ public class BreakerOptions {
     public fun slowCall(amount: Long, unit: TimeUnit): BreakerOptions =
         apply { slowCall = unit.toDuration(amount) }
 
+    /** Sets [slowCall]. */
+    public fun slowCall(time: JavaDuration): BreakerOptions =
+        apply { slowCall = time.toKotlinDuration() }
+
     /** Sets [cancelCountsAfter]. */
     public fun cancelCountsAfter(amount: Long, unit: TimeUnit): BreakerOptions =
         apply { cancelCountsAfter = unit.toDuration(amount) }
+
+    /** Sets [cancelCountsAfter]. */
+    public fun cancelCountsAfter(time: JavaDuration): BreakerOptions =
+        apply { cancelCountsAfter = time.toKotlinDuration() }
 
     /** Sets [openFor]. */
     public fun openFor(amount: Long, unit: TimeUnit): BreakerOptions =
         apply { openFor = unit.toDuration(amount) }
 
+    /** Sets [openFor]. */
+    public fun openFor(time: JavaDuration): BreakerOptions =
+        apply { openFor = time.toKotlinDuration() }
+
     /** Sets [maxOpenFor]. */
     public fun maxOpenFor(amount: Long, unit: TimeUnit): BreakerOptions =
         apply { maxOpenFor = unit.toDuration(amount) }
+
+    /** Sets [maxOpenFor]. */
+    public fun maxOpenFor(time: JavaDuration): BreakerOptions =
+        apply { maxOpenFor = time.toKotlinDuration() }
 
     /** Sets [jitter]. */
     public fun jitter(share: Double): BreakerOptions = apply { jitter = share }
@@ -156,6 +178,10 @@ public class BreakerOptions {
     public fun maxRetryAfter(amount: Long, unit: TimeUnit): BreakerOptions =
         apply { maxRetryAfter = unit.toDuration(amount) }
 
+    /** Sets [maxRetryAfter]. */
+    public fun maxRetryAfter(time: JavaDuration): BreakerOptions =
+        apply { maxRetryAfter = time.toKotlinDuration() }
+
     /** Sets [probes]. */
     public fun probes(count: Int): BreakerOptions = apply { probes = count }
 
@@ -163,9 +189,17 @@ public class BreakerOptions {
     public fun probeTimeout(amount: Long, unit: TimeUnit): BreakerOptions =
         apply { probeTimeout = unit.toDuration(amount) }
 
+    /** Sets [probeTimeout]. */
+    public fun probeTimeout(time: JavaDuration): BreakerOptions =
+        apply { probeTimeout = time.toKotlinDuration() }
+
     /** Sets [rampUp]. */
     public fun rampUp(amount: Long, unit: TimeUnit): BreakerOptions =
         apply { rampUp = unit.toDuration(amount) }
+
+    /** Sets [rampUp]. */
+    public fun rampUp(time: JavaDuration): BreakerOptions =
+        apply { rampUp = time.toKotlinDuration() }
 
     /** Sets [maxConcurrent]. */
     public fun maxConcurrent(count: Int): BreakerOptions = apply { maxConcurrent = count }
@@ -219,6 +253,10 @@ public class BreakerOptions {
     /** Sets [retryAfter] to a function that gives an amount of [unit], or null for no hint. */
     public fun retryAfter(unit: TimeUnit, hint: Function<Throwable, Long?>): BreakerOptions =
         apply { retryAfter = { error -> hint.apply(error)?.let(unit::toDuration) } }
+
+    /** Sets [retryAfter] to a function that gives a time, or null for no hint. */
+    public fun retryAfter(hint: Function<Throwable, JavaDuration?>): BreakerOptions =
+        apply { retryAfter = { error -> hint.apply(error)?.toKotlinDuration() } }
 
     /** Sets the named option to `null`, such as `off("cancelCountsAfter")`. */
     public fun off(option: String): BreakerOptions = apply { given[option] = null }

@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import caudao.Breaker;
 import caudao.BreakerOptions;
+import caudao.CallPolicy;
 import caudao.CircuitOpenException;
 import caudao.FailedResultException;
 import caudao.FailoverException;
@@ -26,8 +27,13 @@ import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import okhttp3.OkHttpClient;
 import org.junit.jupiter.api.Test;
@@ -41,20 +47,77 @@ class JavaTest {
         };
     }
 
+    private static CompletableFuture<String> fetchLater(String page) {
+        return page.equals("prices") ? new CompletableFuture<>() : CompletableFuture.completedFuture(page);
+    }
+
     @Test
-    void theSampleInTheManual() throws Exception {
+    void theSamplesInTheManual() throws Exception {
+        Map<String, String> cache = new HashMap<>(Map.of("prices", "cached", "news", "old"));
+
         Breaker pages = new Breaker("pages", new BreakerOptions()
-            .consecutiveFailures(3)
-            .openFor(10, SECONDS)
+            .consecutiveFailures(5)
+            .openFor(Duration.ofSeconds(10))
             .successOn(FileNotFoundException.class));
 
         String home = pages.call(() -> fetch("home"));
-        String prices = pages.call(() -> fetch("prices"), error -> "unavailable");
-        String about = pages.callBlocking(2, 100, MILLISECONDS, () -> fetch("about"));
+        String prices = pages.get(() -> cache.get("prices"), error -> "unavailable");
+        pages.execute(() -> cache.remove("news"));
 
-        assertEquals(List.of("home", "unavailable", "about"), List.of(home, prices, about));
+        CallPolicy patient = new CallPolicy().retries(2).deadline(Duration.ofSeconds(30));
+        String about = pages.call(patient, () -> fetch("about"));
+
+        CompletableFuture<String> later = pages.callAsync(
+            patient.timeout(Duration.ofMillis(200)), () -> fetchLater("prices"), error -> "unavailable");
+
+        assertEquals(List.of("home", "cached", "about"), List.of(home, prices, about));
+        assertEquals("unavailable", later.join());
+        assertEquals(Map.of("prices", "cached"), cache);
         assertThrows(FileNotFoundException.class, () -> pages.call(() -> fetch("missing")));
-        assertEquals(3, pages.stats().getSuccesses());
+        assertEquals(List.of(5L, 3L), List.of(pages.stats().getSuccesses(), pages.stats().getFailures()));
+    }
+
+    /** It declares no exception, and no lambda needs a cast. */
+    @Test
+    void uncheckedFormsRetryFallBackAndReject() {
+        Breaker pages = new Breaker("pages", new BreakerOptions().consecutiveFailures(7).clock(new ManualClock()));
+        CallPolicy twice = new CallPolicy().retries(1).retryDelay(Duration.ZERO);
+        Supplier<String> down = () -> {
+            throw new IllegalStateException("down");
+        };
+
+        assertEquals("up", pages.get(() -> "up"));
+        assertEquals("down", pages.get(down, Throwable::getMessage));
+        assertEquals("down", pages.get(twice, down, Throwable::getMessage));
+        assertThrows(IllegalStateException.class, () -> pages.get(twice, down));
+        assertThrows(IllegalStateException.class, () -> pages.execute(twice, down::get));
+
+        assertEquals(7, pages.stats().getFailures());
+        assertThrows(CircuitOpenException.class, () -> pages.execute(() -> {}));
+        CompletableFuture<String> rejected = pages.callAsync(() -> fetchLater("home"));
+        assertTrue(rejected.handle((page, error) -> error instanceof CircuitOpenException).join());
+        assertEquals("spare", pages.callAsync(() -> fetchLater("home"), error -> "spare").join());
+    }
+
+    @Test
+    void aPolicyIsChecked() {
+        Breaker pages = new Breaker("pages");
+        CallPolicy timed = new CallPolicy().timeout(Duration.ofSeconds(1));
+        Exception error = assertThrows(IllegalArgumentException.class, () -> pages.get(timed, () -> ""));
+        assertTrue(error.getMessage().contains("callAsync"), error.getMessage());
+        error = assertThrows(
+            IllegalArgumentException.class, () -> pages.callAsync(timed.retries(-1), () -> fetchLater("home")));
+        assertTrue(error.getMessage().startsWith("retries must"), error.getMessage());
+    }
+
+    @Test
+    void aHintIsADuration() {
+        Breaker pages = new Breaker("pages", new BreakerOptions()
+            .consecutiveFailures(1)
+            .retryAfter(error -> Duration.ofSeconds(20))
+            .clock(new ManualClock()));
+        assertThrows(IOException.class, () -> pages.callBlocking(0, 0, SECONDS, () -> fetch("prices")));
+        assertEquals(20_000, pages.stats().getRetryAfterMillis());
     }
 
     @Test
@@ -137,17 +200,25 @@ class JavaTest {
         refuses("consecutiveFailures", options -> options.consecutiveFailures(-1));
         refuses("failureRate", options -> options.failureRate(-1));
         refuses("window", options -> options.window(-1, SECONDS));
+        refuses("window", options -> options.window(Duration.ofSeconds(-1)));
         refuses("windowCalls", options -> options.windowCalls(-1));
         refuses("minCalls", options -> options.minCalls(-1));
         refuses("slowCall", options -> options.slowCall(-1, SECONDS));
+        refuses("slowCall", options -> options.slowCall(Duration.ofSeconds(-1)));
         refuses("cancelCountsAfter", options -> options.cancelCountsAfter(-1, SECONDS));
+        refuses("cancelCountsAfter", options -> options.cancelCountsAfter(Duration.ofSeconds(-1)));
         refuses("openFor", options -> options.openFor(-1, SECONDS));
+        refuses("openFor", options -> options.openFor(Duration.ofSeconds(-1)));
         refuses("maxOpenFor", options -> options.maxOpenFor(-1, SECONDS));
+        refuses("maxOpenFor", options -> options.maxOpenFor(Duration.ofSeconds(-1)));
         refuses("jitter", options -> options.jitter(-1));
         refuses("maxRetryAfter", options -> options.maxRetryAfter(-1, SECONDS));
+        refuses("maxRetryAfter", options -> options.maxRetryAfter(Duration.ofSeconds(-1)));
         refuses("probes", options -> options.probes(-1));
         refuses("probeTimeout", options -> options.probeTimeout(-1, SECONDS));
+        refuses("probeTimeout", options -> options.probeTimeout(Duration.ofSeconds(-1)));
         refuses("rampUp", options -> options.rampUp(-1, SECONDS));
+        refuses("rampUp", options -> options.rampUp(Duration.ofSeconds(-1)));
         refuses("maxConcurrent", options -> options.maxConcurrent(-1));
         refuses("retryBudget", options -> options.retryBudget(-1));
     }

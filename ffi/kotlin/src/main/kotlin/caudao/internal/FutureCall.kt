@@ -12,7 +12,7 @@ import java.util.concurrent.Future
 internal class FutureCall(private val classifier: Classifier, private val permit: Permit) {
     /** Gives the future for the caller. */
     fun follow(stage: CompletionStage<*>): CompletionStage<*> {
-        val wasDone = stage is CompletableFuture<*> && orElse(false) { stage.isDone }
+        val wasDone = stage.isDone()
         // No caller can name the JDK's own subclasses, so none can tell them from a stand-in.
         val isJdks = stage.javaClass.run {
             this == CompletableFuture::class.java || name.startsWith("jdk.internal.")
@@ -54,11 +54,15 @@ internal class FutureCall(private val classifier: Classifier, private val permit
             classifier.threw(it, error, permit.began, CANCELLED.onlyIf(error.isCancellation()))
         }
     }
+}
 
-    /** Nothing but its thread tells the value of `completeOnTimeout` from the service's. */
-    private fun isTimerThread(): Boolean = Thread.currentThread().name.let {
-        it == "CompletableFutureDelayScheduler" || it == "ForkJoinPool.commonPool-delayScheduler"
-    }
+/** A minimal stage throws when it is asked. */
+internal fun CompletionStage<*>.isDone(): Boolean =
+    this is CompletableFuture<*> && orElse(false) { isDone }
+
+/** Nothing but its thread tells the value of `completeOnTimeout` from the service's. */
+internal fun isTimerThread(): Boolean = Thread.currentThread().name.let {
+    it == "CompletableFutureDelayScheduler" || it == "ForkJoinPool.commonPool-delayScheduler"
 }
 
 /**
