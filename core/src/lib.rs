@@ -30,7 +30,7 @@
 //! | feature | adds |
 //! | --- | --- |
 //! | `tracing` (default) | a warning when a circuit leaves `closed`, and a line when it recovers |
-//! | `saved-state` (default) | `Breaker::export_state` and `Breaker::restore_state` |
+//! | `saved-state` | `Breaker::export_state` and `Breaker::restore_state` |
 //! | `tokio` | timeouts, deadlines and retries (`Breaker::attempts`) and a stream of states (`Breaker::states`) |
 //! | `tower` | a layer that guards HTTP clients, in the module `tower` |
 //! | `reqwest` | reqwest's errors are judged by their status, so that a 404 is no failure |

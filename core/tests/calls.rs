@@ -100,6 +100,7 @@ fn the_system_clock_ends_an_open_period() {
     assert_eq!(breaker.state(), State::HalfOpen);
 }
 
+#[cfg(feature = "saved-state")]
 #[test]
 fn restoring_allows_for_wall_time_and_refuses_oversized_text() {
     let breaker = breaker(&ManualClock::new());

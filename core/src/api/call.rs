@@ -116,10 +116,13 @@ pub(crate) fn report<T, E: CallError<K>, K>(
             }
             outcome => retryable(outcome, MATCHED_FAILURE_ON_RESULT),
         },
-        Err(error) => match error.rejection() {
-            Some(inner) => permit.rejected_inside(inner.breaker_id),
-            None => retryable(classifier(result), THREW),
-        },
+        Err(error) => {
+            E::remember_type();
+            match error.rejection() {
+                Some(inner) => permit.rejected_inside(inner.breaker_id),
+                None => retryable(classifier(result), THREW),
+            }
+        }
     };
     permit.finish(Facts { retried, ..facts }, policy, || result.as_ref().err().map(E::describe))
 }

@@ -6,6 +6,7 @@ use std::ops::Deref;
 
 use crate::api::causes;
 use crate::api::error::{Error, Rejected};
+use crate::api::error_types;
 use crate::api::failover::{FailoverError, cause};
 use crate::state::Outcome;
 
@@ -44,11 +45,16 @@ pub trait CallError<Kind = kind::Other>: fmt::Debug {
     fn describe(&self) -> String {
         format!("{self:?}")
     }
+
+    /// Lets an [`Error`] of this type find its source.
+    #[doc(hidden)]
+    fn remember_type() {}
 }
 
-mod kind {
+pub(crate) mod kind {
     pub struct Std;
     pub struct Boxed;
+    pub struct Text;
     pub struct Other;
 }
 
@@ -77,6 +83,11 @@ impl<E: StdError + 'static> CallError<kind::Std> for E {
     fn describe(&self) -> String {
         self.to_string()
     }
+
+    #[inline]
+    fn remember_type() {
+        error_types::remember::<E>(|own| Some(own.downcast_ref::<E>()?));
+    }
 }
 
 /// The unsized error types that boxes and `anyhow` point to.
@@ -96,7 +107,10 @@ impl DynError for dyn StdError + Send + Sync {
     }
 }
 
-impl<E: Deref<Target: DynError> + fmt::Debug> CallError<kind::Boxed> for E {
+impl<E> CallError<kind::Boxed> for E
+where
+    E: Deref<Target: DynError> + fmt::Debug + fmt::Display + 'static,
+{
     fn rejection(&self) -> Option<&Rejected> {
         causes::rejection(self.as_dyn())
     }
@@ -108,63 +122,59 @@ impl<E: Deref<Target: DynError> + fmt::Debug> CallError<kind::Boxed> for E {
     fn describe(&self) -> String {
         self.as_dyn().to_string()
     }
+
+    fn remember_type() {
+        error_types::remember::<E>(|own| Some(own.downcast_ref::<E>()?.as_dyn()));
+    }
 }
 
 impl CallError for () {}
 
-impl CallError for &str {
+impl CallError<kind::Text> for &str {
     fn describe(&self) -> String {
         (*self).to_owned()
     }
 }
 
-impl CallError for String {
+impl CallError<kind::Text> for String {
     fn describe(&self) -> String {
         self.clone()
     }
 }
 
-/// For nested breakers. With a standard error inside, each is a standard error itself.
-macro_rules! nested {
-    ($($kind:ty),+) => {$(
-        impl<E: CallError<$kind>> CallError<$kind> for Error<E> {
-            fn rejection(&self) -> Option<&Rejected> {
-                match self {
-                    Self::Rejected(rejected) => Some(rejected),
-                    Self::TimedOut(_) => None,
-                    Self::Inner(error) => error.rejection(),
-                }
-            }
-
-            fn outcome(&self) -> Outcome {
-                match self {
-                    Self::Rejected(_) => Outcome::Ignore,
-                    Self::TimedOut(_) => Outcome::Failure,
-                    Self::Inner(error) => error.outcome(),
-                }
-            }
+/// For nested breakers whose error has no message. With any other, this is a standard error.
+impl<E: CallError> CallError for Error<E> {
+    fn rejection(&self) -> Option<&Rejected> {
+        match self {
+            Self::Rejected(rejected) => Some(rejected),
+            Self::TimedOut(_) => None,
+            Self::Inner(error) => error.rejection(),
         }
+    }
 
-        impl<E: CallError<$kind>> CallError<$kind> for FailoverError<E> {
-            fn rejection(&self) -> Option<&Rejected> {
-                match self {
-                    Self::Exhausted { errors } => cause(errors)?.rejection(),
-                    Self::Inner(error) => error.rejection(),
-                    Self::InvalidKeys(_) => None,
-                }
-            }
-
-            fn outcome(&self) -> Outcome {
-                match self {
-                    Self::Exhausted { errors } => {
-                        cause(errors).map_or(Outcome::Failure, Error::outcome)
-                    }
-                    Self::Inner(error) => error.outcome(),
-                    Self::InvalidKeys(_) => Outcome::Failure,
-                }
-            }
+    fn outcome(&self) -> Outcome {
+        match self {
+            Self::Rejected(_) => Outcome::Ignore,
+            Self::TimedOut(_) => Outcome::Failure,
+            Self::Inner(error) => error.outcome(),
         }
-    )+};
+    }
 }
 
-nested!(kind::Boxed, kind::Other);
+impl<E: CallError> CallError for FailoverError<E> {
+    fn rejection(&self) -> Option<&Rejected> {
+        match self {
+            Self::Exhausted { errors } => cause(errors)?.rejection(),
+            Self::Inner(error) => error.rejection(),
+            Self::InvalidKeys(_) => None,
+        }
+    }
+
+    fn outcome(&self) -> Outcome {
+        match self {
+            Self::Exhausted { errors } => cause(errors).map_or(Outcome::Failure, Error::outcome),
+            Self::Inner(error) => error.outcome(),
+            Self::InvalidKeys(_) => Outcome::Failure,
+        }
+    }
+}

@@ -2,58 +2,41 @@
 //!
 //! The first step of each search is inlined, because there the compiler knows the error's type.
 
-use std::any::TypeId;
 use std::error::Error;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::{io, iter};
 
 use crate::api::coded::{self, Coded};
 use crate::api::error::Rejected;
+use crate::api::error_types::{self, AnyError, ByType};
 use crate::host::Facts;
 use crate::host::facts::{MOST_CAUSES, THREW};
 use crate::host::lookup::flags;
 use crate::state::Outcome;
 use crate::verdict::rust;
 
-type AnyError = dyn Error + 'static;
-
-/// A list that only grows, so that a failure reads it with no lock.
-struct Registered {
-    id: TypeId,
-    read: fn(&AnyError) -> Option<Facts>,
-    next: OnceLock<Box<Registered>>,
-}
-
-static REGISTERED: OnceLock<Box<Registered>> = OnceLock::new();
+static REGISTERED: ByType<fn(&AnyError) -> Option<Facts>> = ByType::new();
 
 /// Makes every breaker read the status or code of errors of this type, also where one is the source
 /// of another error, or is in a `Box` or an `anyhow::Error`. Doing it again changes nothing.
 ///
 /// Rust cannot ask whether an error implements [`Coded`], only whether it is of a given type.
 pub fn register<E: Coded + Error + 'static>() {
-    let (id, mut place) = (TypeId::of::<E>(), &REGISTERED);
-    loop {
-        let entry = place
-            .get_or_init(|| Box::new(Registered { id, read: read::<E>, next: OnceLock::new() }));
-        if entry.id == id {
-            return;
-        }
-        place = &entry.next;
-    }
+    REGISTERED.add::<E>(|| read::<E>);
 }
 
 #[inline(always)]
 pub(crate) fn rejection(error: &AnyError) -> Option<&Rejected> {
     fn search(cause: &AnyError) -> Option<&Rejected> {
-        chain(cause).find_map(|cause| cause.downcast_ref())
+        chain(cause).find_map(Rejected::of)
     }
-    error.downcast_ref().or_else(|| search(cause_of(error)?))
+    Rejected::of(error).or_else(|| search(cause_of(error)?))
 }
 
 #[inline(always)]
 pub(crate) fn outcome(error: &AnyError) -> Outcome {
     fn search(own: Facts, cause: Option<&AnyError>) -> Outcome {
-        if cause.is_some_and(|cause| chain(cause).any(|cause| cause.is::<Rejected>())) {
+        if cause.is_some_and(|cause| chain(cause).any(|cause| Rejected::of(cause).is_some())) {
             return Outcome::Ignore;
         }
         let add = |all: Facts, one: Facts| Facts {
@@ -64,7 +47,6 @@ pub(crate) fn outcome(error: &AnyError) -> Outcome {
         causes.map(facts).fold(add(THREW.into(), own), add).outcome()
     }
     match (cause_of(error), error.is::<io::Error>()) {
-        _ if error.is::<Rejected>() => Outcome::Ignore,
         // Whatever its kind, there is no answer for it to outweigh.
         (None, true) => Outcome::Failure,
         (cause, _) => search(facts(error), cause),
@@ -84,8 +66,7 @@ fn facts(error: &AnyError) -> Facts {
     if let Some(facts) = read::<tonic::Status>(error) {
         return facts;
     }
-    let mut registered = iter::successors(REGISTERED.get(), |entry| entry.next.get());
-    registered.find_map(|entry| (entry.read)(error)).unwrap_or_default()
+    REGISTERED.iter().find_map(|read| read(error)).unwrap_or_default()
 }
 
 #[inline(always)]
@@ -108,9 +89,9 @@ fn chain(first_cause: &AnyError) -> impl Iterator<Item = &AnyError> {
 
 #[inline(always)]
 fn cause_of(error: &AnyError) -> Option<&AnyError> {
-    // An `io::Error` skips the error that it wraps too.
+    // The `source` of each of these skips the error that it holds.
     match error.downcast_ref::<io::Error>() {
         Some(error) => error.get_ref().map(|wrapped| wrapped as _),
-        None => error.source(),
+        None => error_types::inside(error).or_else(|| error.source()),
     }
 }

@@ -5,10 +5,22 @@ use std::{error, fmt, io};
 
 use smol_str::SmolStr;
 
+use crate::api::error_types::{self, AnyError};
 use crate::machine::Rejection;
 use crate::state::RejectReason;
 
 /// Why a guarded call has no value.
+///
+/// It has the message and the source of what it holds. It is a standard error even if `E` is a
+/// boxed error, an `anyhow::Error` or a string, so `?` passes it on.
+///
+/// ```
+/// fn load(breaker: &caudao::Breaker) -> anyhow::Result<u32> {
+///     Ok(breaker.call(|| anyhow::Ok("7".parse()?))?)
+/// }
+/// # assert_eq!(load(&caudao::Breaker::builder("db").build()?)?, 7);
+/// # anyhow::Ok(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error<E> {
@@ -34,15 +46,8 @@ impl<E> Error<E> {
         }
     }
 
-    /// Folds every case into the call's own error type, such as `io::Error` or `anyhow::Error`.
-    ///
-    /// ```
-    /// fn load(breaker: &caudao::Breaker) -> anyhow::Result<u32> {
-    ///     breaker.call(|| anyhow::Ok("7".parse()?)).map_err(caudao::Error::flatten)
-    /// }
-    /// # assert_eq!(load(&caudao::Breaker::builder("db").build()?)?, 7);
-    /// # anyhow::Ok(())
-    /// ```
+    /// Folds every case into the call's own error type, such as `anyhow::Error`, so that the call's
+    /// own error can still be downcast.
     pub fn flatten(self) -> E
     where
         E: From<Rejected> + From<TimedOut>,
@@ -71,13 +76,19 @@ impl<E: fmt::Display> fmt::Display for Error<E> {
     }
 }
 
-impl<E: error::Error + 'static> error::Error for Error<E> {
-    fn source(&self) -> Option<&(dyn error::Error + 'static)> {
-        Some(match self {
-            Self::Rejected(rejected) => rejected,
-            Self::TimedOut(timed_out) => timed_out,
-            Self::Inner(error) => error,
-        })
+impl<E: fmt::Debug + fmt::Display + 'static> error::Error for Error<E> {
+    fn source(&self) -> Option<&AnyError> {
+        match self {
+            Self::Rejected(rejected) => rejected.source(),
+            Self::TimedOut(_) => None,
+            Self::Inner(error) => error_types::as_std(error)?.source(),
+        }
+    }
+}
+
+impl From<Error<Self>> for io::Error {
+    fn from(error: Error<Self>) -> Self {
+        error.flatten()
     }
 }
 
@@ -104,6 +115,12 @@ impl Rejected {
     pub fn retry_after(&self) -> Option<Duration> {
         self.rejection.retry_after()
     }
+
+    /// The rejection that this very error is, or is the source of.
+    #[inline(always)]
+    pub(crate) fn of(error: &AnyError) -> Option<&Self> {
+        error.downcast_ref().or_else(|| error.downcast_ref().map(|NotMade(rejected)| rejected))
+    }
 }
 
 impl fmt::Display for Rejected {
@@ -112,7 +129,27 @@ impl fmt::Display for Rejected {
     }
 }
 
-impl error::Error for Rejected {}
+impl error::Error for Rejected {
+    #[allow(unsafe_code)]
+    fn source(&self) -> Option<&AnyError> {
+        // SAFETY: `NotMade` is a transparent wrapper of this type.
+        Some(unsafe { &*std::ptr::from_ref(self).cast::<NotMade>() })
+    }
+}
+
+/// A rejection's source. A wrapper such as thiserror's `#[error(transparent)]` hides the rejection
+/// itself, but passes this on.
+#[derive(Debug)]
+#[repr(transparent)]
+struct NotMade(Rejected);
+
+impl fmt::Display for NotMade {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the call was not made")
+    }
+}
+
+impl error::Error for NotMade {}
 
 impl From<Rejected> for io::Error {
     fn from(rejected: Rejected) -> Self {

@@ -1,6 +1,7 @@
 //! Trying a registry's keys in turn, until one answers.
 
 use std::any::type_name;
+use std::collections::HashSet;
 use std::future::ready;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
@@ -8,8 +9,9 @@ use std::{error, fmt};
 
 use crate::api::breaker::Breaker;
 use crate::api::call::{by_result, report, wait};
-use crate::api::call_error::CallError;
+use crate::api::call_error::{CallError, is_rejection, kind};
 use crate::api::error::Error;
+use crate::api::error_types::{self, AnyError};
 use crate::api::registry::Registry;
 use crate::host::{Policy, Step};
 use crate::machine::Command;
@@ -86,13 +88,9 @@ impl Registry {
             let message = "keys must hold at least one key".into();
             return Err(ConfigError::new(ConfigErrorKind::Range, message));
         }
-        let mut breakers = Vec::with_capacity(keys.len());
-        for key in keys.iter().map(AsRef::as_ref) {
-            if breakers.iter().all(|&(earlier, _)| earlier != key) {
-                breakers.push((key, self.get(key)?));
-            }
-        }
-        Ok(breakers)
+        let mut seen = HashSet::with_capacity(keys.len());
+        let distinct = keys.iter().map(AsRef::as_ref).filter(|&key| seen.insert(key));
+        distinct.map(|key| Ok((key, self.get(key)?))).collect()
     }
 }
 
@@ -113,11 +111,9 @@ pub enum FailoverError<E> {
 }
 
 /// The error that stands for all, which is a rejection only if every one is.
-pub(crate) fn cause<E: CallError<K>, K>(errors: &[(String, Error<E>)]) -> Option<&Error<E>> {
-    let is_real =
-        |error: &&Error<E>| matches!(error, Error::Inner(own) if own.rejection().is_none());
+pub(crate) fn cause<E: CallError<K>, K>(errors: &[(String, E)]) -> Option<&E> {
     let mut errors = errors.iter().map(|(_, error)| error);
-    errors.clone().rfind(is_real).or_else(|| errors.next_back())
+    errors.clone().rfind(|&error| !is_rejection(error)).or_else(|| errors.next_back())
 }
 
 impl<E: fmt::Display> fmt::Display for FailoverError<E> {
@@ -136,12 +132,15 @@ impl<E: fmt::Display> fmt::Display for FailoverError<E> {
     }
 }
 
-impl<E: error::Error + 'static> error::Error for FailoverError<E> {
-    fn source(&self) -> Option<&(dyn error::Error + 'static)> {
+impl<E: fmt::Debug + fmt::Display + 'static> error::Error for FailoverError<E> {
+    fn source(&self) -> Option<&AnyError> {
         match self {
-            Self::Exhausted { errors } => cause(errors)?.source(),
-            Self::Inner(error) => Some(error),
-            Self::InvalidKeys(error) => Some(error),
+            Self::Exhausted { errors } => {
+                let cause = cause::<_, kind::Std>(errors)?;
+                Some(error_types::inside(cause).unwrap_or(cause))
+            }
+            Self::Inner(error) => error_types::as_std(error)?.source(),
+            Self::InvalidKeys(_) => None,
         }
     }
 }

@@ -7,6 +7,7 @@ pub(crate) mod call_error;
 pub(crate) mod causes;
 pub(crate) mod coded;
 pub(crate) mod error;
+pub(crate) mod error_types;
 pub(crate) mod failover;
 pub(crate) mod listeners;
 #[cfg(feature = "metrics")]
