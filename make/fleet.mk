@@ -1,8 +1,9 @@
 PARTS += fleet
-fleet_MISSING := $(call lacks,cargo python3 node npm)
+fleet_MISSING := $(call lacks,cargo)
 
 # Without these, only the tests on files run.
 FLEET_LACKS := $(if $(filter true,$(CI)),,$(call lacks,redis-server redis-cli valkey-server openssl))
+FLEET_LANGUAGES_LACK := $(if $(filter true,$(CI)),,$(call lacks,python3 node npm))
 FLEET_LANGUAGES = PYTHONPATH=python/tests $(PY_BIN)/pytest -q tests/fleet/test_languages.py
 
 .PHONY: fleet-members test-fleet-traffic
@@ -10,11 +11,13 @@ FLEET_LANGUAGES = PYTHONPATH=python/tests $(PY_BIN)/pytest -q tests/fleet/test_l
 fleet-members: $(TOOLS)/python/built build-node
 	cargo build --locked -p caudao --all-features --example fleet_member
 
-test-fleet: fleet-members
+test-fleet: $(if $(FLEET_LANGUAGES_LACK),,fleet-members)
 	$(if $(FLEET_LACKS),@echo "skipped the fleet's tests on Redis: they need $(FLEET_LACKS)")
 	cargo test --locked -p caudao --all-features --test fleet -- --test-threads=6 \
 		$(if $(FLEET_LACKS),--skip redis)
-	$(FLEET_LANGUAGES) -n 3
+	$(if $(FLEET_LANGUAGES_LACK), \
+		@echo "skipped the fleet of several languages: it needs $(FLEET_LANGUAGES_LACK)", \
+		$(FLEET_LANGUAGES) -n 3)
 
 # It takes about a quarter of an hour.
 test-fleet-traffic: build-node | $(UV)
