@@ -1,1 +1,1 @@
-debian_packages gcc g++ pkg-config libjansson-dev clang-format cppcheck
+debian_packages gcc g++ pkg-config cmake clang-format cppcheck

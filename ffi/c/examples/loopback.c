@@ -40,14 +40,19 @@ static caudao_ms guarded_ping(caudao_breaker *breaker) {
     return 0;
 }
 
-int main(void) {
-    /* The service has its port, but does not listen yet. */
+/* The first call picks a free port, and later ones use it again. */
+static int start_service(void) {
     int service = socket(AF_INET, SOCK_STREAM, 0);
     socklen_t size = sizeof address;
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    if (bind(service, (struct sockaddr *)&address, size) ||
+    if (bind(service, (struct sockaddr *)&address, size) || listen(service, 1) ||
         getsockname(service, (struct sockaddr *)&address, &size))
-        err(1, "bind");
+        err(1, "listen");
+    return service;
+}
+
+int main(void) {
+    close(start_service());
 
     caudao_options options = caudao_options_new();
     options.consecutive_failures = 3;
@@ -61,7 +66,7 @@ int main(void) {
     while (wait == 0)
         wait = guarded_ping(breaker);
 
-    listen(service, 1);
+    int service = start_service();
     poll(NULL, 0, (int)wait + 1);
     guarded_ping(breaker);
 

@@ -590,7 +590,7 @@ enum caudao_status caudao_cancelled(struct caudao_permit *permit, caudao_ms wait
 
 /**
  * Lets go of a permit that may be unreported: a success after `caudao_answered`, and otherwise
- * ignored. It suits a clean-up label, a destructor or `__attribute__((cleanup))`.
+ * ignored. It suits a clean-up label or `__attribute__((cleanup))`. C++ has `caudao.hpp`.
  */
 enum caudao_status caudao_abandon(struct caudao_permit *permit);
 

@@ -198,7 +198,7 @@ pub unsafe extern "C" fn caudao_cancelled(permit: *mut Permit, waited: Millis) -
 }
 
 /// Lets go of a permit that may be unreported: a success after `caudao_answered`, and otherwise
-/// ignored. It suits a clean-up label, a destructor or `__attribute__((cleanup))`.
+/// ignored. It suits a clean-up label or `__attribute__((cleanup))`. C++ has `caudao.hpp`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_abandon(permit: *mut Permit) -> Status {
     // SAFETY: the header's rule for pointers.

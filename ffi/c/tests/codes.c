@@ -1,7 +1,6 @@
 /* Statuses and codes, which the library judges. It replays the statuses in tests/http too. */
-#include "check.h"
+#include "records.h"
 
-#include <jansson.h>
 #include <limits.h>
 #include <strings.h>
 
@@ -34,34 +33,29 @@ static bool counted(const char *outcome) {
     return same(outcome, stats.successes ? "success" : stats.failures ? "failure" : "ignored");
 }
 
-static const json_t *field(const json_t *table, const char *outer, const char *inner) {
-    return json_object_get(json_object_get(table, outer), inner);
-}
-
 static void shared_http_cases(void) {
-    json_t *cases = json_load_file("tests/http/cases.json", 0, NULL);
+    static record table;
+    FILE *file = fopen("target/c/http.records", "rb");
     int replayed = 0;
-    for (size_t i = 0; i < json_array_size(cases); i++) {
-        const json_t *table = json_array_get(cases, i);
-        if (field(table, "expect", "error")) continue;
-        snprintf(doing, sizeof doing, "%s", json_string_value(json_object_get(table, "name")));
+    while (read_record(file, table)) {
+        if (text(table, "expect.error")) continue;
+        snprintf(doing, sizeof doing, "%s", text(table, "name"));
 
-        const char *head = json_string_value(field(table, "server", "send"));
+        const char *head = text(table, "server.send");
         char header[64], *hint = NULL;
         for (const char *line = head; line; line = strchr(line + 1, '\n')) {
             if (strncasecmp(line, "\nRetry-After:", 13) != 0) continue;
             snprintf(hint = header, sizeof header, "%.*s", (int)strcspn(line + 13, "\r"),
                      line + 13);
         }
-        bool count_throttling = json_is_true(field(table, "options", "count_throttling"));
+        bool count_throttling = same(text(table, "options.count_throttling"), "true");
         OK(caudao_report_http(fresh(count_throttling), atoi(head + strlen("HTTP/1.1")), hint));
-        CHECK(counted(json_string_value(field(table, "expect", "outcome"))));
-        CHECK(stats_of(breaker).retry_after ==
-              json_number_value(field(table, "expect", "open_for")) * 1000);
+        CHECK(counted(text(table, "expect.outcome")));
+        CHECK(stats_of(breaker).retry_after == number(table, "expect.open_for") * 1000);
         replayed++;
     }
     CHECK(replayed > 40);
-    json_decref(cases);
+    fclose(file);
 }
 
 static void a_number_that_is_no_status_is_a_failure(void) {

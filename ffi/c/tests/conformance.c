@@ -1,54 +1,55 @@
-/* Replays tests/scenarios, or the folder in CAUDAO_SCENARIOS, through the public API. */
-#include "check.h"
+/* Replays the shared scenarios through the public API. */
+#include "records.h"
 
-#include <glob.h>
-#include <jansson.h>
 #include <math.h>
 
+enum { MOST_EVENTS = 1000 };
+
 typedef struct {
-    const char *name;
+    char name[64];
     caudao_permit permit;
     caudao_ms began;
 } call;
 
 typedef struct {
+    caudao_state from, to;
+    char reason[32];
+} change;
+
+typedef struct {
     const char *name;
     caudao_breaker *breaker;
     caudao_clock *clock;
-    json_t *events;
+    change events[MOST_EVENTS];
+    int event_count;
     char *exported;
     caudao_ms now;
     /* Ends in one with no name. */
     call *calls;
 } run;
 
-static const char *text(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
 /* Scenarios are in seconds. Null gives zero, which is how this API says "none". */
-static caudao_ms ms(const json_t *seconds) {
-    return json_number_value(seconds) * 1000;
+static caudao_ms ms(const char *step, const char *key) {
+    return number(step, key) * 1000;
 }
 
-static bool same_ms(caudao_ms actual, const json_t *seconds) {
-    return llround(actual * 1e6) == llround(ms(seconds) * 1e6);
+static bool same_ms(caudao_ms actual, caudao_ms expected) {
+    return llround(actual * 1e6) == llround(expected * 1e6);
 }
 
-static double number(const json_t *value, double scale) {
-    if (json_is_null(value)) return CAUDAO_OFF;
-    if (json_is_boolean(value)) return json_is_true(value);
-    if (json_is_string(value)) return strtod(json_string_value(value), NULL);
-    return json_number_value(value) * scale;
+static double option(const char *value, double scale) {
+    if (same(value, "null")) return CAUDAO_OFF;
+    if (same(value, "true") || same(value, "false")) return same(value, "true");
+    return strtod(value, NULL) * scale;
 }
 
-static caudao_options options_from(const json_t *given, const caudao_clock *clock) {
+static caudao_options options_from(const char *step, const caudao_clock *clock) {
     caudao_options options = caudao_options_new();
     options.clock = clock;
-    size_t known = 0;
+    int known = 0;
 #define TAKE(field, scale)                                                                         \
-    if (json_object_get(given, #field))                                                            \
-    known++, options.field = number(json_object_get(given, #field), scale)
+    if (text(step, "options." #field))                                                             \
+    known++, options.field = option(text(step, "options." #field), scale)
     TAKE(consecutive_failures, 1);
     TAKE(failure_rate, 1);
     TAKE(window, 1000);
@@ -67,79 +68,96 @@ static caudao_options options_from(const json_t *given, const caudao_clock *cloc
     TAKE(shadow, 1);
     TAKE(adaptive, 1);
     TAKE(count_throttling, 1);
-    CHECK(known == json_object_size(given));
+    CHECK(known == number(step, "options"));
     return options;
 }
 
-static void check_status(caudao_status status, const json_t *refused) {
-    CHECK(status == (refused ? CAUDAO_INVALID_ARGUMENT : CAUDAO_OK));
-    const json_t *mentions = json_object_get(refused, "mentions");
-    for (size_t i = 0; i < json_array_size(mentions); i++)
-        CHECK(strstr(caudao_last_error(), json_string_value(json_array_get(mentions, i))));
+static void check_status(caudao_status status, const char *step) {
+    CHECK(status == (text(step, "refused") ? CAUDAO_INVALID_ARGUMENT : CAUDAO_OK));
+    for (const char *key = step; *key; key = next_key(key))
+        if (after(key, "refused.mentions.")) CHECK(strstr(caudao_last_error(), value_of(key)));
 }
 
-static void record(const caudao_event *event, void *context) {
+static void keep_event(const caudao_event *event, void *context) {
     run *r = context;
-    CHECK(same(event->name, r->name));
-    json_array_append_new(r->events,
-                          json_pack("{ss ss ss}", "from", caudao_state_name(event->from), "to",
-                                    caudao_state_name(event->to), "reason", event->reason));
+    CHECK(same(event->name, r->name) && r->event_count < MOST_EVENTS);
+    change *kept = &r->events[r->event_count++];
+    *kept = (change){.from = event->from, .to = event->to};
+    snprintf(kept->reason, sizeof kept->reason, "%s", event->reason);
 }
 
-static void new_breaker(run *r, const json_t *step) {
+static void new_breaker(run *r, const char *step) {
     caudao_release(r->breaker);
-    json_array_clear(r->events);
-    caudao_options options = options_from(json_object_get(step, "options"), r->clock);
-    check_status(caudao_new(r->name, &options, &r->breaker), json_object_get(step, "refused"));
-    if (r->breaker) OK(caudao_on_state_change(r->breaker, record, r, NULL, NULL));
+    r->event_count = 0;
+    caudao_options options = options_from(step, r->clock);
+    check_status(caudao_new(r->name, &options, &r->breaker), step);
+    if (r->breaker) OK(caudao_on_state_change(r->breaker, keep_event, r, NULL, NULL));
 }
 
-static call *call_of(run *r, const json_t *step) {
+static call *call_of(run *r, const char *step) {
     call *found = r->calls;
-    while (found->name && !same(found->name, text(step, "permit")))
+    while (*found->name && !same(found->name, text(step, "permit")))
         found++;
-    found->name = text(step, "permit");
+    snprintf(found->name, sizeof found->name, "%s", text(step, "permit"));
     return found;
 }
 
-static caudao_permit *permit_of(run *r, const json_t *step) {
+static caudao_permit *permit_of(run *r, const char *step) {
     return &call_of(r, step)->permit;
 }
 
-static void expect(run *r, json_t *step) {
-    caudao_stats stats = stats_of(r->breaker);
-#define COUNT(field) #field, (json_int_t)stats.field
-    json_t *plain = json_pack("{ss ss sI sI sI sI sI sI sI sI sI}", "do", "expect", "state",
-                              caudao_state_name(stats.state), COUNT(successes), COUNT(failures),
-                              COUNT(ignored), COUNT(rejected), COUNT(slow), COUNT(opened),
-                              COUNT(streak), COUNT(window_calls), COUNT(window_failures));
-    const char *key;
-    json_t *expected;
-    json_object_foreach(step, key, expected) {
-        if (same(key, "retry_after")) {
-            CHECK(same_ms(stats.retry_after, expected));
-        } else if (same(key, "unhealthy_for")) {
-            CHECK(same_ms(stats.unhealthy_for, expected));
-        } else if (same(key, "rejected_by_reason")) {
-            size_t checked = 0;
-            for (int reason = CAUDAO_REJECTED_OPEN; reason <= CAUDAO_REJECTED_FULL; reason++) {
-                const json_t *count = json_object_get(expected, caudao_reject_reason_name(reason));
-                if (!count) continue;
-                CHECK(json_integer_value(count) == (json_int_t)stats.rejected_by_reason[reason]);
-                checked++;
-            }
-            CHECK(checked == json_object_size(expected));
-        } else {
-            CHECK(json_equal(json_object_get(plain, key), expected));
-        }
-    }
-    json_decref(plain);
+static const char *of_event(const char *step, int index, const char *field) {
+    char key[64];
+    snprintf(key, sizeof key, "events.%d.%s", index, field);
+    return text(step, key);
 }
 
-static void take_step(run *r, json_t *step) {
+static void expect_events(run *r, const char *step) {
+    CHECK(r->event_count == number(step, "events"));
+    for (int i = 0; i < r->event_count; i++) {
+        CHECK(same(caudao_state_name(r->events[i].from), of_event(step, i, "from")));
+        CHECK(same(caudao_state_name(r->events[i].to), of_event(step, i, "to")));
+        CHECK(same(r->events[i].reason, of_event(step, i, "reason")));
+    }
+    r->event_count = 0;
+}
+
+/* Gives -1 for a key that names no counter. */
+static double counter(const caudao_stats *stats, const char *key) {
+#define COUNTER(field)                                                                             \
+    if (same(key, #field)) return stats->field
+    COUNTER(successes);
+    COUNTER(failures);
+    COUNTER(ignored);
+    COUNTER(rejected);
+    COUNTER(slow);
+    COUNTER(opened);
+    COUNTER(streak);
+    COUNTER(window_calls);
+    COUNTER(window_failures);
+    for (int reason = CAUDAO_REJECTED_OPEN; reason <= CAUDAO_REJECTED_FULL; reason++)
+        if (same(after(key, "rejected_by_reason."), caudao_reject_reason_name(reason)))
+            return stats->rejected_by_reason[reason];
+    return -1;
+}
+
+static void expect(run *r, const char *step) {
+    caudao_stats stats = stats_of(r->breaker);
+    for (const char *key = step; *key; key = next_key(key)) {
+        if (same(key, "state"))
+            CHECK(same(caudao_state_name(stats.state), value_of(key)));
+        else if (same(key, "retry_after"))
+            CHECK(same_ms(stats.retry_after, ms(step, key)));
+        else if (same(key, "unhealthy_for"))
+            CHECK(same_ms(stats.unhealthy_for, ms(step, key)));
+        else if (!same(key, "do") && !same(key, "rejected_by_reason"))
+            CHECK(counter(&stats, key) == number(step, key));
+    }
+}
+
+static void take_step(run *r, const char *step) {
     const char *verb = text(step, "do");
-    const json_t *hint = json_object_get(step, "retry_after");
-    const json_t *refused = json_object_get(step, "refused");
+    caudao_ms hint = ms(step, "retry_after");
     if (same(verb, "calls")) {
         const char *outcome = text(step, "outcome");
         calls(r->breaker, 1,
@@ -162,7 +180,7 @@ static void take_step(run *r, json_t *step) {
     } else if (same(verb, "success")) {
         OK(caudao_success(permit_of(r, step)));
     } else if (same(verb, "failure")) {
-        OK(caudao_failure_with(permit_of(r, step), NULL, ms(hint)));
+        OK(caudao_failure_with(permit_of(r, step), NULL, hint));
     } else if (same(verb, "ignore")) {
         OK(caudao_ignore(permit_of(r, step)));
     } else if (same(verb, "drop")) {
@@ -170,8 +188,8 @@ static void take_step(run *r, json_t *step) {
     } else if (same(verb, "answered")) {
         OK(caudao_answered(permit_of(r, step)));
     } else if (same(verb, "advance")) {
-        OK(caudao_clock_advance(r->clock, ms(json_object_get(step, "seconds"))));
-        r->now += ms(json_object_get(step, "seconds"));
+        OK(caudao_clock_advance(r->clock, ms(step, "seconds")));
+        r->now += ms(step, "seconds");
     } else if (same(verb, "trip")) {
         OK(caudao_trip(r->breaker));
     } else if (same(verb, "force_open")) {
@@ -181,12 +199,12 @@ static void take_step(run *r, json_t *step) {
     } else if (same(verb, "reset")) {
         OK(caudao_reset(r->breaker));
     } else if (same(verb, "reconfigure")) {
-        caudao_options options = options_from(json_object_get(step, "options"), NULL);
-        check_status(caudao_reconfigure(r->breaker, &options), refused);
+        caudao_options options = options_from(step, NULL);
+        check_status(caudao_reconfigure(r->breaker, &options), step);
     } else if (same(verb, "new_clock")) {
         caudao_clock_free(r->clock);
         r->clock = caudao_clock_new();
-        caudao_options options = options_from(NULL, r->clock);
+        caudao_options options = options_from("", r->clock);
         OK(caudao_reconfigure(r->breaker, &options));
     } else if (same(verb, "new_breaker")) {
         new_breaker(r, step);
@@ -194,82 +212,51 @@ static void take_step(run *r, json_t *step) {
         caudao_free_text(r->exported);
         OK(caudao_export_state(r->breaker, &r->exported));
         const char *start = text(step, "starts_with") ? text(step, "starts_with") : "{";
-        CHECK(strncmp(r->exported, start, strlen(start)) == 0);
+        CHECK(after(r->exported, start));
     } else if (same(verb, "restore")) {
         const char *saved = text(step, "text") ? text(step, "text") : r->exported;
         CHECK(caudao_restore_state(r->breaker, saved) ==
-              (refused ? CAUDAO_INVALID_SAVED_STATE : CAUDAO_OK));
+              (text(step, "refused") ? CAUDAO_INVALID_SAVED_STATE : CAUDAO_OK));
     } else if (same(verb, "events")) {
-        CHECK(json_equal(r->events, json_object_get(step, "events")));
-        json_array_clear(r->events);
+        expect_events(r, step);
     } else {
         CHECK(same(verb, "expect"));
         expect(r, step);
     }
 }
 
-static void replay(const json_t *scenario) {
+static void replay(const char *scenario, FILE *file) {
     const char *name = text(scenario, "breaker_name");
-    run r = {.name = name ? name : "service", .clock = caudao_clock_new(), .events = json_array()};
+    run r = {.name = name ? name : "service", .clock = caudao_clock_new()};
     snprintf(doing, sizeof doing, "%s", text(scenario, "name"));
     new_breaker(&r, scenario);
 
-    const json_t *steps = json_object_get(scenario, "steps");
-    r.calls = calloc(json_array_size(steps) + 1, sizeof *r.calls);
+    int steps = number(scenario, "steps");
+    r.calls = calloc(steps + 1, sizeof *r.calls);
     CHECK(r.calls);
-    for (size_t i = 0; i < json_array_size(steps); i++) {
-        json_t *step = json_array_get(steps, i);
-        const json_t *times = json_object_get(step, "times");
-        snprintf(doing, sizeof doing, "%s, step %zu", text(scenario, "name"), i + 1);
-        for (json_int_t left = times ? json_integer_value(times) : 1; left > 0; left--)
+    for (int i = 0; i < steps; i++) {
+        static record step;
+        snprintf(doing, sizeof doing, "%s, step %d", text(scenario, "name"), i + 1);
+        CHECK(read_record(file, step));
+        for (int left = text(step, "times") ? number(step, "times") : 1; left > 0; left--)
             take_step(&r, step);
     }
 
     caudao_release(r.breaker);
-    for (size_t i = 0; r.calls[i].name; i++)
+    for (size_t i = 0; *r.calls[i].name; i++)
         OK(caudao_abandon(&r.calls[i].permit));
     free(r.calls);
     caudao_clock_free(r.clock);
     caudao_free_text(r.exported);
-    json_decref(r.events);
-}
-
-static bool is_for_c(const json_t *only) {
-    for (size_t i = 0; i < json_array_size(only); i++)
-        if (same(json_string_value(json_array_get(only, i)), "c")) return true;
-    return only == NULL;
-}
-
-/* One scenario at a time, since a generated file can hold more than fits in memory. */
-static int replay_file(const char *path) {
-    FILE *file = fopen(path, "r");
-    int replayed = 0;
-    char mark;
-    CHECK(file && fscanf(file, " %c", &mark) == 1 && mark == '[');
-    while (mark != ']') {
-        snprintf(doing, sizeof doing, "reading %s", path);
-        json_t *scenario = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL);
-        CHECK(scenario && fscanf(file, " %c", &mark) == 1);
-        if (is_for_c(json_object_get(scenario, "only"))) {
-            replay(scenario);
-            replayed++;
-        }
-        json_decref(scenario);
-    }
-    fclose(file);
-    return replayed;
 }
 
 int main(void) {
-    const char *folder = getenv("CAUDAO_SCENARIOS");
-    char pattern[4096];
-    snprintf(pattern, sizeof pattern, "%s/*.json", folder ? folder : "tests/scenarios");
-    glob_t files;
-    CHECK(glob(pattern, 0, NULL, &files) == 0);
+    static record scenario;
+    FILE *file = fopen("target/c/scenarios.records", "rb");
     int replayed = 0;
-    for (size_t file = 0; file < files.gl_pathc; file++)
-        replayed += replay_file(files.gl_pathv[file]);
-    globfree(&files);
+    for (; read_record(file, scenario); replayed++)
+        replay(scenario, file);
+    fclose(file);
     CHECK(replayed > 0);
     printf("ok %d scenarios\n", replayed);
     return 0;

@@ -23,7 +23,7 @@ static int listening, depth;
 static long statuses[CAUDAO_BULKHEAD_FULL - CAUDAO_INTERNAL_ERROR + 1];
 
 static size_t below(size_t limit) {
-    return (size_t)random() % limit;
+    return (size_t)rand() % limit;
 }
 
 static double any_number(void) {
@@ -179,7 +179,7 @@ static void act(void) {
 
 static void run(int seed) {
     snprintf(doing, sizeof doing, "seed %d", seed);
-    srandom(seed);
+    srand(seed);
     depth = 0;
     for (size_t i = 0; i < 2; i++)
         clocks[i] = caudao_clock_new();
