@@ -96,7 +96,7 @@ fn aws() {
 
 #[test]
 fn foundation() {
-    let refused = (1..200).find(|&number| {
+    let refused = (1..20_000).find(|&number| {
         std::io::Error::from_raw_os_error(number).kind() == std::io::ErrorKind::ConnectionRefused
     });
     for (domain, code, verdict) in [
