@@ -4,11 +4,21 @@ import { channel } from 'node:diagnostics_channel'
 import { checked } from './arguments.js'
 import type { Facts } from './classify.js'
 import type { Clock, Stamp } from './clock.js'
-import { ABANDONED, HAS_EVENTS, HOLDS_SLOT, KEPT_CAUSE, MAY_COUNT_LOCALLY } from './constants.js'
+import {
+  ABANDONED,
+  HAS_EVENTS,
+  HOLDS_SLOT,
+  KEPT_CAUSE,
+  MAY_COUNT_LOCALLY,
+  REJECTED,
+} from './constants.js'
+import { reasonOf } from './errors.js'
+import { addCircuit } from './live.js'
 import { type Command, type Handle, native } from './native.js'
 import type { SplitOptions } from './options.js'
 import type { Policy } from './policy.js'
 import type { Predicates } from './predicates.js'
+import { activeSpan } from './spans.js'
 import type { BreakerStats, State, StateChange } from './types.js'
 import { log, warn } from './warnings.js'
 import { unwatch, type Watch, watch } from './watch.js'
@@ -46,6 +56,8 @@ export class Circuit {
   #slots: Map<number, Watch> | undefined
   /** Each ends a call whose result nobody is reading, so that it holds no slot or probe. */
   unread: Set<() => void> | undefined
+  /** Evicted or shut down, and so left out of lists before it is collected. */
+  isRetired = false
 
   constructor(name: string, options: SplitOptions, onEvents: () => void) {
     const [engine, id] = checked(() => native.create(name, options.core, options.clock.handle))
@@ -55,7 +67,8 @@ export class Circuit {
     this.clock = options.clock
     this.predicates = options.predicates
     this.onEvents = onEvents
-    this.membership = options.fleet?.join(this, engine)
+    this.membership = options.fleet?.join(engine)
+    addCircuit(this)
   }
 
   /**
@@ -203,6 +216,12 @@ export class Circuit {
       const error = this.#causes?.get(cause)
       this.#causes?.delete(cause)
       const event = Object.freeze({ name: this.name, from, to, reason, error })
+      activeSpan()?.addEvent('caudao.state_change', {
+        'caudao.name': this.name,
+        'caudao.from': from,
+        'caudao.to': to,
+        'caudao.reason': reason,
+      })
       stateChanges.publish(event)
       listener(event)
     })
@@ -213,6 +232,12 @@ export class Circuit {
     const answer = native.admit(this.flush())
     try {
       if (answer & HAS_EVENTS) this.onEvents()
+      if (answer & REJECTED) {
+        activeSpan()?.addEvent('caudao.rejected', {
+          'caudao.name': this.name,
+          'caudao.reason': reasonOf(answer),
+        })
+      }
     } catch {
       // The stack has overflowed. The caller must get its ticket, and the events can wait.
     }

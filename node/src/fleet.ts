@@ -7,7 +7,6 @@ import {
   requireOptions,
   wrongType,
 } from './arguments.js'
-import type { Circuit } from './circuit.js'
 import { Waker } from './fleet-waker.js'
 import { type Handle, native } from './native.js'
 import { warnAtOnce } from './warnings.js'
@@ -78,8 +77,7 @@ export class Fleet {
   }
 
   /** @internal The circuit is a member for as long as it keeps the result. */
-  join(circuit: Circuit, engine: Handle<'engine'>): Handle<'membership'> {
-    waker.add(circuit)
+  join(engine: Handle<'engine'>): Handle<'membership'> {
     return native.join(engine, this.#handle, waker.handle)
   }
 

@@ -82,7 +82,9 @@ export class Registry implements Iterable<Breaker> {
     breaker[LISTENERS].next = this.#listeners
     for (const id of native.addMember(breaker[CIRCUIT].flush(), this.#eviction, this.#visit)) {
       const evicted = this.#byId.get(id)
-      if (evicted) this.#byKey.delete(evicted.breaker.name)
+      if (!evicted) continue
+      evicted.breaker[CIRCUIT].isRetired = true
+      this.#byKey.delete(evicted.breaker.name)
       this.#byId.delete(id)
     }
     const member = { breaker, wasLookedUp: false }

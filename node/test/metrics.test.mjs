@@ -3,13 +3,14 @@ import { test } from 'node:test'
 import { MeterProvider, MetricReader } from '@opentelemetry/sdk-metrics'
 import CircuitBreaker, {
   Breaker,
+  breakerFetch,
   ManualClock,
   Registry,
   reportToOpenTelemetry,
   reportToPrometheus,
 } from 'caudao'
 import client from 'prom-client'
-import { fail, noop, repeat } from './support.mjs'
+import { collected, fail, noop, repeat } from './support.mjs'
 
 const NAME = 'say "hi"\n\\'
 const LABEL = 'name="say \\"hi\\"\\n\\\\"'
@@ -91,11 +92,71 @@ test('calls go on during a scrape of many breakers', async () => {
   assert.ok(turns > 20, `${turns} turns`)
 })
 
+const namesIn = (text) => [...new Set(text.match(/(?<=name=")[^"]*/g))]
+
+test('with no list, every live breaker is reported, and none is kept alive', async () => {
+  const register = prometheus()
+  const fetch = breakerFetch({ fetch: async () => new Response() })
+  await fetch('http://all.test')
+  const registry = new Registry({ maxSize: 1 })
+  const kept = [registry.get('all, evicted'), registry.get('all, held')]
+  kept.push(new CircuitBreaker(noop, { name: 'all, opossum' }))
+  kept.push(new CircuitBreaker(noop, { name: 'all, shut down' }))
+  kept.at(-1).shutdown()
+  const dropped = new WeakRef(new Breaker('all, dropped'))
+  assert.ok(namesIn(await register.metrics()).includes('all, dropped'))
+  await collected(dropped)
+  assert.deepEqual(
+    namesIn(await register.metrics()).filter((name) => name.includes('all')),
+    ['all, held', 'all, opossum', 'http://all.test:80'],
+  )
+  assert.equal(kept.length + fetch.registry.size, 5)
+})
+
+test('a second report to one registry adds to the first, and each stops alone', async () => {
+  const [db, api] = [new Breaker('db'), new Breaker('api')]
+  const register = prometheus(db)
+  const stop = reportToPrometheus(register, db, api)
+  assert.deepEqual(aboveZero(await register.metrics()), [
+    'caudao_state{name="api",state="closed"} 1',
+    'caudao_state{name="db",state="closed"} 1',
+  ])
+  stop()
+  stop()
+  assert.deepEqual(namesIn(await register.metrics()), ['db'])
+  register.clear()
+  reportToPrometheus(register, api)
+  assert.ok(namesIn(await register.metrics()).includes('api'))
+})
+
+class Reader extends MetricReader {
+  async onForceFlush() {}
+  async onShutdown() {}
+}
+
+test('OpenTelemetry forgets evicted breakers, so they never crowd out live ones', async () => {
+  const readers = [new Reader(), new Reader()]
+  const meter = new MeterProvider({ readers }).getMeter('test')
+  const registry = new Registry({ maxSize: 100 })
+  const stop = reportToOpenTelemetry(meter, registry)
+  reportToOpenTelemetry(meter, new Breaker('db'))
+  const exported = async (reader) => {
+    const { metrics } = (await reader.collect()).resourceMetrics.scopeMetrics[0]
+    return new Set(metrics.flatMap((it) => it.dataPoints.map(({ attributes }) => attributes.name)))
+  }
+  // The SDK's limit is 400 breakers. The second reader collects half as often.
+  for (let round = 0; round < 6; round++) {
+    await repeat(100, (i) => registry.get(`host ${round} ${i}`))
+    const live = new Set(['db', ...Array.from(registry, ({ name }) => name)])
+    assert.deepEqual(await exported(readers[0]), live)
+    if (round % 2) assert.deepEqual(await exported(readers[1]), live)
+  }
+  stop()
+  assert.deepEqual(await exported(readers[0]), new Set(['db']))
+})
+
 test('OpenTelemetry collects the same series', async () => {
-  const reader = new (class extends MetricReader {
-    async onForceFlush() {}
-    async onShutdown() {}
-  })()
+  const reader = new Reader()
   const meter = new MeterProvider({ readers: [reader] }).getMeter('test')
   const registry = await afterAnOutage()
   const stop = reportToOpenTelemetry(meter, registry)
@@ -126,6 +187,5 @@ test('OpenTelemetry collects the same series', async () => {
 test('wrong arguments are refused', () => {
   assert.throws(() => reportToPrometheus(client, new Breaker('db')), /prom-client registry/)
   assert.throws(() => reportToOpenTelemetry({}, new Breaker('db')), /Meter/)
-  assert.throws(() => prometheus(), /at least one/)
   assert.throws(() => prometheus([new Breaker('db')]), /a breaker or a registry/)
 })

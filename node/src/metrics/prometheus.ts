@@ -1,6 +1,7 @@
 import { wrongType } from '../arguments.js'
 import type { Anything } from '../types.js'
-import { type Labels, METRICS, type MetricSource, requireSources, Scrape } from './scrape.js'
+import { type Labels, METRICS, Scrape } from './scrape.js'
+import { type MetricSource, Sources } from './sources.js'
 
 /** A prom-client `Registry`. */
 interface Register {
@@ -8,7 +9,12 @@ interface Register {
   removeSingleMetric(name: string): void
 }
 
-/** Reports the sources at each scrape of a prom-client registry. Returns a function that stops. */
+const reported = new WeakMap<Register, Sources>()
+
+/**
+ * Reports the sources, or else every breaker, at each scrape of a prom-client registry. Returns a
+ * function that stops.
+ */
 export function reportToPrometheus(register: Register, ...sources: MetricSource[]): () => void {
   if (typeof register?.registerMetric !== 'function') {
     throw wrongType(
@@ -17,12 +23,24 @@ export function reportToPrometheus(register: Register, ...sources: MetricSource[
       register,
     )
   }
-  requireSources(sources)
+  const all = reported.get(register) ?? new Sources()
+  reported.set(register, all)
+  const stop = all.add(sources, () => removeMetrics(register))
+  // Any that are there may be from before this package was reloaded, as in a development server.
+  removeMetrics(register)
+  addMetrics(register, all)
+  return stop
+}
 
+function removeMetrics(register: Register): void {
+  for (const { name } of METRICS) register.removeSingleMetric(name)
+}
+
+function addMetrics(register: Register, sources: Sources): void {
   // prom-client asks for all metrics at once, and they share one reading.
   let reading: Promise<Scrape> | undefined
   const read = () => {
-    reading ??= Scrape.of(sources).finally(() => {
+    reading ??= Scrape.of(sources.circuits()).finally(() => {
       reading = undefined
     })
     return reading
@@ -52,8 +70,5 @@ export function reportToPrometheus(register: Register, ...sources: MetricSource[
         return { name, help, type, aggregator, values: await values }
       },
     })
-  }
-  return () => {
-    for (const { name } of METRICS) register.removeSingleMetric(name)
   }
 }

@@ -1,15 +1,9 @@
 /** Reads many breakers, a few at a time, so that calls go on meanwhile. */
 
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { isObject, wrongType } from '../arguments.js'
-import type { Breaker } from '../breaker.js'
-import { CIRCUIT, type Circuit } from '../circuit.js'
+import type { Circuit } from '../circuit.js'
 import { type Metric, native } from '../native.js'
-import type { CircuitBreaker } from '../opossum/circuit-breaker.js'
-import { Registry } from '../registry.js'
-import type { Anything } from '../types.js'
 
-export type MetricSource = Breaker | CircuitBreaker<Anything, unknown> | Registry
 export type Labels = Record<string, string>
 
 const BREAKERS_IN_A_TURN = 250
@@ -18,37 +12,27 @@ const BREAKERS_IN_A_TURN = 250
 export const METRICS = native.metrics()
 const SERIES = METRICS.flatMap((metric) => metric.labelValues.map(() => metric))
 
-async function inTurns<Item>(items: Item[], visit: (item: Item, index: number) => void) {
-  for (const [index, item] of items.entries()) {
-    if (index > 0 && index % BREAKERS_IN_A_TURN === 0) await nextTurn()
+async function inTurns<Item>(items: Iterable<Item>, visit: (item: Item, index: number) => void) {
+  let index = 0
+  for (const item of items) {
     visit(item, index)
-  }
-}
-
-/** @internal */
-export function requireSources(sources: unknown[]): void {
-  if (sources.length === 0) throw new TypeError('give at least one breaker or registry to report')
-  for (const source of sources) {
-    const isSource = source instanceof Registry || (isObject(source) && CIRCUIT in source)
-    if (!isSource) throw wrongType('a source', 'a breaker or a registry', source)
+    if (++index % BREAKERS_IN_A_TURN === 0) await nextTurn()
   }
 }
 
 /** @internal Every series' value at one time. */
 export class Scrape {
   private constructor(
-    private readonly names: string[],
+    readonly names: string[],
     private readonly readings: Float64Array,
   ) {}
 
-  static async of(sources: MetricSource[]): Promise<Scrape> {
-    const circuits = new Set<Circuit>()
-    for (const source of sources) {
-      for (const one of source instanceof Registry ? source : [source]) circuits.add(one[CIRCUIT])
-    }
+  static async of(circuits: Iterable<Circuit>): Promise<Scrape> {
+    const seen = new Set<number>()
     const scrape = native.beginScrape()
-    await inTurns([...circuits], (circuit) => {
-      circuit.operate((engine) => native.addToScrape(engine, scrape))
+    await inTurns(circuits, (circuit) => {
+      if (!seen.has(circuit.id)) circuit.operate((engine) => native.addToScrape(engine, scrape))
+      seen.add(circuit.id)
     })
     return new Scrape(...native.endScrape(scrape))
   }

@@ -274,7 +274,7 @@ export class CircuitBreaker<
     this.removeAllListeners()
     self[BACKGROUND].cancelAll()
     self.#status.shutdown()
-    self.#isShutdown = self.#wasShutDown = true
+    self.#isShutdown = self.#wasShutDown = self.#circuit.isRetired = true
     this.clearCache()
   }
 
@@ -413,7 +413,7 @@ export class CircuitBreaker<
 
   #liftShutdown(command: 'trip' | 'reset', to: State): void {
     this.#circuit.command(command)
-    this.#isShutdown = false
+    this.#isShutdown = this.#circuit.isRetired = false
     this.#announce(to)
   }
 }
