@@ -57,12 +57,18 @@ pub(super) fn of_mysql(number: &str) -> Option<Verdict> {
         1152 | 1154..=1161 | 2002 | 2003 | 2005 | 2006 | 2013 | 2055 => Some(Failure),
         // Access, names and syntax.
         1044..=1046 | 1049..=1052 | 1054 | 1060 | 1061 | 1064 | 1091 => Some(Answer),
-        1136 | 1142 | 1143 | 1146 | 1305 => Some(Answer),
+        1055 | 1065 | 1066 | 1109..=1111 | 1136 | 1140 | 1142 | 1143 | 1146 | 1149 => Some(Answer),
+        1222 | 1227 | 1241 | 1305 | 1370 | 1582 | 1630 | 1698 => Some(Answer),
         // Data, constraints, and `SIGNAL`.
         1048 | 1062 | 1242 | 1264 | 1265 | 1267 | 1292 | 1364..=1366 | 1406 => Some(Answer),
-        1451 | 1452 | 1644 | 1690 | 3140 | 3819 | 4025 => Some(Answer),
+        1022 | 1138 | 1169 | 1216 | 1217 | 1263 | 1451 | 1452 | 1526 | 1586 => Some(Answer),
+        1644 | 1690 | 3819 | 4025 => Some(Answer),
+        // A value that is too large, or is no valid date, text, shape, JSON or pattern.
+        1153 | 1301 | 1411 | 1441 | 1525 | 1270 | 1271 | 1300 | 3854 | 3988 => Some(Answer),
+        1416 | 3037 | 3616 | 3617 | 3140 | 3141 | 3143 | 3146 | 3156..=3158 => Some(Answer),
+        1139 | 3685 | 3686 | 3688..=3697 | 3700 => Some(Answer),
         // A conflict with another transaction.
-        1020 | 1205 | 1213 | 3572 => Some(Answer),
+        1020 | 1205 | 1213 | 3058 | 3101 | 3572 => Some(Answer),
         _ => None,
     }
 }
