@@ -40,6 +40,10 @@ class Failover:
         timeout: object,
     ) -> None:
         self._registry, self._keys, self._function = registry, _check_keys(keys), function
+        # Or a spare key that is no valid name would show only in an outage, and a fleet would
+        # hear of that key too late to say that it is forced open.
+        for key in self._keys:
+            registry.get(key)
         kind = kind_of(function)
         self._is_async = kind == "coroutine"
         self._policy = check_policy(kind, {"timeout": timeout})
@@ -108,7 +112,6 @@ def _check_keys(keys: Iterable[str]) -> list[str]:
     listed = list(keys)
     if not listed:
         raise ValueError("keys must hold at least one key")
-    # Or a wrong spare key would show only in an outage.
     for key in listed:
         if not isinstance(key, str):
             raise TypeError(f"keys must be strings, got {reprlib.repr(key)}")

@@ -126,7 +126,7 @@ def test_a_stream_that_has_been_returned_counts_and_does_not_fail_over(registry,
 
     with pytest.raises(ConnectionError, match="a"):
         next(failover(registry, ["a", "b"], stream))
-    assert (counts(registry.get("a")), "b" in registry) == ((0, 1, 1), False)
+    assert (counts(registry.get("a")), counts(registry.get("b"))) == ((0, 1, 1), (0, 0, 0))
 
 
 def test_the_timeout_is_for_each_key(registry):
@@ -150,7 +150,7 @@ def test_a_cancellation_ends_it_and_frees_the_slot(has_started):
         task.cancel()
         await asyncio.wait([task])
         assert task.cancelled()
-        assert (registry.get("a").stats().in_flight, "b" in registry) == (0, False)
+        assert (registry.get("a").stats().in_flight, counts(registry.get("b"))) == (0, (0, 0, 0))
 
     asyncio.run(main())
 
@@ -183,3 +183,9 @@ def test_errors_that_are_passed_over_need_no_collection(last):
 def test_wrong_keys_are_refused_before_any_call(registry, keys, kind):
     with pytest.raises(kind, match=r"^keys must"):
         registry.failover(keys, pytest.fail)
+
+
+@pytest.mark.parametrize("spare", ["", "x" * 10_000, "\ud800"], ids=["empty", "long", "no text"])
+def test_a_spare_key_that_is_no_name_is_refused_before_any_call(registry, spare):
+    with pytest.raises(ValueError, match=r"name must be|surrogates"):
+        registry.failover(["a", spare], pytest.fail)
