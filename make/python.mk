@@ -88,6 +88,7 @@ bench-python: $(PY_RELEASE)/built
 	$(PY_RELEASE)/bin/python bench/python/overhead.py
 	$(PY_RELEASE)/bin/python bench/python/registry.py
 	$(PY_RELEASE)/bin/python bench/python/adapters.py
+	$(PY_RELEASE)/bin/python bench/python/grpc_channel.py
 	$(PY_RELEASE)/bin/python bench/python/overload.py
 	PYTHONPATH=python/tests $(PY_RELEASE)/bin/python bench/python/fleet.py
 	@$(MAKE) --no-print-directory bench-other-pythons

@@ -74,6 +74,9 @@ def compare(path: str, target: float, bare: Batch, batches: Contenders, calls: i
     floor = best.pop("bare")
     peers = {name: nanos - floor for name, nanos in best.items()}
     ours = peers.pop("caudao")
+    if not peers:
+        print(f"{path:<30}{ours:>11,.0f}")
+        return
     ratio = min(peers.values()) / ours
     verdict = "met" if ratio >= target else "MISSED"
     shown = ", ".join(f"{name} {nanos:,.0f}" for name, nanos in peers.items())

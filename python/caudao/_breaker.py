@@ -1,9 +1,9 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
 
 from ._classifier import Classifier, raised, split
 from ._errors import new_rejection
@@ -15,14 +15,19 @@ from ._log import log
 from ._native import Circuit
 from ._pending import finish_when_done
 from ._records import Event, State, Stats
+from ._spans import active_span
 from ._wrap import call_other, wrap
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from ._fallback_types import Decorator, Fallback, Items, Stream
     from ._options import Options, WrapperOptions
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_T = TypeVar("_T")
 _NO_FUNCTION: Any = object()
 
 
@@ -54,11 +59,48 @@ class Breaker(Circuit):
             fleet._add(self)
 
     @overload
-    def __call__(self, function: _Function, /, **options: Unpack[WrapperOptions]) -> _Function: ...
+    def __call__(
+        self, function: _Function, /, *, fallback: None = None, **options: Unpack[WrapperOptions]
+    ) -> _Function: ...
     @overload
     def __call__(
-        self, /, **options: Unpack[WrapperOptions]
+        self,
+        function: Callable[_P, Coroutine[Any, Any, _R]],
+        /,
+        *,
+        fallback: Fallback[_P, Awaitable[_T] | _T],
+        **options: Unpack[WrapperOptions],
+    ) -> Callable[_P, Coroutine[Any, Any, _R | _T]]: ...
+    @overload
+    def __call__(
+        self,
+        function: Callable[_P, Stream],
+        /,
+        *,
+        fallback: Fallback[_P, Items],
+        **options: Unpack[WrapperOptions],
+    ) -> Callable[_P, Stream]: ...
+    @overload
+    def __call__(
+        self,
+        function: Callable[_P, _R],
+        /,
+        *,
+        fallback: Fallback[_P, _T],
+        **options: Unpack[WrapperOptions],
+    ) -> Callable[_P, _R | _T]: ...
+    @overload
+    def __call__(
+        self, /, *, fallback: None = None, **options: Unpack[WrapperOptions]
     ) -> Callable[[_Function], _Function]: ...
+    @overload
+    def __call__(
+        self,
+        /,
+        *,
+        fallback: Callable[Concatenate[Any, ...], _T],
+        **options: Unpack[WrapperOptions],
+    ) -> Decorator[_T]: ...
     def __call__(self, function: Any = _NO_FUNCTION, /, **options: Any) -> Any:
         """Guard a function, coroutine function, generator function or method.
 
@@ -120,6 +162,9 @@ def _on_event(breaker: Breaker, line: tuple[bool, str] | None, change: Any) -> N
         log(*line)
     if change is not None:
         before, after, reason, error = change
+        if span := active_span():
+            facts = {"name": breaker.name, "from": before, "to": after, "reason": reason}
+            span.add_event("caudao.state_change", {f"caudao.{it}": facts[it] for it in facts})
         event = Event(breaker.name, State(before), State(after), reason, error)
         breaker._listeners.notify(event)
         if breaker._registry_listeners is not None:

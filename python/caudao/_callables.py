@@ -41,9 +41,9 @@ def wraps_async(function: Callable[..., Any]) -> bool:
     """Whether a plain function is a decorator's wrapper of an `async def`, or a `grpc.aio` call."""
     import inspect  # See `load_libraries`.
 
-    kind = type(function)
-    if kind.__module__.startswith("grpc.aio"):
-        return kind.__name__.endswith("UnaryMultiCallable")
+    for kind in type(function).__mro__:
+        if kind.__module__.startswith("grpc.aio"):
+            return kind.__name__.endswith("UnaryMultiCallable")
     return inspect.iscoroutinefunction(inspect.unwrap(function))
 
 

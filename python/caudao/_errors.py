@@ -1,12 +1,14 @@
 """The package's errors. Most are rejections, which mean that a call did not run."""
 
 import builtins
+import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from ._constants import MOST_CAUSES
 from ._native import rejection_message
+from ._spans import active_span
 
 # Python 3.10 has no groups; nothing is an instance of an empty tuple.
 GROUP = getattr(builtins, "BaseExceptionGroup", ())
@@ -97,6 +99,8 @@ def new_rejection(name: str, reason: str, retry_after: float | None, breaker_id:
     # `__new__` stores the fields. `__init__` is only there for callers who use keywords.
     error = kind.__new__(kind, name, reason, retry_after)
     error._breaker_id = breaker_id
+    if "opentelemetry.trace" in sys.modules and (span := active_span()):
+        span.add_event("caudao.rejected", {"caudao.name": name, "caudao.reason": reason})
     return error
 
 

@@ -10,6 +10,7 @@ import sys
 import weakref
 from _thread import get_ident
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from types import FrameType
 from typing import Any
 
@@ -174,7 +175,11 @@ def _http_code(error: Any, by_class: int) -> Found:
 
 
 def _grpc(error: Any, by_class: int) -> Found:
-    return _of_code(facts.GRPC_CODE, error.code().name) or by_class, 0
+    flags = _of_code(facts.GRPC_CODE, error.code().name)
+    # A request that grpcio could not make has a status too, as if the server had sent it.
+    with suppress(Exception):
+        flags = _of_text("grpc", error.details()) or flags
+    return flags or by_class, 0
 
 
 def _redis(error: Any, by_class: int) -> Found:

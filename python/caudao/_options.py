@@ -51,4 +51,3 @@ class WrapperOptions(TypedDict, total=False):
     deadline: Duration | None
     retries: int | None
     retry_delay: Duration | None
-    fallback: Callable[..., object] | None

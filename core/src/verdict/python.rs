@@ -130,6 +130,8 @@ pub(super) const MESSAGES: Table = &[
         &[
             "asyncpg: the server expects ",
             "builtins: A string literal cannot contain NUL", // psycopg2
+            "grpc: Exception iterating requests!",
+            "grpc: Exception serializing request!",
             "requests: Header part",
             "requests: Invalid leading whitespace",
             "sqlalchemy: A value is required for bind parameter",

@@ -22,6 +22,9 @@ def test_a_sections_samples_run(samples, request):
         r'"redis://.*?"', lambda _: repr(request.getfixturevalue("redis").url), "".join(samples)
     )
     source = re.sub(r'"file://.*?"', lambda _: repr(request.getfixturevalue("folder")), source)
+    if "import grpc" in source:  # Its threads would upset every later test that forks.
+        request.getfixturevalue("run_script")(f"import logging\nlogging.disable()\n{source}")
+        return
     names = {"__name__": "sample"}
     exec(source, names)
     if "fleet" in names:

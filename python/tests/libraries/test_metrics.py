@@ -3,6 +3,7 @@
 import pytest
 from opentelemetry.exporter.prometheus import PrometheusMetricReader
 from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.trace import TracerProvider
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.openmetrics import exposition as openmetrics
 from scraping import parse
@@ -130,3 +131,17 @@ def test_the_global_meter_provider_may_be_set_afterwards(run_script):
         print(last.name, *(point.attributes["name"] for point in last.data.data_points))
     """)
     assert printed == "caudao_concurrency_limit after before\n"
+
+
+def test_the_active_span_shows_changes_of_state_and_rejections(breaker):
+    tracer = TracerProvider(shutdown_on_exit=False).get_tracer("test")
+    with tracer.start_as_current_span("request") as span:
+        breaker.trip()
+        assert breaker(pytest.fail, fallback=lambda error: "cached")() == "cached"
+    breaker.reset()
+    name = {"caudao.name": "service"}
+    change = {"caudao.from": "closed", "caudao.to": "open", "caudao.reason": "manual"}
+    assert [(event.name, dict(event.attributes)) for event in span.events] == [
+        ("caudao.state_change", name | change),
+        ("caudao.rejected", name | {"caudao.reason": "open"}),
+    ]

@@ -31,12 +31,53 @@ def charge(cents: int, *, note: str = "") -> str:
     return note * cents
 
 
-@breaker(timeout=1, deadline=2, retries=2, fallback=print)
+def cached(error: Exception, item: str) -> float:
+    return 0
+
+
+async def nothing(error: Exception, *args: object, **kwargs: object) -> None:
+    pass
+
+
+def no_rows(error: Exception, count: int) -> list[int]:
+    return []
+
+
+@breaker(fallback=nothing)
+async def maybe(item: str, *, fresh: bool = False) -> float:
+    return len(item)
+
+
+@breaker(fallback=cached)
+def label(item: str, width: int = 0) -> str:
+    return item
+
+
+@breaker(fallback=no_rows)
+def rows(count: int) -> Iterator[int]:
+    yield count
+
+
+def stock(shelf: int) -> int:
+    return shelf
+
+
+breaker(fallback=object)  # type: ignore[arg-type]
+count: int = breaker(fallback=no_rows)(stock)(1)  # type: ignore[assignment]
+breaker(stock, fallback=lambda error: 0)  # type: ignore[arg-type,misc]
+breaker(stock, fallback=cached)  # type: ignore[arg-type]
+
+
+@breaker(timeout=1, deadline=2, retries=2, fallback=cached)
 async def quote(item: str) -> float:
     return len(item)
 
 
 class Client:
+    @breaker(fallback=lambda error, *args, **kwargs: 0)
+    def size(self, item: str) -> int:
+        return len(item)
+
     @breaker
     def rows(self, count: int) -> Iterator[int]:
         yield count
@@ -49,6 +90,13 @@ class Client:
 async def use() -> None:
     assert_type(charge(1, note="x"), str)
     assert_type(await quote("tea"), float)
+    assert_type(await maybe("tea", fresh=True), float | None)
+    assert_type(label("tea", width=2), str | float)
+    assert_type(rows(1), Iterator[int])
+    assert_type(breaker(stock, fallback=lambda error, shelf: None)(1), int | None)
+    assert_type(await breaker(quote, fallback=nothing)("tea"), float | None)
+    assert_type(await breaker(quote, fallback=cached)("tea"), float)
+    assert_type(Client().size("tea"), int)
     assert_type(Client().rows(1), Iterator[int])
     assert_type(Client().lines(), AsyncIterator[str])
     assert_type(breaker.call(charge, 1, note="x"), str)
