@@ -32,7 +32,15 @@ pub(crate) fn nanos(duration: Duration) -> Nanos {
 /// # Ok::<(), caudao::ConfigError>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct ManualClock(Arc<AtomicU64>);
+pub struct ManualClock(Arc<Hands>);
+
+#[derive(Debug, Default)]
+struct Hands {
+    advanced: AtomicU64,
+    /// A runtime whose time it also follows, and that time at the start.
+    #[cfg(feature = "tokio")]
+    follows: Option<(tokio::runtime::Handle, tokio::time::Instant)>,
+}
 
 impl ManualClock {
     /// A clock that reads zero.
@@ -40,16 +48,47 @@ impl ManualClock {
         Self::default()
     }
 
+    /// A clock that follows this tokio runtime's, so that `tokio::time::pause` and `advance` move it.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread", start_paused = true)]
+    /// # async fn main() -> Result<(), caudao::ConfigError> {
+    /// use caudao::{Breaker, ManualClock, State};
+    ///
+    /// let breaker = Breaker::builder("db").clock(ManualClock::tokio()).build()?;
+    /// breaker.trip();
+    /// tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+    /// assert_eq!(breaker.state(), State::HalfOpen);
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Outside a runtime.
+    #[cfg(feature = "tokio")]
+    pub fn tokio() -> Self {
+        let follows = Some((tokio::runtime::Handle::current(), tokio::time::Instant::now()));
+        Self(Arc::new(Hands { follows, ..Hands::default() }))
+    }
+
     /// Moves the clock forward.
     pub fn advance(&self, by: Duration) {
         let later = |now: Nanos| Some((now + nanos(by)).min(FOREVER));
         // `later` never declines, so there is no error to handle.
-        let _ = self.0.fetch_update(Ordering::SeqCst, Ordering::SeqCst, later);
+        let _ = self.0.advanced.fetch_update(Ordering::SeqCst, Ordering::SeqCst, later);
     }
 
     /// How far the clock has been moved.
     pub fn now(&self) -> Duration {
-        Duration::from_nanos(self.0.load(Ordering::SeqCst))
+        let advanced = Duration::from_nanos(self.0.advanced.load(Ordering::SeqCst));
+        #[cfg(feature = "tokio")]
+        if let Some((runtime, start)) = &self.0.follows {
+            // Another thread would otherwise read the real time, or its own runtime's.
+            let _entered = runtime.enter();
+            return advanced + start.elapsed();
+        }
+        advanced
     }
 }
 

@@ -19,6 +19,15 @@ fn breaker(failures: u32) -> (Breaker, ManualClock) {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_clock_follows_tokio_s_paused_time_from_any_thread() {
+    let breaker = Breaker::builder("db").clock(caudao::ManualClock::tokio()).build().unwrap();
+    breaker.trip();
+    tokio::time::advance(Duration::from_secs(1)).await;
+    let elsewhere = std::thread::spawn(move || breaker.stats().retry_after);
+    assert_eq!(elsewhere.join().unwrap(), Some(Duration::from_secs(2)));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_timeout_is_a_failure_whatever_the_judge_says() {
     let (breaker, _) = breaker(1);
     let attempts = breaker.attempts().timeout(SECOND).unwrap();
