@@ -32,9 +32,10 @@
 //! | `tracing` (default) | a warning when a circuit leaves `closed`, and a line when it recovers |
 //! | `saved-state` | `Breaker::export_state` and `Breaker::restore_state` |
 //! | `tokio` | timeouts, deadlines and retries (`Breaker::attempts`) and a stream of states (`Breaker::states`) |
-//! | `tower` | a layer that guards HTTP clients, in the module `tower` |
+//! | `tower` | layers for HTTP clients and for any other service, in the module `tower` |
 //! | `reqwest` | reqwest's errors are judged by their status, so that a 404 is no failure |
-//! | `tonic` | a `tonic::Status` is judged by its code, so that `NOT_FOUND` is no failure |
+//! | `reqwest-middleware` | `BreakerMiddleware`, which guards every request of a reqwest client |
+//! | `tonic` | a `tonic::Status` is judged by its code, and the layer's rejections are `UNAVAILABLE` |
 //! | `metrics` | series for the `metrics` crate, in the module `metrics` |
 //! | `redis` | `Fleet`, which shares circuits between processes, through Redis or files |
 //! | `cli` | the `caudao` command |
@@ -85,6 +86,8 @@ pub use api::failover::FailoverError;
 pub use api::listeners::{Event, Subscription};
 #[cfg(feature = "metrics")]
 pub use api::metrics;
+#[cfg(feature = "reqwest-middleware")]
+pub use api::middleware::BreakerMiddleware;
 pub use api::permit::{OwnedPermit, Permit};
 pub use api::registry::Registry;
 #[cfg(feature = "tokio")]

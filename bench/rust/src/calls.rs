@@ -1,9 +1,7 @@
 //! A guarded call, beside failsafe and recloser.
 
-use std::future::poll_fn;
 use std::hint::black_box;
 use std::sync::{LazyLock, Mutex};
-use std::task::Poll;
 use std::time::Duration;
 
 use caudao::{Breaker, Builder, Options};
@@ -11,7 +9,9 @@ use failsafe::{CircuitBreaker as _, backoff, failure_policy};
 use recloser::{AsyncRecloser, Recloser};
 use tokio::time::timeout;
 
-use crate::timing::{Batch, HOUR, MANY, Work, batch, fail, finish, is_wanted, pick, row, succeed};
+use crate::timing::{
+    Batch, HOUR, MANY, Work, batch, fail, finish, is_wanted, learn, pick, row, succeed, waiting,
+};
 
 fn ours(options: impl FnOnce(Builder) -> Builder) -> Breaker {
     options(Breaker::builder("bench").open_for(HOUR)).build().unwrap()
@@ -19,15 +19,10 @@ fn ours(options: impl FnOnce(Builder) -> Builder) -> Breaker {
 
 /// A breaker with no options that has learnt its service. If it is `opened`, that is for an hour.
 fn learnt(opened: bool) -> Breaker {
-    // Learning takes ten seconds, so all of them do it together. They do it on threads that end, as
-    // the timed ones do: this one would make two of every row's one.
+    // Learning takes ten seconds, so all of them do it together.
     static LEARNT: LazyLock<Mutex<Vec<Breaker>>> = LazyLock::new(|| {
         let all = Vec::from_iter((0..7 * MANY).map(|_| Breaker::builder("bench").build().unwrap()));
-        let call_each = || (0..20).for_each(|_| all.iter().for_each(|it| drop(it.call(succeed))));
-        for pause in [Duration::from_secs(10), Duration::ZERO] {
-            std::thread::scope(|scope| scope.spawn(call_each).join().unwrap());
-            std::thread::sleep(pause);
-        }
+        learn(&all);
         Mutex::new(all)
     });
     let breaker = LEARNT.lock().unwrap().pop().unwrap();
@@ -89,11 +84,6 @@ fn against_time_window(path: &str, threads: usize, target: f64, breaker: Breaker
     let failsafe = failsafe::Config::new().failure_policy(policy).build();
     let peers = vec![("failsafe", batch(move |_| failsafe.call(succeed)))];
     row(path, threads, target, batch(|_| succeed()), batch(move |_| breaker.call(succeed)), peers);
-}
-
-/// With `waits`, the work is pending once, as a real call is.
-fn waiting(mut waits: bool, work: impl Fn() -> Work) -> impl Future<Output = Work> {
-    poll_fn(move |_| if std::mem::take(&mut waits) { Poll::Pending } else { Poll::Ready(work()) })
 }
 
 fn asynchronous(

@@ -3,6 +3,7 @@
 mod calls;
 mod fleet;
 mod floors;
+mod layers;
 mod registry;
 #[allow(dead_code)]
 #[path = "../../../core/tests/fleet/server.rs"]
@@ -15,6 +16,7 @@ fn main() {
         fleet::run();
     } else {
         calls::run();
+        layers::run();
         floors::run();
         if timing::is_wanted("registry") {
             registry::run();

@@ -1,27 +1,19 @@
-//! The registry, the tower layer and scraping. The peers have none of these, so a look-up is timed
+//! The registry and scraping. The peers have neither, so a look-up is timed
 //! beside the map of their breakers that a user would write.
 
 use std::collections::HashMap;
-use std::future::ready;
-use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, RwLock};
 use std::time::{Duration, Instant};
 
-use caudao::tower::BreakerLayer;
-use caudao::{Options, Registry};
-use http::{Request, Response, StatusCode, Uri};
+use caudao::Registry;
 use recloser::Recloser;
-use tower::{Layer, Service, service_fn};
 
-use crate::timing::{HOUR, batch, finish, row, succeed};
+use crate::timing::{batch, row, succeed};
 
 pub fn run() {
     look_up(10);
     look_up(10_000);
-    layer("tower layer", StatusCode::OK, 5);
-    layer("tower layer, failure", StatusCode::SERVICE_UNAVAILABLE, u32::MAX);
-    layer("tower layer, rejection", StatusCode::SERVICE_UNAVAILABLE, 5);
     a_million_keys();
     scrape();
 }
@@ -42,31 +34,6 @@ fn look_up(count: usize) {
     let ours = batch(move |index| registry.get(&keys[index * 7919 % count]).unwrap().call(succeed));
     let path = format!("look-up among {count}, and call");
     row(&path, 1, 0.0, batch(|_| succeed()), ours, vec![("recloser in a locked map", peer)]);
-}
-
-fn layer(path: &str, status: StatusCode, threshold: u32) {
-    fn nanos(mut service: impl Service<Request<()>>) -> f64 {
-        let uri = Uri::from_static("https://service.internal/items");
-        let round = |_| {
-            let start = Instant::now();
-            for _ in 0..100_000 {
-                let request = Request::get(uri.clone()).body(()).unwrap();
-                black_box(finish(service.call(request)).is_ok());
-            }
-            start.elapsed().as_nanos() as f64 / 100_000.0
-        };
-        (0..9).map(round).fold(f64::MAX, f64::min)
-    }
-    let respond = |_| ready(Response::builder().status(status).body(String::new()));
-    let bare = service_fn(respond);
-    let options = Options::new().consecutive_failures(threshold).open_for(HOUR);
-    let layer = BreakerLayer::new(Registry::new(options).unwrap());
-    let guarded = nanos(layer.layer(bare));
-    let rejected = layer.registry().iter().any(|breaker| breaker.stats().rejected > 0);
-    assert_eq!(rejected, path.ends_with("rejection"));
-    // A rejected request gets no response.
-    let unsent = service_fn(|_| ready(Ok::<_, ()>(())));
-    println!("{path:<34}{:>7.1}", guarded - if rejected { nanos(unsent) } else { nanos(bare) });
 }
 
 fn a_million_keys() {

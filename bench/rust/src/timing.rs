@@ -1,6 +1,7 @@
 //! Overhead is the time per call minus the bare call's. The contenders take turns, and each keeps
 //! its best round, so that a busy moment harms none of them.
 
+use std::future::poll_fn;
 use std::hint::black_box;
 use std::io;
 use std::pin::pin;
@@ -25,6 +26,21 @@ pub fn fail() -> Work {
     Err(black_box(io::ErrorKind::TimedOut).into())
 }
 
+/// With `waits`, the work is pending once, as a real call is.
+pub fn waiting<T>(mut waits: bool, work: impl Fn() -> T) -> impl Future<Output = T> {
+    poll_fn(move |_| if std::mem::take(&mut waits) { Poll::Pending } else { Poll::Ready(work()) })
+}
+
+/// Gives breakers the ten seconds of successes from which they learn their service.
+pub fn learn(all: &[caudao::Breaker]) {
+    let call_each = || (0..20).for_each(|_| all.iter().for_each(|it| drop(it.call(succeed))));
+    for pause in [Duration::from_secs(10), Duration::ZERO] {
+        // On a thread that ends, as the timed ones do. This one would make two of every row's one.
+        std::thread::scope(|scope| scope.spawn(call_each).join().unwrap());
+        std::thread::sleep(pause);
+    }
+}
+
 /// A stride that is coprime to the count visits every breaker, out of memory order.
 pub fn pick(index: usize) -> usize {
     index * 7919 % MANY
@@ -33,6 +49,17 @@ pub fn pick(index: usize) -> usize {
 /// Each call's result is consumed as a caller would, by looking at whether it is `Ok`.
 pub fn batch<T, E>(call: impl Fn(usize) -> Result<T, E> + Sync + 'static) -> Batch {
     Box::new(move || (0..CALLS).for_each(|index| _ = black_box(call(index).is_ok())))
+}
+
+/// The same for calls that change a `state`, of which each round has its own clone.
+pub fn batch_with<S: Clone + Sync + 'static, T, E>(
+    state: S,
+    call: impl Fn(&mut S, usize) -> Result<T, E> + Sync + 'static,
+) -> Batch {
+    Box::new(move || {
+        let mut state = state.clone();
+        (0..CALLS).for_each(|index| _ = black_box(call(&mut state, index).is_ok()));
+    })
 }
 
 pub fn finish<T>(future: impl Future<Output = T>) -> T {

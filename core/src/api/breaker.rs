@@ -77,8 +77,17 @@ impl Breaker {
     }
 
     /// Like [`acquire`](Self::acquire), for a permit that moves to another thread or task.
+    #[inline]
     pub fn acquire_owned(&self) -> Result<OwnedPermit, Rejected> {
-        Ok(Permit::new(Cow::Owned(self.clone()), self.admit()?))
+        let ticket = self.admit()?;
+        Ok(Permit::new(Cow::Owned(self.clone()), ticket))
+    }
+
+    #[cfg(feature = "tower")]
+    #[inline]
+    pub(crate) fn into_permit(self) -> Result<OwnedPermit, Rejected> {
+        let ticket = self.admit()?;
+        Ok(Permit::new(Cow::Owned(self), ticket))
     }
 
     /// Calls `listener` for each change of state: in order, one at a time, and with no lock held.

@@ -90,6 +90,12 @@ fn chain(first_cause: &AnyError) -> impl Iterator<Item = &AnyError> {
 #[inline(always)]
 fn cause_of(error: &AnyError) -> Option<&AnyError> {
     // The `source` of each of these skips the error that it holds.
+    #[cfg(feature = "reqwest-middleware")]
+    match error.downcast_ref() {
+        Some(reqwest_middleware::Error::Reqwest(own)) => return Some(own),
+        Some(reqwest_middleware::Error::Middleware(own)) => return Some(&**own),
+        None => {}
+    }
     match error.downcast_ref::<io::Error>() {
         Some(error) => error.get_ref().map(|wrapped| wrapped as _),
         None => error_types::inside(error).or_else(|| error.source()),

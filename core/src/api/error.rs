@@ -92,6 +92,13 @@ impl From<Error<Self>> for io::Error {
     }
 }
 
+#[cfg(feature = "tonic")]
+impl From<Error<Self>> for tonic::Status {
+    fn from(error: Error<Self>) -> Self {
+        error.flatten()
+    }
+}
+
 /// A call that did not run. It is neither a failure nor a success.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rejected {
@@ -157,6 +164,16 @@ impl From<Rejected> for io::Error {
     }
 }
 
+/// It is `UNAVAILABLE`, and still a rejection to [`is_rejection`](crate::is_rejection).
+#[cfg(feature = "tonic")]
+impl From<Rejected> for tonic::Status {
+    fn from(rejected: Rejected) -> Self {
+        let mut status = Self::unavailable(rejected.to_string());
+        status.set_source(std::sync::Arc::new(NotMade(rejected)));
+        status
+    }
+}
+
 /// An attempt that was cancelled for outlasting its timeout, or the call's deadline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -176,5 +193,12 @@ impl error::Error for TimedOut {}
 impl From<TimedOut> for io::Error {
     fn from(timed_out: TimedOut) -> Self {
         Self::new(io::ErrorKind::TimedOut, timed_out)
+    }
+}
+
+#[cfg(feature = "tonic")]
+impl From<TimedOut> for tonic::Status {
+    fn from(timed_out: TimedOut) -> Self {
+        Self::deadline_exceeded(timed_out.to_string())
     }
 }

@@ -12,6 +12,8 @@ pub(crate) mod failover;
 pub(crate) mod listeners;
 #[cfg(feature = "metrics")]
 pub mod metrics;
+#[cfg(feature = "reqwest-middleware")]
+pub(crate) mod middleware;
 pub(crate) mod permit;
 pub(crate) mod registry;
 #[cfg(feature = "tokio")]

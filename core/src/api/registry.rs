@@ -95,6 +95,17 @@ impl Registry {
         self.0.listeners.add(Arc::new(listener))
     }
 
+    /// For an adapter, which lets a request through rather than fail it for its key.
+    #[cfg(feature = "tower")]
+    pub(crate) fn get_or_warn(&self, key: &str) -> Option<Breaker> {
+        use crate::engine::{LogLevel, log};
+
+        let warn = |error| {
+            log(LogLevel::Warning, None, &format!("a request goes unguarded: its key's {error}"));
+        };
+        self.get(key).map_err(warn).ok()
+    }
+
     /// Any events that this causes wait for that breaker's next call.
     #[cfg(feature = "tower")]
     pub(crate) fn all_are_closed(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Replays `tests/clients` with reqwest, tonic, and redis as a client that a user registers.
 
+mod grpc;
+
 use std::fmt;
 use std::time::Duration;
 

@@ -1,122 +1,19 @@
-//! Replays the shared HTTP cases with hyper.
+//! The tower layers and the reqwest middleware.
 #![cfg(feature = "tower")]
 
-use std::sync::Arc;
+mod cases;
+mod grpc;
+mod guard;
+#[cfg(feature = "reqwest-middleware")]
+mod middleware;
+
 use std::time::Duration;
 
 use caudao::tower::BreakerLayer;
 use caudao::{ManualClock, Options, Registry};
 use http::{Request, Response};
 use http_body_util::BodyExt;
-use hyper_util::{client::legacy::Client, rt::TokioExecutor};
-use serde_json::{Value, json};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpSocket;
-use tokio::sync::Notify;
 use tower::{BoxError, Layer, ServiceBuilder, ServiceExt, service_fn};
-use tower_http::{follow_redirect::FollowRedirectLayer, timeout::ResponseBodyTimeoutLayer};
-
-/// Gives the server's address, and a signal for when it has a request.
-fn serve(script: &Value, other: &str) -> (String, Arc<Notify>) {
-    let socket = TcpSocket::new_v4().unwrap();
-    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let (address, asked) = (socket.local_addr().unwrap().to_string(), Arc::new(Notify::new()));
-    let answer = script["send"].as_str().unwrap_or("").replace("{other}", other);
-    let (then, signal) = (script["then"].clone(), asked.clone());
-    let listener = if then == "refuse" { Err(socket) } else { Ok(socket.listen(1).unwrap()) };
-    tokio::spawn(async move {
-        let Ok(listener) = &listener else { return std::future::pending().await };
-        let (mut stream, _) = listener.accept().await.unwrap();
-        let mut request = Vec::new();
-        while !request.ends_with(b"\r\n\r\n") {
-            request.push(stream.read_u8().await.unwrap());
-        }
-        signal.notify_one();
-        stream.write_all(answer.as_bytes()).await.unwrap();
-        match then.as_str() {
-            Some("hang") => std::future::pending().await,
-            Some("reset") => stream.set_zero_linger().unwrap(),
-            _ => {}
-        }
-    });
-    (address, asked)
-}
-
-fn outcome(registry: &Registry, address: &str) -> &'static str {
-    let stats = registry.get(&format!("http://{address}")).unwrap().stats();
-    match (stats.successes, stats.failures) {
-        (0, 0) => "ignored",
-        (1, 0) => "success",
-        (0, 1) => "failure",
-        _ => "more than one",
-    }
-}
-
-async fn replay(case: &Value) -> Value {
-    let clock = ManualClock::new();
-    let options = Options::new().count_throttling(case["options"]["count_throttling"].as_bool());
-    let registry = Registry::new(options.consecutive_failures(1).clock(clock.clone())).unwrap();
-    let (other, _) = serve(&case["other_server"], "");
-    let (address, asked) = serve(&case["server"], &format!("http://{other}"));
-    let wish = &case["client"];
-    let url = wish["url"].as_str().unwrap_or("http://{address}/").replace("{address}", &address);
-    let timeout = Duration::from_secs_f64(wish["timeout"].as_f64().unwrap_or(60.0));
-    let client = ServiceBuilder::new()
-        .layer(FollowRedirectLayer::new())
-        .layer(BreakerLayer::new(registry.clone()))
-        .timeout(timeout)
-        .layer(ResponseBodyTimeoutLayer::new(timeout))
-        .service(Client::builder(TokioExecutor::new()).build_http());
-    let get = || client.clone().oneshot(Request::get(&url).body(String::new()).unwrap());
-
-    let mut seen = json!({});
-    let cancel = async {
-        let Some(seconds) = wish["cancel_after"].as_u64() else {
-            return std::future::pending().await;
-        };
-        asked.notified().await;
-        clock.advance(Duration::from_secs(seconds));
-    };
-    tokio::select! {
-        () = cancel => seen["error"] = "cancelled".into(),
-        response = get() => match response {
-            Err(_) => seen["error"] = "request".into(),
-            Ok(response) => {
-                seen["status"] = response.status().as_u16().into();
-                let mut body = Box::pin(response.into_body());
-                match wish["read"].as_str() {
-                    Some("nothing") => {}
-                    Some("first_chunk") => drop(body.frame().await.unwrap().unwrap()),
-                    _ => match body.collect().await {
-                        Ok(all) => seen["body"] = str::from_utf8(&all.to_bytes()).unwrap().into(),
-                        Err(_) => seen["error"] = "body".into(),
-                    },
-                }
-            }
-        },
-    }
-
-    assert!(registry.iter().all(|breaker| !breaker.name().contains("hunter2")));
-    seen["outcome"] = outcome(&registry, &address).into();
-    if case["other_server"].is_object() {
-        seen["other_outcome"] = outcome(&registry, &other).into();
-    }
-    if let Some(left) = registry.get(&format!("http://{address}")).unwrap().stats().retry_after {
-        seen["open_for"] = serde_json::from_str(&left.as_secs_f64().to_string()).unwrap();
-        assert!(get().await.is_err_and(|error| error.is_rejected()));
-    }
-    seen
-}
-
-#[tokio::test]
-async fn shared_cases() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/http/cases.json");
-    let cases: Vec<Value> = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    assert!(!cases.is_empty());
-    for case in &cases {
-        assert_eq!(replay(case).await, case["expect"], "{}", case["name"]);
-    }
-}
 
 async fn ok(_: Request<()>) -> Result<Response<String>, BoxError> {
     Ok(Response::new("hello".to_owned()))
@@ -241,4 +138,26 @@ async fn above_a_full_limit_an_open_circuit_rejects_at_once_and_a_closed_one_wai
 
     let when_open = async { (breaker.trip(), get().await).1 };
     assert_eq!(tokio::join!(biased; get(), when_open), ((true, 3 * second), (false, 2 * second)));
+}
+
+#[tokio::test]
+async fn requests_that_name_no_origin_share_a_breaker_for_each_service() {
+    let layer = BreakerLayer::default();
+    let dead = layer.layer(service_fn(|_| async { Err::<Response<String>, _>("down") }));
+    let relative = || Request::get("/orders").body(()).unwrap();
+    for attempt in 0..7 {
+        let error = dead.clone().oneshot(relative()).await.unwrap_err();
+        assert_eq!(error.is_rejected(), attempt >= 5);
+    }
+    assert!(layer.layer(service_fn(ok)).oneshot(relative()).await.is_ok());
+    assert_eq!(layer.registry().len(), 2);
+}
+
+#[tokio::test]
+async fn a_target_guards_every_request() {
+    assert!(BreakerLayer::default().target("").is_err());
+    let layer = BreakerLayer::default().target("orders").unwrap();
+    layer.registry().get("orders").unwrap().trip();
+    assert!(layer.layer(service_fn(ok)).oneshot(request()).await.unwrap_err().is_rejected());
+    assert_eq!(layer.registry().len(), 1);
 }

@@ -1,28 +1,84 @@
+//! Judging an HTTP response: first its head, and then its body.
+
+use std::any::Any;
 use std::fmt::Display;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+use http::Response;
 use http_body::{Frame, SizeHint};
 use pin_project_lite::pin_project;
 
-use super::future::fail;
+use super::{BoxError, grpc};
+use crate::api::error_types::AnyError;
 use crate::api::permit::OwnedPermit;
+use crate::api::{causes, coded};
+use crate::host::facts::THREW;
+use crate::host::{Facts, Policy};
+use crate::state::Outcome;
 
 pin_project! {
     /// A response's body. An error while reading it is a failure; reaching its end or dropping it
-    /// is a success.
+    /// is a success. At the end of a gRPC reply, its status decides.
     #[derive(Debug, Default)]
     pub struct Body<B> {
         #[pin]
         inner: B,
         permit: Option<OwnedPermit>,
+        is_grpc: bool,
     }
 }
 
-impl<B> Body<B> {
-    pub(super) fn new(inner: B, permit: Option<OwnedPermit>) -> Self {
-        Self { inner, permit }
+/// Reports the call now if the head decides it, and otherwise leaves that to the body.
+pub(crate) fn follow<B>(response: Response<B>, permit: Option<OwnedPermit>) -> Response<Body<B>> {
+    let (status, is_grpc) = (response.status(), grpc::is_grpc(response.headers()));
+    let permit = permit.and_then(|mut permit| {
+        if let Some(status) =
+            is_grpc.then(|| grpc::Status::from_headers(response.headers())).flatten()
+        {
+            report_grpc(permit, &status);
+            return None;
+        }
+        match coded::facts(&response).outcome() {
+            Outcome::Success => {
+                permit.answered();
+                Some(permit)
+            }
+            other => {
+                permit.finish(other.into(), Policy::default(), || Some(format!("HTTP {status}")));
+                None
+            }
+        }
+    });
+    response.map(|inner| Body { inner, permit, is_grpc })
+}
+
+fn report_grpc(permit: OwnedPermit, status: &grpc::Status) {
+    if status.is_ok() {
+        return permit.success();
     }
+    let found = coded::facts(status);
+    permit.finish(Facts { flags: found.flags | THREW, ..found }, Policy::default(), || {
+        Some(status.describe())
+    });
+}
+
+fn report_error(permit: OwnedPermit, error: &(impl Display + 'static)) {
+    let facts = match as_std(error).map(|error| (error, causes::rejection(error))) {
+        Some((_, Some(rejected))) => permit.rejected_inside(rejected.breaker_id),
+        Some((error, None)) => causes::outcome(error).into(),
+        None => Outcome::Failure.into(),
+    };
+    permit.finish(facts, Policy::default(), || Some(error.to_string()));
+}
+
+/// A body keeps its own error type. These are the ones that can mean something other than a failure.
+fn as_std(error: &dyn Any) -> Option<&AnyError> {
+    #[cfg(feature = "tonic")]
+    if let Some(status) = error.downcast_ref::<tonic::Status>() {
+        return Some(status);
+    }
+    Some(&**error.downcast_ref::<BoxError>()?)
 }
 
 impl<B: http_body::Body<Error: Display + 'static>> http_body::Body for Body<B> {
@@ -35,10 +91,17 @@ impl<B: http_body::Body<Error: Display + 'static>> http_body::Body for Body<B> {
     ) -> Poll<Option<Result<Frame<B::Data>, B::Error>>> {
         let mut this = self.project();
         let frame = ready!(this.inner.as_mut().poll_frame(context));
-        match &frame {
-            Some(Err(error)) => fail(this.permit, error, None),
-            Some(Ok(_)) if !this.inner.is_end_stream() => {}
-            _ => this.permit.take().into_iter().for_each(OwnedPermit::success),
+        let goes_on = matches!(&frame, Some(Ok(it)) if it.is_data() && !this.inner.is_end_stream());
+        if let Some(permit) = this.permit.take_if(|_| !goes_on) {
+            match &frame {
+                Some(Err(error)) => report_error(permit, error),
+                _ if !*this.is_grpc => permit.success(),
+                last => {
+                    let trailers = last.iter().flatten().find_map(Frame::trailers_ref);
+                    let status = trailers.and_then(grpc::Status::from_headers);
+                    report_grpc(permit, &status.unwrap_or(grpc::Status::MISSING));
+                }
+            }
         }
         Poll::Ready(frame)
     }
