@@ -120,3 +120,27 @@ async fn a_channel_is_guarded_though_it_is_given_no_target() {
         assert_eq!((status.code(), is_rejection(&status)), (Code::Unavailable, attempt == 5));
     }
 }
+
+/// The guide's sample needs a channel, which the core's doctests do not build.
+#[tokio::test]
+async fn the_guide_s_sample() -> anyhow::Result<()> {
+    use tonic::client::Grpc as OrdersClient;
+
+    let guide = include_str!("../../../docs/rust.md").split("```rust,ignore\n").nth(1).unwrap();
+    let mut sample = guide.lines().take_while(|line| *line != "```");
+    assert!(sample.all(|line| include_str!("grpc.rs").contains(line)));
+    let channel = channel(&std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.to_string());
+
+    let channel = BreakerLayer::default().target("orders:50051")?.layer(channel);
+    let orders = OrdersClient::new(channel);
+
+    for attempt in 0..6 {
+        let mut orders = orders.clone();
+        let call = tokio::spawn(async move {
+            orders.ready().await.unwrap();
+            orders.unary(Request::new(String::new()), "/s/Get".parse().unwrap(), Raw).await
+        });
+        assert_eq!(is_rejection(&call.await?.unwrap_err()), attempt == 5);
+    }
+    Ok(())
+}
