@@ -49,12 +49,13 @@
 mod clock;
 pub mod http;
 mod state;
-mod stats;
 mod sync;
 mod ticket;
 mod verdict;
 
+mod explanation;
 mod options;
+mod stats;
 
 mod machine;
 #[cfg(feature = "saved-state")]
@@ -95,15 +96,17 @@ pub use api::timers::Attempts;
 #[cfg(feature = "tower")]
 pub use api::tower;
 pub use clock::ManualClock;
+pub use explanation::{Explanation, Failure};
 #[cfg(all(feature = "redis", feature = "host"))]
 #[doc(hidden)]
 pub use fleet::FleetMember;
 #[cfg(feature = "redis")]
 pub use fleet::{Fleet, FleetBuilder};
+pub use host::health::{BreakerHealth, FleetHealth, Health};
 pub use options::{ConfigError, ConfigErrorKind, Options};
 #[cfg(feature = "saved-state")]
 pub use saved::RestoreError;
-pub use state::{Outcome, Reason, RejectReason, State};
+pub use state::{Outcome, Reason, RejectReason, Rule, State};
 pub use stats::Stats;
 
 #[cfg(doctest)]

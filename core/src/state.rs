@@ -81,6 +81,23 @@ words! {
 }
 
 words! {
+    /// The kind of evidence on which a circuit opened.
+    #[non_exhaustive]
+    Rule {
+        /// Calls failed with no success between them.
+        ConsecutiveFailures = "consecutive_failures",
+        /// Too large a share of the calls failed.
+        FailureRate = "failure_rate",
+        /// Calls went unanswered for far longer than usual.
+        Hang = "hang",
+        /// Someone tripped or forced it, here or elsewhere in its fleet.
+        Manual = "manual",
+        /// It was open in exported state that was loaded.
+        Restored = "restored",
+    }
+}
+
+words! {
     /// Why a call did not run.
     #[non_exhaustive]
     RejectReason {

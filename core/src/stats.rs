@@ -1,5 +1,7 @@
+use std::sync::Arc;
 use std::time::Duration;
 
+use crate::explanation::Explanation;
 use crate::state::{RejectReason, State};
 
 /// A breaker's counters at one moment. Totals are exact under threads.
@@ -36,6 +38,8 @@ pub struct Stats {
     /// The time since the circuit left `closed`. Alert on this, since an outage alternates
     /// between open and half-open.
     pub unhealthy_for: Duration,
+    /// Why it opened, until it has closed again.
+    pub explanation: Option<Arc<Explanation>>,
     pub(crate) rejections: [u64; RejectReason::ALL.len()],
 }
 

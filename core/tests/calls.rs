@@ -68,7 +68,7 @@ fn a_judge_can_fail_a_value_and_pass_on_its_hint() {
     let classifier = |response: &Result<u16, ()>| http::outcome(response.unwrap(), Some("20"));
     assert_eq!(breaker.call_with(classifier, || Ok(503)), Ok(503));
     let Err(Error::Rejected(rejected)) = breaker.call(|| Ok::<_, ()>(())) else { panic!("it ran") };
-    assert_eq!(rejected.to_string(), r#"circuit "service" is open; retry in 20.0s"#);
+    assert_eq!(rejected.to_string(), r#"circuit "service" is open; retry in 20 s"#);
 }
 
 #[test]
@@ -163,7 +163,9 @@ fn an_outage_logs_one_warning_and_one_recovery() {
     assert_eq!(
         lines,
         [
-            format!("WARN caudao: circuit {name} is open (consecutive_failures) breaker={name}"),
+            format!(
+                "WARN caudao: circuit {name} opened: 1 call failed; next probe in 3 s breaker={name}"
+            ),
             format!("INFO caudao: circuit {name} is closed (probes_passed) breaker={name}"),
         ]
     );

@@ -153,7 +153,9 @@ fn options(given: &Value) -> Options {
     let lines = given.as_object().unwrap().iter().map(|(name, value)| match value.as_str() {
         Some("NaN") => format!("{name} = nan\n"),
         Some("Infinity") => format!("{name} = inf\n"),
-        _ if value.is_null() => format!("{name} = 'off'\n"),
+        // A file's text is parsed, so another wrong type stands in for it.
+        Some(text) if text != "auto" => format!("{name} = [{value}]\n"),
+        _ if value.is_null() => format!("{name} = 'none'\n"),
         _ => format!("{name} = {value}\n"),
     });
     toml::from_str(&lines.collect::<String>()).unwrap()

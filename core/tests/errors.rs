@@ -18,7 +18,7 @@ fn a_rejection_says_why() {
     assert_eq!(error.into_inner().unwrap().to_string(), "down");
 
     let error = breaker.call(|| io::Result::Ok(())).unwrap_err();
-    assert_eq!(error.to_string(), r#"circuit "db" is open; retry in 3.0s"#);
+    assert_eq!(error.to_string(), r#"circuit "db" is open; retry in 3 s"#);
     assert!(error.is_rejected() && caudao::is_rejection(&error));
     assert!(caudao::is_rejection(&error.flatten()));
     assert!(breaker.try_acquire().is_none());

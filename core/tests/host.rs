@@ -357,7 +357,14 @@ fn a_panic_in_a_listener_ends_the_dispatch() {
 #[test]
 fn what_is_logged() {
     let level = |from, to| {
-        let transition = Transition { from, to, reason: Reason::Manual };
+        let transition = Transition {
+            from,
+            to,
+            reason: Reason::Manual,
+            explanation: None,
+            retry_after: None,
+            shadow: false,
+        };
         PendingEvent::<()>::Changed { transition, cause: None }.log_line("db").map(|line| line.0)
     };
     assert_eq!(level(State::ForcedClosed, State::Open), Some(LogLevel::Warning));

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 /// Each module may use only those before it.
-const ORDER: &str =
-    "sync ticket clock state stats verdict http options machine saved engine fleet host api cli";
+const ORDER: &str = "sync ticket clock state verdict explanation stats http options \
+    machine saved engine fleet host api cli";
 
 fn files(path: PathBuf) -> Vec<PathBuf> {
     match std::fs::read_dir(&path) {

@@ -95,5 +95,5 @@ impl NativeEngine {
 /// The error message for a rejection that the direct `admit` answered with.
 #[uniffi::export]
 fn rejection_message(breaker_name: &str, answer: i64) -> Option<String> {
-    Some(encoding::rejection(answer, direct::UNIT)?.message(breaker_name))
+    Some(encoding::rejection(answer, direct::UNIT)?.message(breaker_name, None))
 }

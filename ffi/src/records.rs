@@ -89,7 +89,7 @@ impl NativeEvent {
                 reason: transition.reason.to_string(),
                 cause: cause.unwrap_or(0),
             }),
-            PendingEvent::GuardedTwice | PendingEvent::Forked => None,
+            PendingEvent::Failed { .. } | PendingEvent::GuardedTwice | PendingEvent::Forked => None,
         };
         Self { log_line, change }
     }

@@ -72,6 +72,9 @@ export const SKIPS_FILTERS = 2097656
 /** Once any of these is known, the call needs no lookup and no hint. */
 export const SKIPS_HINT = 2152952
 
+/** An error with none of these is a failure only because nothing recognised it. */
+export const RECOGNISED = 4061688
+
 /** How many errors to look at among an error's causes, itself included. They can form a ring. */
 export const MOST_CAUSES = 100
 

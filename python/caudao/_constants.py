@@ -75,6 +75,9 @@ SKIPS_FILTERS: Final = 2097656
 # Once any of these is known, the call needs no lookup and no hint.
 SKIPS_HINT: Final = 2152952
 
+# An error with none of these is a failure only because nothing recognised it.
+RECOGNISED: Final = 4061688
+
 # How many errors to look at among an error's causes, itself included. They can form a ring.
 MOST_CAUSES: Final = 100
 

@@ -97,7 +97,9 @@ impl Circuit {
                 PendingEvent::Changed { transition: it, cause } => {
                     Some((it.from.as_str(), it.to.as_str(), it.reason.as_str(), cause))
                 }
-                PendingEvent::GuardedTwice | PendingEvent::Forked => None,
+                PendingEvent::Failed { .. } | PendingEvent::GuardedTwice | PendingEvent::Forked => {
+                    None
+                }
             };
             let handled = upcall::call(slf.py(), &parts.callbacks.on_event, (slf, line, change));
             interruption = interruption.take().or(handled.err());

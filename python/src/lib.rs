@@ -117,7 +117,7 @@ fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 fn rejection_message(name: &str, reason: &str, retry_after: Option<f64>) -> Option<String> {
     let reason = *RejectReason::ALL.iter().find(|known| known.as_str() == reason)?;
     let retry_after = retry_after.and_then(|wait| Duration::try_from_secs_f64(wait).ok());
-    Some(Rejection::new(reason, retry_after).message(name))
+    Some(Rejection::new(reason, retry_after).message(name, None))
 }
 
 /// A clock for tests. It starts at zero, moves only by hand, and may serve many breakers.

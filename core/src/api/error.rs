@@ -132,7 +132,7 @@ impl Rejected {
 
 impl fmt::Display for Rejected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.rejection.message(&self.breaker_name))
+        f.write_str(&self.rejection.message(&self.breaker_name, None))
     }
 }
 

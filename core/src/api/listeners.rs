@@ -51,7 +51,8 @@ impl Listeners {
         if let Some((level, line)) = pending.log_line(name) {
             log(level, Some(name), &line);
         }
-        let PendingEvent::Changed { transition: Transition { from, to, reason }, cause } = pending
+        let PendingEvent::Changed { transition: Transition { from, to, reason, .. }, cause } =
+            pending
         else {
             return;
         };

@@ -47,6 +47,10 @@ pub(super) struct Circuit {
     /// Seconds since it last opened, closed or was forced.
     age: f64,
     pub votes: u32,
+    /// Why it opened.
+    pub explanation: Option<String>,
+    /// The host and process id of the member that saw that.
+    seen_by: Option<String>,
     /// It differs after each change.
     #[serde(skip)]
     pub version: u64,
@@ -63,6 +67,8 @@ impl Circuit {
             retry_after: is_open.then(|| seconds(now, open_until)),
             age: seconds(since, now),
             votes: 0,
+            explanation: None,
+            seen_by: None,
             version: since,
         }
     }
@@ -82,7 +88,12 @@ impl Circuit {
         let since = sent_at.saturating_sub(opening.at.unsigned_abs() / MILLISECOND);
         let state = if opening.votes >= *quorum { State::Open } else { State::Closed };
         let until = since + opening.period / MILLISECOND;
-        Self { votes: opening.votes, ..Self::new(name, state, since, until, now) }
+        Self {
+            votes: opening.votes,
+            explanation: report.explanation.as_ref().map(ToString::to_string),
+            seen_by: report.explanation.as_ref().and_then(|it| it.seen_by.clone()),
+            ..Self::new(name, state, since, until, now)
+        }
     }
 
     /// A name must not be able to break the table, steer the terminal or turn the text around.
@@ -95,6 +106,8 @@ impl Circuit {
         let by = if self.manual { "hand" } else { "members" };
         let left = self.retry_after.map_or("-".into(), |left| whole(left.ceil()).to_string());
         let Self { state, votes, .. } = self;
-        format!("{}\t{state}\t{left}\t{} ago\t{by}\t{votes}", self.shown_name(), whole(self.age))
+        let (name, age) = (self.shown_name(), whole(self.age));
+        let why = self.explanation.as_deref().unwrap_or("-");
+        format!("{name}\t{state}\t{left}\t{age} ago\t{by}\t{votes}\t{why}")
     }
 }

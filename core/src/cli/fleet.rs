@@ -72,7 +72,7 @@ pub(super) fn status(server: &Server, json: bool) -> Outcome {
     }
     let header = match circuits.is_empty() {
         true => "Every circuit is closed.",
-        false => "name\tstate\ttime left\tchanged\tby\tvotes",
+        false => "name\tstate\ttime left\tchanged\tby\tvotes\twhy",
     };
     print_table([header.to_owned()].into_iter().chain(circuits.iter().map(Circuit::row)))
 }
@@ -115,7 +115,7 @@ pub(super) fn watch(server: &Server, json: bool) -> Outcome {
 
 struct Screen {
     json: bool,
-    shown: BTreeMap<String, (u64, State, u32)>,
+    shown: BTreeMap<String, (State, u32, Option<String>, u64)>,
 }
 
 impl Screen {
@@ -152,8 +152,8 @@ impl Screen {
     }
 
     fn show(&mut self, circuit: &Circuit) -> Outcome {
-        let look = (circuit.version, circuit.state, circuit.votes);
-        if self.shown.insert(circuit.name.clone(), look) == Some(look) {
+        let look = (circuit.state, circuit.votes, circuit.explanation.clone(), circuit.version);
+        if self.shown.insert(circuit.name.clone(), look.clone()) == Some(look) {
             return Ok(());
         }
         if self.json {
@@ -167,6 +167,9 @@ impl Screen {
             (None, _) => String::new(),
         };
         let time = humantime::format_rfc3339_seconds(SystemTime::now());
-        Ok(writeln!(io::stdout(), "{time}  {} is {}{detail}", circuit.shown_name(), circuit.state)?)
+        let why = circuit.explanation.as_ref().filter(|_| circuit.state != State::HalfOpen);
+        let why = why.map_or(String::new(), |why| format!(", because {why}"));
+        let (name, state) = (circuit.shown_name(), circuit.state);
+        Ok(writeln!(io::stdout(), "{time}  {name} is {state}{detail}{why}")?)
     }
 }

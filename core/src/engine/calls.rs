@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-use super::events::Position;
+use super::events::{PendingEvent, Position};
 use super::{Engine, Inner, Moment};
 use crate::clock::{self, Nanos, Stamp};
 use crate::machine::{Output, Rejection, Report, Retry};
@@ -127,14 +127,19 @@ impl<C> Engine<C> {
         // Otherwise a call's end can only widen what the fast path may do, and the next call that
         // it turns away publishes that.
         let narrows = !machine.outputs.is_empty() || machine.is_near_a_verdict();
-        (wait, if narrows { self.announce(&mut inner, opened) } else { None })
+        let may_open = machine.may_open_later() && matches!(report, Report::Failure { .. });
+        let is_news = narrows || may_open;
+        (wait, if is_news { self.announce(&mut inner, opened, may_open) } else { None })
     }
 
-    /// If the call `opened` the circuit, this keeps that event back for its cause.
+    /// If the call `opened` the circuit or `may_open` it, this keeps an event back for its cause.
     #[cold]
-    fn announce(&self, inner: &mut Inner<C>, opened: bool) -> Option<Position> {
-        let position = opened.then(|| {
+    fn announce(&self, inner: &mut Inner<C>, opened: bool, may_open: bool) -> Option<Position> {
+        let position = (opened || may_open).then(|| {
             inner.queue_outputs();
+            if may_open {
+                inner.events.push(PendingEvent::Failed { cause: None });
+            }
             inner.events.await_cause()
         });
         self.publish(inner);

@@ -1,9 +1,11 @@
 //! Events wait here under the lock, and are dispatched after it by one thread at a time.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::{Engine, Moment, thread_index};
 use crate::clock::{self, Nanos, SECOND};
+use crate::explanation::{Failure, Span};
 use crate::machine::Transition;
 use crate::state::State;
 use crate::sync::Ordering;
@@ -19,6 +21,11 @@ pub enum PendingEvent<C> {
         /// The change.
         transition: Transition,
         /// The error that caused it, if any.
+        cause: Option<C>,
+    },
+    /// A call failed, and its error is wanted only to be [described](Engine::describe_failure).
+    Failed {
+        /// The error.
         cause: Option<C>,
     },
     /// A probe was refused by its own breaker. This is only logged, and only once.
@@ -41,7 +48,7 @@ impl<C> PendingEvent<C> {
     /// is back, and none for the probes between.
     pub fn log_line(&self, name: &str) -> Option<(LogLevel, String)> {
         // Debug formatting quotes the name and escapes its line breaks.
-        let Transition { from, to, reason } = match *self {
+        let Transition { from, to, reason, explanation, retry_after, shadow } = match self {
             Self::Changed { transition, .. } => transition,
             Self::GuardedTwice => {
                 let line = format!(
@@ -50,7 +57,7 @@ impl<C> PendingEvent<C> {
                 );
                 return Some((LogLevel::Warning, line));
             }
-            Self::Forked => return None,
+            Self::Failed { .. } | Self::Forked => return None,
         };
         let level = match (from, to) {
             (_, State::Closed) => LogLevel::Info,
@@ -58,7 +65,23 @@ impl<C> PendingEvent<C> {
             (_, State::ForcedClosed) => LogLevel::Info,
             _ => return None,
         };
-        Some((level, format!("circuit {name:?} is {to} ({reason})")))
+        let circuit = if *shadow { "shadow circuit" } else { "circuit" };
+        let news = match (to, explanation) {
+            (State::Open | State::HalfOpen, Some(why)) => {
+                let effect = if *shadow { ", but rejects nothing" } else { "" };
+                let next = retry_after.map(|wait| format!("; next probe in {}", Span(wait)));
+                format!("opened{effect}: {why}{}", next.unwrap_or_default())
+            }
+            _ => format!("is {to} ({reason})"),
+        };
+        Some((level, format!("{circuit} {name:?} {news}")))
+    }
+
+    fn cause_mut(&mut self) -> Option<&mut Option<C>> {
+        match self {
+            Self::Changed { cause, .. } | Self::Failed { cause } => Some(cause),
+            _ => None,
+        }
     }
 }
 
@@ -80,6 +103,8 @@ struct Queued<C> {
     event: PendingEvent<C>,
     /// It may not go until its cause is attached.
     awaits_cause: bool,
+    /// A call caused it, whose failure has yet to be described.
+    is_undescribed: bool,
     /// The thread that caused it has gone on, and left it to another.
     is_left: bool,
 }
@@ -104,26 +129,40 @@ impl<C> EventQueue<C> {
     pub fn push(&mut self, event: PendingEvent<C>) {
         let is_left =
             self.dispatcher.as_ref().is_some_and(|it| it.thread != thread_index::assign());
-        self.queue.push_back(Queued { event, awaits_cause: false, is_left });
+        self.queue.push_back(Queued { event, awaits_cause: false, is_undescribed: false, is_left });
     }
 
     /// Keeps the latest event back. Making its cause runs the user's code, so that has to wait
     /// until the lock is released.
     pub fn await_cause(&mut self) -> Option<Position> {
-        self.queue.back_mut()?.awaits_cause = true;
+        let latest = self.queue.back_mut()?;
+        (latest.awaits_cause, latest.is_undescribed) = (true, true);
         Some(Position(self.dispatched + self.queue.len() as u64 - 1))
     }
 
     /// Swaps `cause` into an event that awaits it.
     pub fn attach_cause(&mut self, Position(position): Position, cause: &mut Option<C>) {
         let index = position.checked_sub(self.dispatched);
-        if let Some(Queued {
-            event: PendingEvent::Changed { cause: slot, .. }, awaits_cause, ..
-        }) = index.and_then(|index| self.queue.get_mut(index as usize))
+        if let Some(queued) = index.and_then(|index| self.queue.get_mut(index as usize))
+            && let Some(slot) = queued.event.cause_mut()
         {
+            queued.is_undescribed &= cause.is_some();
             std::mem::swap(slot, cause);
-            *awaits_cause = false;
+            queued.awaits_cause = false;
         }
+    }
+
+    /// Gives it to the first event that lacks one, and says whether no later opening is waiting.
+    fn describe(&mut self, failure: &Failure) -> bool {
+        let mut undescribed = self.queue.iter_mut().filter(|queued| queued.is_undescribed);
+        let Some(queued) = undescribed.next() else { return true };
+        queued.is_undescribed = false;
+        if let PendingEvent::Changed { transition, .. } = &mut queued.event
+            && let Some(explanation) = &mut transition.explanation
+        {
+            Arc::make_mut(explanation).last_failure = Some(failure.clone());
+        }
+        !undescribed.any(|later| matches!(later.event, PendingEvent::Changed { .. }))
     }
 
     #[inline]
@@ -197,6 +236,25 @@ impl<C> Engine<C> {
     /// The next event, for the thread that is dispatching. None ends the dispatch.
     pub fn next_event(&self) -> Option<PendingEvent<C>> {
         self.locked(|inner| inner.events.next().or_else(|| (inner.end_dispatch(), None).1))
+    }
+
+    /// The cause that the next event will have, so that it can be described first.
+    pub fn next_cause(&self) -> Option<C>
+    where
+        C: Copy,
+    {
+        let mut inner = self.inner.lock();
+        *inner.events.queue.front_mut().filter(|next| next.is_undescribed)?.event.cause_mut()?
+    }
+
+    /// Says what the failure was whose cause [`finish`](Self::finish) has asked for. Call this
+    /// while making that cause, or else before its event is taken.
+    pub fn describe_failure(&self, failure: &Failure) {
+        self.locked(|inner| {
+            if *failure != Failure::default() && inner.events.describe(failure) {
+                inner.machine.describe_failure(failure, &Moment::new(&inner.clock));
+            }
+        });
     }
 
     /// Ends a dispatch that was cut short, and leaves the rest of the events to the next.

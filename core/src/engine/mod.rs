@@ -11,14 +11,16 @@ mod stripes;
 mod thread_index;
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use smol_str::SmolStr;
 
-use crate::clock::{self, Clock, Nanos};
+use crate::clock::{self, Clock, ManualClock, Nanos};
+use crate::explanation::Explanation;
 use crate::machine::{Command, FastMode, Machine, Output, World};
-use crate::options::{Config, ConfigError, Options, check_name};
+use crate::options::{Config, ConfigError, Dialect, Options, Value, check_name};
 use crate::state::State;
 use crate::stats::Stats;
 use crate::sync::{AtomicBool, Mutex, MutexGuard, Ordering};
@@ -156,6 +158,20 @@ impl<C> Engine<C> {
         self.operate(|machine, moment| machine.stats(moment))
     }
 
+    /// Why the circuit is not closed, for a rejection to tell. It leaves no events.
+    pub fn explanation(&self) -> Option<Arc<Explanation>> {
+        self.inner.lock().machine.explanation()
+    }
+
+    /// The options that have a value, such that a breaker made with them would behave the same.
+    pub fn options(&self, dialect: Dialect) -> Vec<(String, Value)> {
+        dialect.spell_all(self.inner.lock().machine.config().values())
+    }
+
+    pub(crate) fn is_shadow(&self) -> bool {
+        self.inner.lock().machine.config().shadow
+    }
+
     /// How long a state stream may sleep before it reads the state again; none if only an
     /// operation can change the state.
     pub fn next_state_check(&self) -> Option<Duration> {
@@ -174,10 +190,23 @@ impl<C> Engine<C> {
 
     /// Changes the given options. If any is wrong, nothing changes.
     pub fn reconfigure(&self, options: &Options) -> Result<(), ConfigError> {
+        self.configure(options, |old| old.with(options))
+    }
+
+    /// As [`reconfigure`](Self::reconfigure), but the options that are not given get their defaults.
+    pub fn replace_options(&self, options: &Options) -> Result<(), ConfigError> {
+        self.configure(options, |_| Config::new(options))
+    }
+
+    fn configure(
+        &self,
+        options: &Options,
+        new: impl FnOnce(&Config) -> Result<Config, ConfigError>,
+    ) -> Result<(), ConfigError> {
         self.locked(|inner| {
             let mut moment = Moment::new(&inner.clock);
             self.bring_up_to_date(&mut inner.machine, &moment);
-            let config = inner.machine.config().with(options)?;
+            let config = new(inner.machine.config())?;
             if let Some(clock) = options.given_clock().filter(|&clock| *clock != inner.clock) {
                 // Only tests change the clock, and they must not steer a real fleet.
                 inner.machine.leave_fleet();
@@ -189,6 +218,18 @@ impl<C> Engine<C> {
             }
             inner.machine.reconfigure(config, &moment);
             Ok(())
+        })
+    }
+
+    /// Puts this breaker on a manual clock that goes on from the present time, as a test's fake
+    /// timers need. Nothing else changes.
+    pub fn detach_clock(&self) -> ManualClock {
+        self.locked(|inner| {
+            let clock = ManualClock::new();
+            clock.advance(Duration::from_nanos(inner.clock.now()));
+            inner.clock = Clock::Manual(clock.clone());
+            self.manual_clock.store(true, Ordering::Relaxed);
+            clock
         })
     }
 

@@ -1,6 +1,7 @@
 //! This process's copy of the store's records, from which a new breaker learns without waiting.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::record::{Millis, Order, Report};
 use crate::clock::{self, MILLISECOND, Nanos};
@@ -51,7 +52,8 @@ impl Dated<Report> {
         let Report { process: sender, breaker, sequence, evidence, .. } = self.record;
         let from = MemberId { process: if sender == process { 0 } else { sender }, breaker };
         let is_own = from == MemberId { process: 0, breaker: reader };
-        (!is_own).then(|| Message { from, sequence, evidence, age: self.age() })
+        let explanation = self.record.explanation.clone().map(Arc::from);
+        (!is_own).then(|| Message { from, sequence, evidence, explanation, age: self.age() })
     }
 }
 

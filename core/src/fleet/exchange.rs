@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::cache::Dated;
 use super::members::Shared;
 use super::outbox::{Outbox, WaitingOrder};
-use super::record::{Millis, ORDER_MEMORY, Order, RANKS, Record, Report};
+use super::record::{Millis, ORDER_MEMORY, Order, RANKS, Record, Report, signed};
 use super::store::{BATCH, Store, Writing};
 use crate::clock::{self, MILLISECOND, Nanos, SECOND};
 use crate::machine::Priority;
@@ -314,6 +314,7 @@ impl Exchange {
                     quorum: self.quorum,
                     lasting,
                     evidence: waiting.evidence.moved(waited as i64, 0),
+                    explanation: waiting.explanation.as_deref().map(signed).map(Box::new),
                 });
             }
         }

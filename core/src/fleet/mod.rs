@@ -143,6 +143,14 @@ fn cannot_start(error: &io::Error) -> String {
     format!("cannot start the fleet's thread: {error}")
 }
 
+/// The address of each fleet that has not been closed, and whether it can reach its store.
+pub(crate) fn connections() -> Vec<(String, bool)> {
+    let all = Vec::from_iter(RUNNING.lock().iter().filter_map(Weak::upgrade));
+    let open = all.iter().filter(|running| !running.closed.load(Ordering::Relaxed));
+    open.map(|it| (it.settings.address.to_string(), it.shared.directory.lock().is_connected))
+        .collect()
+}
+
 fn restart_all() {
     let all = Vec::from_iter(RUNNING.lock().iter().filter_map(Weak::upgrade));
     all.iter().for_each(|running| _ = running.thread());

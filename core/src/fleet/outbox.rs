@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use super::members::AnyMember;
 use super::record::Order;
 use crate::clock::{self, Nanos};
+use crate::explanation::Explanation;
 use crate::machine::{Evidence, GivenOrder, Priority};
 
 /// The most orders, and the most reports, that can wait for a store.
@@ -27,6 +28,7 @@ pub(super) struct WaitingOrder {
 
 pub(super) struct WaitingReport {
     pub evidence: Evidence,
+    pub explanation: Option<Arc<Explanation>>,
     pub priority: Priority,
     pub polled_at: Nanos,
 }
@@ -85,7 +87,9 @@ impl Outbox {
             let priority =
                 self.reports.remove(&key).map_or(priority, |old| old.priority.max(priority));
             if self.reports.len() < MOST_WAITING {
-                self.reports.insert(key, WaitingReport { evidence, priority, polled_at });
+                let explanation = update.explanation;
+                self.reports
+                    .insert(key, WaitingReport { evidence, explanation, priority, polled_at });
             }
         }
         if let Some((at, _)) = self.scheduled.remove(&id) {

@@ -4,6 +4,7 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::clock::MILLISECOND;
+use crate::explanation::Explanation;
 use crate::machine::Evidence;
 use crate::state::State;
 
@@ -80,6 +81,25 @@ pub(crate) struct Report {
     /// It opens or closes the circuit, so the store keeps it until the next that does.
     pub lasting: bool,
     pub evidence: Evidence,
+    #[serde(default, deserialize_with = "printable", skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Box<Explanation>>,
+}
+
+/// One that cannot be read, as from a later release, must not cost the report that it explains.
+fn printable<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Box<Explanation>>, D::Error> {
+    let mut explanation =
+        Explanation::deserialize(serde_json::Value::deserialize(deserializer)?).ok();
+    explanation.iter_mut().for_each(Explanation::make_printable);
+    Ok(explanation.map(Box::new))
+}
+
+/// With this process named as the one that saw it.
+pub(super) fn signed(explanation: &Explanation) -> Explanation {
+    let own = || format!("{}:{}", gethostname::gethostname().display(), std::process::id());
+    let seen_by = Some(explanation.seen_by.clone().unwrap_or_else(own));
+    Explanation { seen_by, ..explanation.clone() }
 }
 
 impl Report {

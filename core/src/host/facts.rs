@@ -57,6 +57,8 @@ super::constants! {
     SKIPS_FILTERS: u32 = ABANDONED | TIMED_OUT | OUT_OF_TIME | DEADLINE_PASSED | CANCELLED | INTERRUPTED | REJECTED_INSIDE;
     /// Once any of these is known, the call needs no lookup and no hint.
     SKIPS_HINT: u32 = SKIPS_FILTERS | MATCHED_IGNORE_ON | MATCHED_SUCCESS_ON | MISSED_FAILURE_ON | PREDICATE_THREW;
+    /// An error with none of these is a failure only because nothing recognised it.
+    RECOGNISED: u32 = SKIPS_HINT | MATCHED_FAILURE_ON | MATCHED_FAILURE_ON_RESULT | FOUND_FAILURE | FOUND_THROTTLED | FOUND_POOL_FULL;
     /// How many errors to look at among an error's causes, itself included. They can form a ring.
     MOST_CAUSES: u32 = 100;
 }

@@ -19,6 +19,9 @@
 pub mod encoding;
 pub(crate) mod eviction;
 pub mod facts;
+pub(crate) mod fields;
+pub(crate) mod health;
+pub(crate) mod hidden_errors;
 pub mod lookup;
 pub(crate) mod policy;
 pub(crate) mod series;
@@ -28,11 +31,15 @@ pub use crate::engine::{
     Engine, LocalCount, LogLevel, Member, PendingEvent, note_fork, watch_forks,
 };
 pub use crate::machine::{Command, Rejection, Transition};
-pub use crate::options::{Dialect, MAX_DURATION, Value};
+#[cfg(feature = "parse")]
+pub use crate::options::parse_options;
+pub use crate::options::{Dialect, MAX_DURATION, RegistryOptions, Value};
 pub use crate::ticket::Ticket;
 pub use crate::verdict::{Family, Language};
 pub use eviction::Eviction;
 pub use facts::Facts;
+pub use health::HealthCheck;
+pub use hidden_errors::{forget_hidden_errors, hidden_error_line};
 pub use policy::{Policy, Shape, Step};
 pub use series::{METRICS, Metric, MetricKind, Reading, SERIES, Scrape, reading, series};
 

@@ -111,8 +111,8 @@ fn check_deadline(given: &Given<'_>, shape: Shape) -> Result<u64, ConfigError> {
 }
 
 impl<C> Engine<C> {
-    /// Finishes a call, however it ended. `cause` is called only if this opened the circuit, on
-    /// this thread and with no lock held. What it gives comes back on the event.
+    /// Finishes a call, however it ended. `cause` is called only if this opened the circuit or may
+    /// yet, on this thread and with no lock held. What it gives comes back on an event.
     #[inline(always)]
     pub fn finish(
         &self,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{FastMode, Machine, Phase, World};
 use crate::clock::{Nanos, nanos};
+use crate::explanation::{Explanation, Span};
 use crate::state::RejectReason;
 use crate::ticket::{Serial, Ticket};
 
@@ -29,7 +30,7 @@ impl Rejection {
     }
 
     /// The error message for this rejection by the breaker called `name`.
-    pub fn message(&self, name: &str) -> String {
+    pub fn message(&self, name: &str, explanation: Option<&Explanation>) -> String {
         let why = match self.reason {
             RejectReason::Open => "is open",
             RejectReason::HalfOpen => "is half-open and waiting for its probes",
@@ -37,9 +38,10 @@ impl Rejection {
             RejectReason::RampUp => "is ramping up after an outage",
             RejectReason::Full => "has its most calls in flight",
         };
+        let evidence = explanation.map_or(String::new(), |it| format!(": {it}"));
         match self.retry_after() {
-            Some(wait) => format!("circuit {name:?} {why}; retry in {wait:.1?}"),
-            None => format!("circuit {name:?} {why}"),
+            Some(wait) => format!("circuit {name:?} {why}{evidence}; retry in {}", Span(wait)),
+            None => format!("circuit {name:?} {why}{evidence}"),
         }
     }
 }
@@ -100,7 +102,7 @@ impl Machine {
                 if self.config.probe_timeout.is_none()
                     && let Some(deadline) = rule.overdue_probe(self.generation.serial)
                 {
-                    trial.has_rejected = true;
+                    (trial.has_rejected, self.last_failure) = (true, None);
                     self.judge_failure(|| deadline, true, 0, world);
                     self.catch_up(world);
                 }

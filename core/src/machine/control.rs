@@ -16,6 +16,8 @@ pub enum Command {
     ForceClosed,
     /// Close with no history and no ramp.
     Reset,
+    /// As `Reset`, but also zero the counters, and tell no fleet. For use between tests.
+    Renew,
     /// If open, become half-open now. For a failover that has nowhere else to go, and for a
     /// binding whose own timer defines the period.
     EndOpenPeriod,
@@ -48,6 +50,14 @@ impl Machine {
                 (self.retry_budget, self.limiter) = Default::default();
                 self.adaptive = self.config.is_adaptive().then(Adaptive::default);
                 self.enter(Phase::Closed { ramp: None }, Reason::Manual, now);
+            }
+            Command::Renew => {
+                let share = self.share.take();
+                self.command(Command::Reset, world);
+                (self.totals, self.warned_guarded_twice) = Default::default();
+                self.forget_protection();
+                self.share = share;
+                self.share.iter_mut().for_each(|share| share.renew());
             }
             Command::EndOpenPeriod => {
                 self.share.iter_mut().for_each(|share| share.skip_turn());
@@ -109,7 +119,7 @@ impl Machine {
         self.doublings = doublings;
         self.enter(phase, Reason::Restored, world.now());
         if state == State::Closed {
-            self.generation.streak = streak.into();
+            (self.generation.streak, self.generation.streak_began) = (streak.into(), world.now());
         }
     }
 }

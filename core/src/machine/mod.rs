@@ -8,6 +8,7 @@ mod adaptive;
 mod admit;
 mod control;
 mod deadlines;
+mod explain;
 mod limiter;
 mod protection;
 mod ramp;
@@ -19,9 +20,11 @@ mod transitions;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::clock::Nanos;
+use crate::explanation::{Explanation, Failure};
 use crate::options::Config;
 use crate::state::{Reason, RejectReason, State};
 use crate::stats::Stats;
@@ -54,7 +57,7 @@ pub(crate) trait World {
 }
 
 /// A change of state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Transition {
     /// The state before.
     pub from: State,
@@ -62,10 +65,16 @@ pub struct Transition {
     pub to: State,
     /// Why it changed.
     pub reason: Reason,
+    /// The evidence, unless the circuit is now closed.
+    pub explanation: Option<Arc<Explanation>>,
+    /// The open period, if the circuit is now open.
+    pub retry_after: Option<Duration>,
+    /// The breaker is a shadow one.
+    pub shadow: bool,
 }
 
 /// What an operation leaves for the engine to pass on.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Output {
     Changed(Transition),
     GuardedTwice,
@@ -140,6 +149,7 @@ struct Trial {
 struct Generation {
     serial: Serial,
     streak: u64,
+    streak_began: Nanos,
     /// When an unexplained cancellation last lengthened the streak.
     last_cancel: Option<Nanos>,
     window: Window,
@@ -154,6 +164,7 @@ impl Generation {
         Self {
             serial,
             streak: 0,
+            streak_began: 0,
             last_cancel: None,
             window: Window::new(config.window()),
             running: Deadlines::default(),
@@ -183,6 +194,9 @@ pub(crate) struct Machine {
     adaptive: Option<Adaptive>,
     share: Option<Box<Share>>,
     unhealthy_since: Option<Nanos>,
+    explanation: Option<Arc<Explanation>>,
+    /// The latest that the host has described since the last success.
+    last_failure: Option<Box<Failure>>,
     /// Kept only after [`track_failures`](Self::track_failures).
     protected_until: Option<Nanos>,
     /// The calls that hold a slot of `max_concurrent`. By serial, so that none is freed twice.
@@ -207,6 +221,8 @@ impl Machine {
             doublings: 0,
             share: None,
             unhealthy_since: None,
+            explanation: None,
+            last_failure: None,
             protected_until: None,
             slots: BTreeMap::new(),
             limiter: None,
@@ -289,6 +305,7 @@ impl Machine {
             in_flight: self.slots.len() as u64,
             retry_after: self.time_left(world).map(Duration::from_nanos),
             unhealthy_for: Duration::from_nanos(unhealthy_for),
+            explanation: self.explanation(),
         }
     }
 

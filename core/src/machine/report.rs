@@ -227,7 +227,7 @@ impl Machine {
             if let Some(rule) = &mut self.adaptive {
                 rule.add_successes(count, self.generation.streak);
             }
-            self.generation.streak = 0;
+            (self.generation.streak, self.last_failure) = (0, None);
             self.generation.window.add_successes(count);
             self.unhealthy_since = None;
             self.share_success();
@@ -248,6 +248,10 @@ impl Machine {
         }
         match self.phase {
             Phase::Closed { .. } => {
+                if self.generation.streak == 0 {
+                    self.generation.streak_began =
+                        self.adaptive.as_ref().map_or_else(&at, |rule| rule.recent_time());
+                }
                 self.generation.streak += u64::from(lengthens_streak);
                 self.generation.window.add_failure();
                 if let Some(reason) = self.rule_that_is_met() {

@@ -3,6 +3,7 @@
 use super::adaptive::{self, Adaptive};
 use super::{Generation, Machine, Phase, World};
 use crate::clock::Nanos;
+use crate::explanation::Failure;
 use crate::ticket::Serial;
 
 /// What happens at a deadline. Those of one moment happen in this order.
@@ -34,6 +35,7 @@ impl Machine {
                 Deadline::Slow(serial) => {
                     self.generation.running.remove(serial);
                     self.totals.slow += 1;
+                    self.last_failure = Some(Box::new(Failure::slow_call()));
                     self.generation.window.move_to(|| at);
                     self.judge_failure(|| at, true, 0, world);
                 }

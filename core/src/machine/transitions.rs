@@ -1,5 +1,7 @@
 //! Moving from one state to another, and how long the circuit stays open.
 
+use std::time::Duration;
+
 use super::adaptive::Verdict;
 use super::{Generation, Machine, Output, Phase, Ramp, Transition, World};
 use crate::clock::Nanos;
@@ -11,6 +13,7 @@ impl Machine {
         let from = self.state();
         self.phase = phase;
         let to = self.state();
+        self.explain_transition(to, reason, at);
         self.generation = Generation::new(self.next_serial(), &self.config);
         self.generation.window.move_to(|| at);
         let calls = self.calls();
@@ -31,12 +34,20 @@ impl Machine {
         }
         if from != to {
             self.totals.opened += u64::from(to == State::Open);
-            self.outputs.push(Output::Changed(Transition { from, to, reason }));
+            let retry_after = match self.phase {
+                Phase::Open { until } => Some(Duration::from_nanos(until.saturating_sub(at))),
+                _ => None,
+            };
+            let (explanation, shadow) = (self.explanation(), self.config.shadow);
+            let transition = Transition { from, to, reason, explanation, retry_after, shadow };
+            self.outputs.push(Output::Changed(transition));
         }
         self.share_change(from, reason, at);
     }
 
     pub(super) fn open_on(&mut self, verdict: Verdict, at: Nanos, hint: Nanos, world: &impl World) {
+        let hang = self.adaptive.as_ref().and_then(|rule| rule.hang_evidence(verdict, at));
+        self.explain(hang.unwrap_or_else(|| self.streak_evidence(at)));
         let calls = self.calls();
         if let Some(rule) = &mut self.adaptive {
             rule.begin_outage(verdict, self.generation.serial, at, calls);

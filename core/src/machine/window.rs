@@ -25,7 +25,7 @@ impl Tally {
 pub(super) enum Window {
     Off,
     Time(Box<TimeWindow>),
-    Calls(CallWindow),
+    Calls(Box<CallWindow>),
 }
 
 impl Window {
@@ -36,7 +36,7 @@ impl Window {
                 Self::Time(Box::new(TimeWindow { span, ..TimeWindow::default() }))
             }
             Some(WindowSize::Calls(size)) => {
-                Self::Calls(CallWindow { size: size.into(), ..CallWindow::default() })
+                Self::Calls(Box::new(CallWindow { size: size.into(), ..CallWindow::default() }))
             }
         }
     }

@@ -19,26 +19,37 @@ const DEFAULT_PROBE_TIMEOUT: Nanos = 10 * SECOND;
 const LONGEST_UNLEARNT_CANCELLATION: Nanos = 3 * SECOND / 2;
 const CLASSIC_STREAK: u32 = 5;
 
-const NAMES: &[&str] = &[
-    "consecutive_failures",
-    "failure_rate",
-    "window",
-    "window_calls",
-    "min_calls",
-    "slow_call",
-    "cancel_counts_after",
-    "open_for",
-    "max_open_for",
-    "jitter",
-    "max_retry_after",
-    "count_throttling",
-    "retry_budget",
-    "probes",
-    "probe_timeout",
-    "ramp_up",
-    "max_concurrent",
-    "shadow",
-    "adaptive",
+/// How an option's value is written as text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Count,
+    /// A count, or `auto`.
+    Limit,
+    Share,
+    Duration,
+    Flag,
+}
+
+pub(super) const OPTIONS: [(&str, Kind); 19] = [
+    ("consecutive_failures", Kind::Count),
+    ("failure_rate", Kind::Share),
+    ("window", Kind::Duration),
+    ("window_calls", Kind::Count),
+    ("min_calls", Kind::Count),
+    ("slow_call", Kind::Duration),
+    ("cancel_counts_after", Kind::Duration),
+    ("open_for", Kind::Duration),
+    ("max_open_for", Kind::Duration),
+    ("jitter", Kind::Share),
+    ("max_retry_after", Kind::Duration),
+    ("count_throttling", Kind::Flag),
+    ("retry_budget", Kind::Share),
+    ("probes", Kind::Count),
+    ("probe_timeout", Kind::Duration),
+    ("ramp_up", Kind::Duration),
+    ("max_concurrent", Kind::Limit),
+    ("shadow", Kind::Flag),
+    ("adaptive", Kind::Flag),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,12 +126,61 @@ impl Config {
 
     /// These settings with the given options changed.
     pub fn with(&self, options: &Options) -> Result<Self, ConfigError> {
+        if let Some(mistake) = &options.mistake {
+            return Err(ConfigError::clone(mistake));
+        }
         let mut config = self.clone();
         for given in options.given() {
             config.set(&given)?;
         }
         config.check_together(options)?;
         Ok(config)
+    }
+
+    /// Checks one option apart from the rest.
+    #[cfg(feature = "parse")]
+    pub(super) fn check(given: &Given<'_>) -> Result<(), ConfigError> {
+        Self::DEFAULT.clone().set(given)
+    }
+
+    /// An option that is off, or is left to the rule, is not among these, unless its default is on.
+    pub fn values(&self) -> impl Iterator<Item = (&'static str, Value)> {
+        let count = |count: u32| Value::Int(count.into());
+        let time = |span: Nanos| Value::Duration(Duration::from_nanos(span));
+        let span = |span: Option<Span>| span.map(|span| time(span.get()));
+        let window = self.window().map(|window| match window {
+            WindowSize::Time(span) => ("window", time(span)),
+            WindowSize::Calls(calls) => ("window_calls", count(calls)),
+        });
+        // A new breaker that was given `failure_rate` would drop the default rule.
+        let is_added = self.failure_rate.is_some() && self.is_adaptive();
+        let cancel = span(self.cancel_counts_after).unwrap_or(Value::None);
+        // It has 7 digits, and widening it would show more.
+        let budget = |share: f32| Value::Float((f64::from(share) * 1e7).round().max(1.0) / 1e7);
+        let values = [
+            ("consecutive_failures", self.consecutive_failures().map(count)),
+            ("failure_rate", self.failure_rate.map(Value::Float)),
+            ("min_calls", self.failure_rate.map(|_| count(self.min_calls()))),
+            ("adaptive", self.adaptive.or(is_added.then_some(true)).map(Value::Bool)),
+            ("slow_call", span(self.slow_call)),
+            ("count_throttling", Some(Value::Bool(self.count_throttling))),
+            ("cancel_counts_after", self.chose_cancel_counts_after.then_some(cancel)),
+            ("open_for", span(self.open_for)),
+            ("max_open_for", span(self.max_open_for)),
+            ("jitter", Some(Value::Float(self.jitter))),
+            ("max_retry_after", Some(time(self.max_retry_after))),
+            ("probes", self.probes.map(count)),
+            ("probe_timeout", span(self.probe_timeout)),
+            ("ramp_up", span(self.ramp_up)),
+            (
+                "max_concurrent",
+                self.max_concurrent
+                    .map(|most| if self.finds_limit { Value::Auto } else { count(most) }),
+            ),
+            ("retry_budget", Some(self.retry_budget.map_or(Value::None, budget))),
+            ("shadow", Some(Value::Bool(self.shadow))),
+        ];
+        values.into_iter().filter_map(|(name, value)| Some((name, value?))).chain(window)
     }
 
     /// The window that `failure_rate` looks at, if that rule is on.
@@ -190,7 +250,7 @@ impl Config {
         let default = Self::DEFAULT;
         let span = || Ok(given.optional(Given::span)?.and_then(Span::new));
         let count = |most| given.optional(|given| given.count(1, most));
-        match given.among(NAMES)? {
+        match given.among(&OPTIONS.map(|option| option.0))? {
             "consecutive_failures" => {
                 (self.consecutive_failures, self.chose_rule) = (count(u32::MAX)?, true);
             }

@@ -9,7 +9,8 @@ impl<'de> Deserialize<'de> for Options {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut options = Self::new();
         for (name, raw) in BTreeMap::<String, Raw>::deserialize(deserializer)? {
-            options.set(&name, raw.into());
+            let mistake = options.parse(&name, &name, raw.into()).err();
+            options.mistake = options.mistake.or(mistake.map(Box::new));
         }
         Ok(options)
     }
@@ -32,10 +33,7 @@ impl From<Raw> for Value {
             Raw::Float(number) => Self::Float(number),
             Raw::Other(Any::Null) => Self::None,
             Raw::Other(Any::Bool(flag)) => Self::Bool(flag),
-            Raw::Other(Any::String(text)) if text.trim().eq_ignore_ascii_case("off") => Self::None,
-            Raw::Other(Any::String(text)) if text.trim().eq_ignore_ascii_case("auto") => Self::Auto,
-            Raw::Other(Any::String(text)) => humantime::parse_duration(&text)
-                .map_or_else(|_| Self::Other(format!("{text:?}")), Self::Duration),
+            Raw::Other(Any::String(text)) => Self::Text(text),
             Raw::Other(other) => Self::Other(other.to_string()),
         }
     }

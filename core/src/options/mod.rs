@@ -3,6 +3,9 @@
 mod config;
 #[cfg(feature = "serde")]
 mod deserialize;
+mod overrides;
+#[cfg(feature = "parse")]
+mod text;
 mod value;
 
 use std::any::Any;
@@ -11,14 +14,17 @@ use std::sync::Arc;
 
 use crate::clock::{Clock, ManualClock};
 pub(crate) use config::{Config, WindowSize, check_name};
+pub use overrides::RegistryOptions;
+#[cfg(feature = "parse")]
+pub use text::parse_options;
 pub use value::{Dialect, MAX_DURATION, Value};
 pub(crate) use value::{Given, MAX_SPAN, SHOWN_CHARS};
 
 /// A set of options, for [`Breaker::reconfigure`](crate::Breaker::reconfigure) or
 /// [`Builder::options`](crate::Builder::options). They are checked when they are used.
 ///
-/// With the `serde` feature they can be read from a file. A duration is a number of seconds or
-/// text such as `"250ms"`; `null` or `"off"` switches an option off.
+/// With the `serde` feature they can be read from a file. Names and text are read as
+/// `parse_options` reads them, and a duration may also be a number of seconds.
 ///
 /// ```
 /// # #[cfg(feature = "serde")] {
@@ -39,6 +45,8 @@ pub struct Options {
     dialect: Dialect,
     values: Vec<(String, Value)>,
     clock: Option<Clock>,
+    /// What was wrong in a file. Like any other mistake, it is reported when the options are used.
+    mistake: Option<Box<ConfigError>>,
     /// A `Fleet`, which only Rust's API looks into.
     pub(crate) fleet: Option<Arc<dyn Any + Send + Sync>>,
 }
@@ -75,7 +83,14 @@ impl Options {
             self.set(&name, value);
         }
         self.clock = later.clock.or(self.clock.take());
+        self.mistake = self.mistake.take().or(later.mistake);
         self.fleet = later.fleet.or(self.fleet.take());
+    }
+
+    /// Each option by its name in this dialect.
+    #[doc(hidden)]
+    pub fn values(&self) -> &[(String, Value)] {
+        &self.values
     }
 
     pub(crate) fn dialect(&self) -> Dialect {

@@ -37,6 +37,18 @@ impl Dialect {
         words.fold(first, |done, word| done + &word[..1].to_ascii_uppercase() + &word[1..])
     }
 
+    pub(crate) fn spell_all<'a>(
+        self,
+        values: impl IntoIterator<Item = (&'a str, Value)>,
+    ) -> Vec<(String, Value)> {
+        values.into_iter().map(|(name, value)| (self.spell(name), value)).collect()
+    }
+
+    /// A duration as a bare number.
+    pub fn number(self, duration: Duration) -> f64 {
+        duration.as_nanos() as f64 / self.unit().0 as f64
+    }
+
     fn unit(self) -> (Nanos, &'static str) {
         match self {
             Self::Seconds | Self::Mobile => (1_000_000_000, "must be a duration in seconds"),
@@ -66,6 +78,8 @@ pub enum Value {
     Duration(Duration),
     /// The word `auto`, or the language's way to say that.
     Auto,
+    /// Text. It is no option's value until it has been parsed.
+    Text(String),
     /// A value of any other type, as the language would print it.
     Other(String),
 }
@@ -79,6 +93,7 @@ impl fmt::Display for Value {
             Self::Float(value) => write!(f, "{value:?}"),
             Self::Duration(value) => write!(f, "{value:?}"),
             Self::Auto => f.write_str("\"auto\""),
+            Self::Text(text) => write!(f, "{:?}", format!("{text:.SHOWN_CHARS$}")),
             Self::Other(text) => write!(f, "{text:.SHOWN_CHARS$}"),
         }
     }

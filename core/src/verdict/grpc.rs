@@ -23,10 +23,17 @@ const CODES: [(&str, Verdict); 17] = [
     ("UNAUTHENTICATED", Answer),
 ];
 
-pub(super) fn verdict(code: &str) -> Option<Verdict> {
-    let row = match code.parse::<usize>() {
+fn row(code: &str) -> Option<&'static (&'static str, Verdict)> {
+    match code.parse::<usize>() {
         Ok(number) => CODES.get(number),
         Err(_) => CODES.iter().find(|(name, _)| *name == code),
-    };
-    row.map(|&(_, verdict)| verdict)
+    }
+}
+
+pub(super) fn verdict(code: &str) -> Option<Verdict> {
+    row(code).map(|&(_, verdict)| verdict)
+}
+
+pub(super) fn name(code: &str) -> Option<&'static str> {
+    row(code).map(|&(name, _)| name)
 }

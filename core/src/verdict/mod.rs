@@ -95,6 +95,24 @@ pub fn of_code(family: Family, code: &str) -> Option<Verdict> {
     }
 }
 
+/// How to name a code in a log. A reply or a message can hold secrets, so only a word that has the
+/// form of a code is repeated.
+pub(crate) fn code_name(family: Family, code: &str) -> Option<String> {
+    let word = code.trim_start_matches('-').split([' ', '\r']).next()?;
+    let is_constant = |it: u8| it.is_ascii_uppercase() || it.is_ascii_digit() || it == b'_';
+    let (label, is_code) = match family {
+        Family::Grpc => return grpc::name(code).map(|name| format!("gRPC {name}")),
+        Family::SqlState => ("SQLSTATE ", code.len() == 5 && code.bytes().all(is_constant)),
+        Family::MySql => ("MySQL ", code.parse::<u16>().is_ok()),
+        Family::Sqlite => ("SQLite ", code.bytes().all(is_constant)),
+        Family::Redis => ("Redis ", word.bytes().all(|it| it.is_ascii_uppercase())),
+        Family::Aws => ("AWS ", code.bytes().all(|it| it.is_ascii_alphabetic() || it == b'.')),
+        Family::JavaScript => ("", code.bytes().all(is_constant)),
+        Family::Message => return None,
+    };
+    (is_code && (1..=50).contains(&word.len())).then(|| format!("{label}{word}"))
+}
+
 /// A language whose errors are known by their classes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {

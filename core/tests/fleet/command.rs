@@ -23,7 +23,46 @@ pub fn printed(mut command: Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-on_each_store!(it_shows_and_steers_the_fleet, watch_prints_each_change_once);
+on_each_store!(
+    it_shows_and_steers_the_fleet,
+    watch_prints_each_change_once,
+    members_and_status_say_why_and_who_saw_it,
+);
+
+fn members_and_status_say_why_and_who_saw_it(url: &str) {
+    let [member, witness] = [(); 2].map(|()| Member::at(url, LONG));
+    member.fail();
+    witness.becomes(State::Open);
+    let why = witness.breaker.stats().explanation.unwrap();
+    let seen_by = why.seen_by.as_deref().unwrap();
+    assert!(seen_by.ends_with(&format!(":{}", std::process::id())), "{seen_by}");
+    assert_eq!(why.to_string(), format!("1 call failed, as seen by {seen_by}"));
+    assert_eq!(member.breaker.stats().explanation.unwrap().seen_by, None);
+
+    assert!(printed(caudao(url, &["status"])).trim_end().ends_with(&why.to_string()));
+    let json: Value = serde_json::from_str(&printed(caudao(url, &["status", "--json"]))).unwrap();
+    assert_eq!(json[0]["seen_by"], seen_by);
+}
+
+#[test]
+fn an_explanation_in_the_store_is_only_text() {
+    let folder = crate::Folder::new();
+    let member = Member::at(&folder.url(), LONG);
+    member.fail();
+    member.fleet.close();
+    let files = std::fs::read_dir(folder.path("reports")).unwrap();
+    let [file] = &Vec::from_iter(files.map(|file| file.unwrap().path()))[..] else { panic!() };
+    let mut record: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    for (field, value, shown) in [
+        ("seen_by", "a\n\u{1b}[2J\u{202e}", "as seen by a??[2J?"),
+        ("rule", "of_a_later_release", "-"),
+    ] {
+        record["report"]["explanation"][field] = value.into();
+        std::fs::write(file, record.to_string()).unwrap();
+        let table = printed(caudao(&folder.url(), &["status"]));
+        assert!(table.contains(" open ") && table.trim_end().ends_with(shown), "{table}");
+    }
+}
 
 fn it_shows_and_steers_the_fleet(url: &str) {
     let run = |arguments: &[&str]| printed(caudao(url, arguments));
@@ -84,7 +123,8 @@ fn watch_prints_each_change_once(url: &str) {
     let mut lines = BufReader::new(watch.stdout.take().unwrap()).lines();
     let mut next = || lines.next().unwrap().unwrap().split_once("  ").unwrap().1.to_owned();
 
-    assert_eq!(next(), "db is closed, votes to open: 1");
+    let line = next();
+    assert!(line.starts_with("db is closed, votes to open: 1, because 1 call failed"), "{line}");
     std::thread::sleep(Duration::from_millis(1200));
     voter.breaker.force_open();
     assert_eq!(next(), "db is forced_open");

@@ -103,7 +103,7 @@ pub extern "C" fn caudao_strerror(status: c_int) -> *const c_char {
 pub extern "C" fn caudao_last_error() -> *const c_char {
     let message = with_last_error(|last| {
         if let Some(rejection) = last.rejection.take() {
-            last.message = crate::boundary::c_string(&rejection.message(&last.rejected_by));
+            last.message = crate::boundary::c_string(&rejection.message(&last.rejected_by, None));
         }
         last.message.as_ptr()
     });

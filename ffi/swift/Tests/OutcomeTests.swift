@@ -26,7 +26,7 @@ struct OutcomeTests {
         #expect {
             try breaker.call { Issue.record("it ran") }
         } throws: {
-            $0.localizedDescription == "circuit \"service\" is open; retry in 10.0s"
+            $0.localizedDescription == "circuit \"service\" is open; retry in 10 s"
         }
         #expect(breaker.tryAcquire() == nil)
     }

@@ -23,7 +23,7 @@ pub fn admit(engine: &Handle) -> i64 {
 
 #[napi(catch_unwind)]
 pub fn rejection_message(engine: &Handle, answer: i64) -> Option<String> {
-    Some(encoding::rejection(answer, UNIT)?.message(engine.name()))
+    Some(encoding::rejection(answer, UNIT)?.message(engine.name(), engine.explanation().as_deref()))
 }
 
 #[napi(catch_unwind)]

@@ -82,7 +82,9 @@ pub fn dispatch(engine: &Handle, handle: Function<'_, Event, ()>) -> napi::Resul
                 PendingEvent::Changed { transition: it, cause } => {
                     (Some((it.from.as_str(), it.to.as_str(), it.reason.as_str())), cause)
                 }
-                PendingEvent::GuardedTwice | PendingEvent::Forked => (None, None),
+                PendingEvent::Failed { .. } | PendingEvent::GuardedTwice | PendingEvent::Forked => {
+                    (None, None)
+                }
             };
             // Not `call`, which crashes the process as it inspects a stack overflow's error.
             handle

@@ -109,6 +109,12 @@ impl Adaptive {
         self.opens_at > 0 || self.silence.as_deref().is_some_and(is_near)
     }
 
+    /// When the latest sample began, which is a time that takes no look at the clock.
+    #[inline]
+    pub fn recent_time(&self) -> Nanos {
+        self.samples.recent_time()
+    }
+
     pub fn next_sample_at(&self) -> Nanos {
         self.samples.next_at
     }

@@ -1,10 +1,14 @@
 //! When the rule opens the circuit.
 
+use std::time::Duration;
+
 use super::{
     Adaptive, Backlog, FEWEST, Failing, LONGEST_DELAY, MOST_FAILURES_NEEDED, NEAR_A_VERDICT,
     Silence,
 };
 use crate::clock::{MILLISECOND, Nanos};
+use crate::explanation::Explanation;
+use crate::state::Rule;
 use crate::ticket::Serial;
 
 /// A hung call costs its caller a wait, so bad luck is given less room.
@@ -107,6 +111,26 @@ impl Adaptive {
         }
         (self.backlog.is_some() && calls >= 3 * successes + SPARE_CALLS)
             .then_some(Verdict::MostlyHung)
+    }
+
+    /// What a verdict about overdue calls rests on.
+    pub fn hang_evidence(&self, verdict: Verdict, at: Nanos) -> Option<Explanation> {
+        let (calls, successes, since) = match verdict {
+            Verdict::FiveInARow | Verdict::Failing => return None,
+            Verdict::Hung => self.silence.as_ref().map(|it| (self.calls_in(it), 0, it.since))?,
+            Verdict::MostlyHung => {
+                let first = self.backlog.as_ref()?.first;
+                (self.admitted - first.admitted, self.successes - first.successes, first.start)
+            }
+        };
+        let lasted = Duration::from_nanos(at.saturating_sub(since));
+        Some(Explanation::new(Rule::Hang, calls.saturating_sub(successes), calls, lasted))
+    }
+
+    /// Whether a new breaker has had its failures, and only waits for the calls in flight.
+    #[inline]
+    pub fn waits_to_open(&self) -> bool {
+        self.opens_at > 0
     }
 
     /// The next moment at which time alone changes anything.

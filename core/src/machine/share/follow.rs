@@ -1,12 +1,15 @@
 //! Taking in the others' messages and orders, and opening on their word.
 
+use std::sync::Arc;
+
 use super::evidence::{Evidence, Opening, Successes};
 use super::others::Other;
 use super::weigh::USUAL_DELAY;
 use super::{Cause, Machine, MemberId, Moment, Priority, Share};
 use crate::clock::{MILLISECOND, Nanos, SECOND};
+use crate::explanation::Explanation;
 use crate::machine::{Phase, World};
-use crate::state::{Reason, State};
+use crate::state::{Reason, Rule, State};
 
 /// A period that ended longer ago than this says nothing about the service now.
 const STALE_AFTER: Moment = 60 * SECOND as Moment;
@@ -18,11 +21,13 @@ const PROBERS_REMEMBERED: usize = 4;
 const SPREADS: [Nanos; 2] = [100 * MILLISECOND, SECOND];
 
 /// A member's evidence, as it was sent `age` ago.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Message {
     pub from: MemberId,
     pub sequence: u64,
     pub evidence: Evidence,
+    /// Why it opened. No decision depends on this.
+    pub explanation: Option<Arc<Explanation>>,
     pub age: Nanos,
 }
 
@@ -95,7 +100,7 @@ impl Machine {
             let is_new = before.opening.is_none_or(|known| known.number != opening.number);
             if self.would_follow(id, &opening, is_new, now) {
                 let is_hang = evidence.failing.is_some_and(|it| it.hung_after.is_some());
-                self.follow(id, &opening, is_hang, world);
+                self.follow(id, &opening, is_hang, message.explanation, world);
             }
         }
         self.weigh(world);
@@ -121,7 +126,14 @@ impl Machine {
         is_heeded && !other.evidence.refuted && !share.is_refuted(opening.cause())
     }
 
-    fn follow(&mut self, id: MemberId, opening: &Opening, is_hang: bool, world: &impl World) {
+    fn follow(
+        &mut self,
+        id: MemberId,
+        opening: &Opening,
+        is_hang: bool,
+        explanation: Option<Arc<Explanation>>,
+        world: &impl World,
+    ) {
         let now = world.now() as Moment;
         let (was_closed, doublings) = (self.state() == State::Closed, self.doublings);
         self.doublings = opening.doublings;
@@ -136,6 +148,10 @@ impl Machine {
         if is_late {
             self.doublings = doublings;
             return;
+        }
+        if was_closed {
+            let unsaid = || Arc::new(Explanation::bare(Rule::ConsecutiveFailures));
+            self.explanation = Some(explanation.unwrap_or_else(unsaid));
         }
         self.open_for_fleet(opening.at, period, is_failing, world);
         let Some(share) = &mut self.share else { return };
@@ -195,6 +211,7 @@ impl Machine {
         share.start_afresh();
         share.cause = (state == State::Open).then_some(Cause::Outside(at));
         self.doublings = 0;
+        self.explain(Explanation::bare(Rule::Manual));
         match state {
             State::Open => self.open_for_fleet(at, order.period, false, world),
             _ => self.enter(Phase::resumed(state, 0, now), Reason::Fleet, now),

@@ -160,6 +160,12 @@ impl Share {
         };
     }
 
+    /// The same, for a breaker whose counters start again.
+    pub fn renew(&mut self) {
+        self.start_afresh();
+        self.calls_before = 0;
+    }
+
     /// In a forked child: the parent passes on its own changes.
     pub fn disown(&mut self) {
         self.own.forget_trouble();

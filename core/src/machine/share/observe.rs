@@ -135,6 +135,15 @@ impl Machine {
         self.request_poll(at, at);
     }
 
+    /// The explanation has changed, and the others may have been given it already.
+    pub(in crate::machine) fn share_explanation(&mut self, world: &impl World) {
+        let Some(share) = &mut self.share else { return };
+        if share.opening.is_some() && !share.standing.refuted {
+            share.due = Some(Priority::Lasting);
+            self.request_poll(world.now() as Moment, world.now() as Moment);
+        }
+    }
+
     pub(super) fn note_opening(&mut self, period: Nanos, at: Moment, probed: bool) {
         let since = self.own_failing(at).map_or(at, |failing| failing.first);
         let Some(share) = &mut self.share else { return };

@@ -1,7 +1,11 @@
 //! What the other members have said, and what it adds up to.
 
+use std::time::Duration;
+
 use super::evidence::{Evidence, Failing, Moment, Successes};
 use crate::clock::SECOND;
+use crate::explanation::Explanation;
+use crate::state::Rule;
 
 /// The most members to remember, unless the quorum needs more.
 const MOST_MEMBERS: usize = 64;
@@ -41,6 +45,16 @@ pub(super) struct Pool {
     pub failing: Failing,
     pub processes: u32,
     pub hung_members: usize,
+}
+
+impl Pool {
+    pub fn explanation(&self) -> Explanation {
+        let Failing { first, last, calls, hung_after, .. } = self.failing;
+        let rule = hung_after.map_or(Rule::ConsecutiveFailures, |_| Rule::Hang);
+        let lasted = Duration::from_nanos(last.abs_diff(first).max(hung_after.unwrap_or(0) / 3));
+        let explanation = Explanation::new(rule, calls.into(), calls.into(), lasted);
+        Explanation { processes: self.processes, ..explanation }
+    }
 }
 
 impl Others {

@@ -1,8 +1,11 @@
 //! What this member has to tell the others, and when.
 
+use std::sync::Arc;
+
 use super::follow::{draw, spread};
 use super::{Evidence, Failing, Machine, Moment, Opening, Share, Told};
 use crate::clock::{MILLISECOND, Nanos};
+use crate::explanation::Explanation;
 use crate::machine::{Phase, World};
 use crate::state::State;
 
@@ -35,6 +38,8 @@ pub(crate) struct GivenOrder {
 pub(crate) struct Update {
     pub order: Option<GivenOrder>,
     pub evidence: Option<(Evidence, Priority)>,
+    /// For the opening in that evidence.
+    pub explanation: Option<Arc<Explanation>>,
     /// It has routine evidence, and was not allowed to give it.
     pub is_waiting: bool,
     /// It wants to hear again what the store keeps of its circuit.
@@ -95,6 +100,7 @@ impl Machine {
         Update {
             order: order.map(|order| GivenOrder { age: (now - order.at).max(0) as Nanos, ..order }),
             evidence: priority.map(|priority| (evidence.moved(now, 0), priority)),
+            explanation: evidence.opening.and_then(|_| self.explanation()),
             is_waiting,
             wants_replay,
             next_in: next.map(|at| (at - now).max(0) as Nanos),

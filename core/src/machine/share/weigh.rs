@@ -204,6 +204,7 @@ impl Machine {
         let (Some(pool), Some(_)) = (pool, share.opens_at.take_if(|at| *at <= now)) else { return };
         let hint = share.hint.min(self.config.max_retry_after);
         let period = self.shared_period(pool.failing.hung_after.is_some(), now).max(hint);
+        self.explain(pool.explanation());
         self.enter(Phase::Open { until: now as Nanos + period }, Reason::Fleet, now as Nanos);
         let Some(share) = &mut self.share else { return };
         // Its own failures from before the fleet's last success are no part of this.

@@ -73,6 +73,9 @@ let SKIPS_FILTERS: UInt32 = 2097656
 /// Once any of these is known, the call needs no lookup and no hint.
 let SKIPS_HINT: UInt32 = 2152952
 
+/// An error with none of these is a failure only because nothing recognised it.
+let RECOGNISED: UInt32 = 4061688
+
 /// How many errors to look at among an error's causes, itself included. They can form a ring.
 let MOST_CAUSES: UInt32 = 100
 

@@ -212,11 +212,11 @@ impl Fleet {
             member.paid_at = (member.paid_at.max(now) + ROUTINE_GAP).min(now + 4 * ROUTINE_GAP);
         }
         let from = MemberId { process: index as u64 + 1, breaker: 1 };
-        let message = Message { from, sequence: self.count, evidence, age: 0 };
+        let message = Message { from, sequence: self.count, evidence, explanation: None, age: 0 };
         for other in (0..self.members.len()).filter(|&other| other != index) {
             let delay =
                 Duration::from_millis(1) + Duration::from_millis(10).mul_f64(self.clock.random());
-            self.plan(delay.as_nanos() as Nanos, other, Event::Hear(message));
+            self.plan(delay.as_nanos() as Nanos, other, Event::Hear(message.clone()));
         }
     }
 

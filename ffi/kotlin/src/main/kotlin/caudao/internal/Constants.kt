@@ -75,6 +75,9 @@ internal const val SKIPS_FILTERS: Int = 2097656
 /** Once any of these is known, the call needs no lookup and no hint. */
 internal const val SKIPS_HINT: Int = 2152952
 
+/** An error with none of these is a failure only because nothing recognised it. */
+internal const val RECOGNISED: Int = 4061688
+
 /** How many errors to look at among an error's causes, itself included. They can form a ring. */
 internal const val MOST_CAUSES: Int = 100
 
