@@ -22,9 +22,8 @@ public class Permit internal constructor(
     private val engine: Engine,
     ticket: Long,
     endsIfCollected: Boolean = true,
+    @get:JvmSynthetic internal val began: Long = engine.stamp(),
 ) : AutoCloseable {
-    @get:JvmSynthetic
-    internal val began: Long = engine.stamp()
     private val call = Unreported(WeakReference(engine), ticket)
 
     // The JDK's cleaner needs Android API 33.

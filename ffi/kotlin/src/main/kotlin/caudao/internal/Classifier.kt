@@ -79,6 +79,16 @@ internal class Classifier(val engine: Engine, given: Given) {
         return if (isThrottled) FOUND_THROTTLED else flags
     }
 
+    /** For a call that its caller stopped without an error, as by cancelling a subscription. */
+    fun cancelled(ticket: Long, began: Long) {
+        callsToTime = TIMED_CALLS
+        if (began == UNTIMED) {
+            engine.finish(ticket, INTERRUPTED)
+        } else {
+            engine.finish(ticket, CANCELLED, waited = engine.since(stamp = began))
+        }
+    }
+
     fun rejected(ticket: Long): Failed? = engine.rejection(ticket)?.let { Failed(FALL_BACK, it) }
 
     fun caught(ticket: Long, error: Throwable, began: Long): Failed =

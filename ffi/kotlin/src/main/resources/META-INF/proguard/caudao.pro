@@ -53,6 +53,7 @@
     public void addListener(java.lang.Runnable, java.util.concurrent.Executor);
 }
 
-# OkHttp and Micrometer are optional.
+# OkHttp, gRPC and Micrometer are optional.
+-dontwarn caudao.grpc.**
 -dontwarn caudao.okhttp.**
 -dontwarn caudao.micrometer.**
