@@ -1,4 +1,4 @@
-//! Finding `max_concurrent`. `docs/overload.md` gives it in words.
+//! Finding `max_concurrent`. `docs/how-it-decides.md` gives it in words.
 //!
 //! A service that is offered too much queues it, so its latency grows with the calls in flight.
 //! The limit is kept where that queue is short. Whether latency is a queue's or the service's own
