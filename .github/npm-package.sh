@@ -2,18 +2,25 @@
 # Builds, packs and install-tests the npm packages for the platform $1, on that platform.
 set -eu
 
-case $1 in *-musl)
+case $1 in
+*-gnu)
+  # It links for an old glibc, and checks that.
+  exec make test-install-node
+  ;;
+*-musl)
+  # This is a bare container, in which the checkout belongs to another user.
   apk add --no-cache build-base curl git
+  git config --global --add safe.directory '*'
+  curl -fsS https://sh.rustup.rs | sh -s -- -y --profile minimal
+  PATH=$HOME/.cargo/bin:$PATH
   # Rust links musl statically unless told, and then cannot make a shared library.
   export RUSTFLAGS="-C target-feature=-crt-static"
   ;;
+win32-*)
+  # Or the addon would need Visual C++'s runtime, which Node.js does not install.
+  export RUSTFLAGS="-C target-feature=+crt-static"
+  ;;
 esac
-if ! command -v cargo >/dev/null; then
-  curl -fsS https://sh.rustup.rs | sh -s -- -y --profile minimal
-  PATH=$HOME/.cargo/bin:$PATH
-fi
-# In a container the checkout belongs to another user.
-git config --global --add safe.directory '*'
 
 npm ci --ignore-scripts
 npm run build

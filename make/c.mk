@@ -73,12 +73,13 @@ stress-c: export CAUDAO_STRESS = 1
 stress-c: asan-library-c race-c
 	$(call run-c-tests-asan,threads fuzz memory)
 
-dist-c:
+dist-c: old-glibc-linker
 	rm -rf $(C_BUILD)/$(C_PACKAGE)
 	ffi/c/install.sh $(C_BUILD)/$(C_PACKAGE)
 	cp LICENSE ffi/c/README.md $(C_BUILD)/$(C_PACKAGE)
 	mkdir -p dist
 	tar -czf dist/$(C_PACKAGE).tar.gz -C $(C_BUILD) $(C_PACKAGE)
+	$(CHECK_GLIBC) dist/$(C_PACKAGE).tar.gz
 
 # Runs the test $(1) on the archive, unpacked outside the checkout.
 on-c-archive = set -e; folder=$$(mktemp -d); trap 'rm -rf "$$folder"' EXIT; \

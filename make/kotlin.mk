@@ -60,12 +60,13 @@ bench-kotlin: kotlin-release-library
 	$(KOTLIN_LOCAL) -f ffi/kotlin --quiet -Dmaven.test.skip install
 	$(KOTLIN_LOCAL) -f bench/kotlin --quiet compile exec:exec -Donly='$(ONLY)'
 
-dist-kotlin: kotlin-release-library
+dist-kotlin: old-glibc-linker kotlin-release-library
 	$(KOTLIN_LOCAL) -f ffi/kotlin -Dmaven.test.skip -Psources package
 	mkdir -p dist
 	cp $(KOTLIN_BUILD)/caudao-$(VERSION).jar dist/
 	cp $(KOTLIN_BUILD)/caudao-$(VERSION)-sources.jar dist/
 	cp $(KOTLIN_BUILD)/.flattened-pom.xml dist/caudao-$(VERSION).pom
+	$(CHECK_GLIBC) dist/caudao-$(VERSION).jar
 
 test-install-kotlin: dist-kotlin
 	ffi/kotlin/test-install.sh $(VERSION)

@@ -49,8 +49,9 @@ stress-node: release-node
 	CAUDAO_STRESS=1 $(NEWEST_NODE) --test --test-concurrency=2 --test-reporter=spec \
 	  node/test/*.test.mjs
 
-dist-node: release-node
+dist-node: old-glibc-linker release-node
 	npm run --silent dist -- dist
+	$(CHECK_GLIBC) dist/caudao-linux-*-gnu-$(VERSION).tgz
 
 test-install-node: dist-node
 	node node/test/package/install.mjs

@@ -113,10 +113,11 @@ stress-python: $(PY_RELEASE)/built
 	done; echo "skipped free-threaded Python: name one in OTHER_PYTHONS"
 
 # A wheel for each interpreter: the stable ABI of 3.10 lacks vectorcall, which calls depend on.
-dist-python: $(TOOLS)/python/ready
+dist-python: old-glibc-linker $(TOOLS)/python/ready
 	rm -rf dist/python
 	$(PY_BIN)/maturin sdist -o dist/python
 	$(PY_BIN)/maturin build --locked --release -o dist/python -i $(PYTHON) $(OTHER_PYTHONS)
+	$(CHECK_GLIBC) dist/python/*.whl
 
 test-install-python: dist-python
 	for python in $(PYTHON) $(OTHER_PYTHONS); do python/tests/install.sh $$python \

@@ -27,6 +27,7 @@ jobs:
 
   wheels:
     strategy:
+      fail-fast: false
       matrix:
         os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.os }}
@@ -37,9 +38,13 @@ jobs:
         env:
           CIBW_BUILD: cp310-* cp311-* cp312-* cp313-* cp314-* cp314t-*
           CIBW_ARCHS: native
+          # These have glibc 2.17, and auditwheel refuses a wheel that needs more.
+          CIBW_MANYLINUX_X86_64_IMAGE: manylinux2014
+          CIBW_MANYLINUX_AARCH64_IMAGE: manylinux2014
           CIBW_BEFORE_ALL_LINUX: curl -fsS https://sh.rustup.rs | sh -s -- -y --profile minimal
           CIBW_ENVIRONMENT_LINUX: PATH=$HOME/.cargo/bin:$PATH
           CIBW_ENVIRONMENT_MACOS: MACOSX_DEPLOYMENT_TARGET=11.0
+          CIBW_TEST_ENVIRONMENT: PYTHONUTF8=1
           CIBW_TEST_GROUPS: test
           CIBW_TEST_COMMAND: pytest -q {project}/python/tests/test_conformance.py && caudao --version
       - uses: actions/upload-artifact@v5
@@ -56,11 +61,12 @@ jobs:
 
   npm:
     strategy:
+      fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-24.04, platform: linux-x64-gnu, image: "node:22-bookworm" }
+          - { os: ubuntu-24.04, platform: linux-x64-gnu }
           - { os: ubuntu-24.04, platform: linux-x64-musl, image: "node:22-alpine" }
-          - { os: ubuntu-24.04-arm, platform: linux-arm64-gnu, image: "node:22-bookworm" }
+          - { os: ubuntu-24.04-arm, platform: linux-arm64-gnu }
           - { os: ubuntu-24.04-arm, platform: linux-arm64-musl, image: "node:22-alpine" }
           - { os: macos-15, platform: darwin-arm64 }
           - { os: macos-15-intel, platform: darwin-x64 }
@@ -93,33 +99,35 @@ jobs:
 
   c:
     strategy:
+      fail-fast: false
       matrix:
         os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v5
-      - run: make test-install-c
+      - run: make test-install-c test-install-cpp
       - uses: actions/upload-artifact@v5
         with: { name: "file-c-${{ matrix.os }}", path: dist/*.tar.gz, if-no-files-found: error }
 
+  # The JAR's job builds the library for Linux x86-64 itself.
   jvm-libraries:
     strategy:
+      fail-fast: false
       matrix:
-        # The JAR's job builds linux-x86-64 itself. The folders are JNA's names.
-        include:
-          - { os: ubuntu-24.04-arm, folder: linux-aarch64, file: libcaudao_ffi.so }
-          - { os: macos-15, folder: darwin-aarch64, file: libcaudao_ffi.dylib }
-          - { os: macos-15-intel, folder: darwin-x86-64, file: libcaudao_ffi.dylib }
-          - { os: windows-2025, folder: win32-x86-64, file: caudao_ffi.dll }
+        os: [ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v5
-      - run: |
+      - if: runner.os != 'Windows'
+        run: make dist-kotlin
+      - if: runner.os == 'Windows'
+        env:
+          RUSTFLAGS: -C target-feature=+crt-static
+        run: |
           cargo build --locked --release -p caudao-ffi
-          mkdir -p native/${{ matrix.folder }}
-          cp target/release/${{ matrix.file }} native/${{ matrix.folder }}
+          install -D -t ffi/kotlin/target/native/win32-x86-64 target/release/caudao_ffi.dll
       - uses: actions/upload-artifact@v5
-        with: { name: "jvm-${{ matrix.folder }}", path: native, if-no-files-found: error }
+        with: { name: "jvm-${{ matrix.os }}", path: ffi/kotlin/target/native, if-no-files-found: error }
 
   jar-and-aar:
     needs: jvm-libraries
@@ -139,6 +147,7 @@ jobs:
   jar-installs:
     needs: jar-and-aar
     strategy:
+      fail-fast: false
       matrix:
         os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.os }}
@@ -162,6 +171,7 @@ jobs:
       - uses: actions/upload-artifact@v5
         with: { name: file-swift, path: CaudaoFFI.xcframework.zip, if-no-files-found: error }
 
+  # A registry refuses a version twice, so each step skips what an earlier attempt has published.
   publish:
     if: github.event_name == 'push'
     needs: [crate, wheels, sdist, npm, c, jar-installs, xcframework]
@@ -184,16 +194,22 @@ jobs:
 
       - uses: rust-lang/crates-io-auth-action@v1
         id: crates
-      - run: cargo publish --locked -p caudao
+      - name: Publish the crate
+        run: cargo info --registry crates-io "caudao@${GITHUB_REF_NAME#v}" || cargo publish --locked -p caudao
         env:
           CARGO_REGISTRY_TOKEN: ${{ steps.crates.outputs.token }}
       - uses: pypa/gh-action-pypi-publish@release/v1
-        with: { packages-dir: dist/python }
+        with: { packages-dir: dist/python, skip-existing: true }
       - name: Publish the binaries, and then the package that depends on them
         run: |
           for package in ./dist/npm/caudao-[a-z]*.tgz ./dist/npm/caudao-[0-9]*.tgz; do
-            npm publish --access public "$package"
+            name=$(tar -xzOf "$package" package/package.json | jq -r '"\(.name)@\(.version)"')
+            [ -n "$(npm view "$name" version || true)" ] || npm publish --access public "$package"
           done
-      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --notes-file CHANGELOG.md dist/files/*
+      - name: Put the other files on the release
+        run: |
+          gh release view "$GITHUB_REF_NAME" >/dev/null ||
+            gh release create "$GITHUB_REF_NAME" --verify-tag --notes-file CHANGELOG.md
+          gh release upload "$GITHUB_REF_NAME" --clobber dist/files/*
         env:
           GH_TOKEN: ${{ github.token }}
