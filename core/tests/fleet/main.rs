@@ -1,6 +1,5 @@
 //! Fleets on real stores. Each `Fleet` is a member, as a process would be. The tests that need a
 //! server have `redis` in their path.
-#![cfg(unix)]
 
 /// Runs each of these functions with the URL of a new store of each kind.
 macro_rules! on_each_store {
@@ -15,6 +14,7 @@ macro_rules! on_each_store {
 }
 
 mod command;
+#[cfg(unix)]
 mod file_faults;
 mod proxy;
 mod redis_faults;
@@ -40,7 +40,7 @@ impl Folder {
     }
 
     fn url(&self) -> String {
-        format!("file://{}/circuits", self.0.path().display())
+        url::Url::from_file_path(self.0.path().join("circuits")).unwrap().into()
     }
 
     fn path(&self, name: &str) -> std::path::PathBuf {
