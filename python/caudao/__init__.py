@@ -11,17 +11,20 @@ from ._errors import (
     is_rejection,
 )
 from ._fleet import Fleet
+from ._live import breakers, health
 from ._native import VERSION as __version__
 from ._native import Permit
-from ._records import Event, State, Stats
+from ._records import Event, Explanation, State, Stats
 from ._registry import Registry
 from ._results import http_failure
+from ._settings import parse_options
 
 __all__ = [
     "Breaker",
     "BulkheadFullError",
     "CircuitOpenError",
     "Event",
+    "Explanation",
     "FailedResultError",
     "FailoverError",
     "Fleet",
@@ -31,7 +34,10 @@ __all__ = [
     "State",
     "Stats",
     "__version__",
+    "breakers",
+    "health",
     "http_failure",
     "is_failure",
     "is_rejection",
+    "parse_options",
 ]

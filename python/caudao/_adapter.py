@@ -9,7 +9,7 @@ from ._breaker import Breaker
 from ._callables import plain_callback
 from ._classifier import judge_result, raised
 from ._constants import CALLERS_MISTAKE, FOUND_ANSWER, FOUND_FAILURE
-from ._errors import BulkheadFullError, RejectedError
+from ._errors import BulkheadFullError, RejectedError, failed_result
 from ._lookup import look_up_response
 from ._native import Permit
 from ._registry import Registry
@@ -49,7 +49,7 @@ class Adapter(Generic[_Request]):
         except RejectedError as plain:
             is_full = isinstance(plain, BulkheadFullError)
             rejection = (self._bulkhead_full if is_full else self._circuit_open)(*plain.args)
-            rejection._breaker_id = plain._breaker_id
+            rejection._breaker_id, rejection._evidence = plain._breaker_id, plain._evidence
         try:
             raise rejection
         finally:
@@ -83,5 +83,5 @@ def responded(breaker: Breaker, permit: Permit, status: int, response: object) -
         judged = judge_result(breaker, response)
         flags, hint = flags | judged[0], hint or judged[1]
     if flags:
-        permit._finish(flags, None, hint)
+        permit._finish(flags, failed_result(response), hint)
     permit.answered()

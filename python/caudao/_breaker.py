@@ -1,9 +1,9 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast, overload
 
 from ._classifier import Classifier, raised, split
 from ._errors import new_rejection
@@ -11,11 +11,13 @@ from ._fleet import Fleet, check_fleet
 from ._fork import note_use
 from ._libraries import load_libraries
 from ._listeners import Listeners
+from ._live import add_breaker
 from ._log import log
+from ._lookup import describe
 from ._native import Circuit
 from ._pending import finish_when_done
-from ._records import Event, State, Stats
-from ._spans import active_span
+from ._records import Event, State, Stats, explain
+from ._spans import active_span, add_event
 from ._wrap import call_other, wrap
 
 if TYPE_CHECKING:
@@ -55,6 +57,7 @@ class Breaker(Circuit):
         self._listeners = Listeners()
         self._start(name, for_core, load_libraries(), _CALLBACKS)
         self._use(Classifier(for_classifier))
+        add_breaker(self)
         if fleet is not None:
             fleet._add(self)
 
@@ -118,10 +121,16 @@ class Breaker(Circuit):
         """The state, now."""
         return State(self._state())
 
+    @property
+    def options(self) -> Options:
+        """A copy of the options that have a value, from which a like breaker can be made."""
+        return cast("Options", self._read_options() | self._classifier.options)
+
     def stats(self) -> Stats:
         """The counters, now."""
         fields = self._stats()
         fields["state"] = State(fields["state"])
+        fields["explanation"] = explain(fields["explanation"])
         return Stats(**fields)
 
     def on_state_change(self, listener: Callable[[Event], object]) -> Callable[[], None]:
@@ -150,6 +159,12 @@ class Breaker(Circuit):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
 
+    def _replace(self, options: Mapping[str, object]) -> None:
+        """As `reconfigure`, but an option that is not given gets its default."""
+        for_classifier, for_core = split(options)
+        self._use(Classifier(for_classifier))
+        self._replace_options(for_core)
+
     def _use(self, classifier: Classifier) -> None:
         self._classifier = classifier
         self._check_results(classifier.failure_on_result is not None)
@@ -158,14 +173,14 @@ class Breaker(Circuit):
 def _on_event(breaker: Breaker, line: tuple[bool, str] | None, change: Any) -> None:
     # The core sends an empty event for the first use after a fork.
     note_use()
+    fields, error, evidence = change or ({"breaker": breaker.name}, None, None)
     if line is not None:
-        log(*line)
+        log(*line, dict(fields))
     if change is not None:
-        before, after, reason, error = change
         if span := active_span():
-            facts = {"name": breaker.name, "from": before, "to": after, "reason": reason}
-            span.add_event("caudao.state_change", {f"caudao.{it}": facts[it] for it in facts})
-        event = Event(breaker.name, State(before), State(after), reason, error)
+            add_event(span, "state_change", fields)
+        before, after = State(fields["from_state"]), State(fields["to_state"])
+        event = Event(breaker.name, before, after, fields["reason"], error, explain(evidence))
         breaker._listeners.notify(event)
         if breaker._registry_listeners is not None:
             breaker._registry_listeners.notify(event)
@@ -180,6 +195,7 @@ _CALLBACKS = {
     "new_rejection": new_rejection,
     "on_event": _on_event,
     "raised": raised,
+    "describe": describe,
     "finish_when_done": finish_when_done,
     "call_other": call_other,
     "awaitable_of": _awaitable_of,

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from . import _constants as facts
 from ._callables import plain_callback
-from ._errors import find_cause
-from ._log import report_callback_error
+from ._errors import failed_result, find_cause
+from ._log import log, report_callback_error
 from ._lookup import Found, look_up, look_up_response, summaries
 from ._native import (
     MAY_BE_SPECIAL,
@@ -19,6 +19,7 @@ from ._native import (
     Permit,
     check_duration,
     flags_mean_failure,
+    hidden_error_line,
     summarize,
 )
 from ._results import throttled
@@ -70,7 +71,7 @@ def returned(
     """Finish a call that returned, and give the next step."""
     flags, hint = judge_result(breaker, value)
     if flags:
-        return permit._finish(flags, None, hint, retried, policy)
+        return permit._finish(flags, failed_result(value), hint, retried, policy)
     permit.success()
     return facts.DELIVER
 
@@ -98,6 +99,7 @@ def raised(
     flags: int = 0,
     retried: int = 0,
     policy: Policy | None = None,
+    has_fallback: bool = False,
 ) -> int:
     """Finish a call that raised, and give the next step. `flags` is what the caller knows."""
     classifier, summary = breaker._classifier, summarize(error, summaries)
@@ -121,7 +123,16 @@ def raised(
         flags |= summary
         if classifier.retry_after is not None:
             hint = _users_hint(breaker, classifier.retry_after, error)
-    return permit._finish(flags | facts.THREW, error, hint, retried, policy)
+    step = permit._finish(flags | facts.THREW, error, hint, retried, policy)
+    if has_fallback and not flags & facts.RECOGNISED and step == facts.FALL_BACK:
+        _log_hidden(breaker, flags | facts.THREW, error)
+    return step
+
+
+def _log_hidden(breaker: Breaker, flags: int, error: BaseException) -> None:
+    name = type(error).__name__
+    if line := hidden_error_line(breaker.name, flags, name[:1024]):
+        log(True, line, {"breaker": breaker.name, "error_type": name})
 
 
 def _users_hint(breaker: Breaker, retry_after: Callable[[Any], Any], error: BaseException) -> float:

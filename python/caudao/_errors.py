@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any
 
 from ._constants import MOST_CAUSES
-from ._native import rejection_message
-from ._spans import active_span
+from ._native import Evidence, rejection_message
+from ._records import Explanation, explain
+from ._spans import active_span, add_event
 
 # Python 3.10 has no groups; nothing is an instance of an empty tuple.
 GROUP = getattr(builtins, "BaseExceptionGroup", ())
@@ -21,6 +22,9 @@ class RejectedError(Exception):
     """A call that did not run. It is neither a failure nor a success."""
 
     _breaker_id = 0
+    _evidence: Evidence | None = None
+    _copied: tuple[Explanation | None, str] | None = None
+    """The explanation and the message of a copy, since evidence cannot be pickled."""
 
     def __init__(self, breaker_name: str, reason: str, retry_after: float | None = None) -> None:
         # The fields live in `args`, which is what pickle carries.
@@ -42,9 +46,20 @@ class RejectedError(Exception):
         seconds: float | None = self.args[2]
         return seconds
 
+    @property
+    def explanation(self) -> Explanation | None:
+        """Why the circuit opened, if it did."""
+        return self._copied[0] if self._copied else explain(self._evidence)
+
     def __str__(self) -> str:
+        if self._copied:
+            return self._copied[1]
         name = self.breaker_name[:1024]  # Anyone can make this error, and Rust copies the name.
-        return rejection_message(name, self.reason, self.retry_after) or repr(self)
+        return rejection_message(name, self.reason, self.retry_after, self._evidence) or repr(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        copied = {"_evidence": None, "_copied": (self.explanation, str(self))}
+        return type(self), self.args, vars(self) | copied
 
 
 class CircuitOpenError(RejectedError):
@@ -56,7 +71,7 @@ class BulkheadFullError(RejectedError):
 
 
 class FailedResultError(Exception):
-    """What a fallback is given for a result that `failure_on_result` matched. It is not raised."""
+    """What a fallback or a listener is given for a result that is a failure. It is not raised."""
 
     def __init__(self, result: Any) -> None:
         self.args = (result,)
@@ -68,6 +83,16 @@ class FailedResultError(Exception):
 
     def __str__(self) -> str:
         return f"the call returned a {type(self.result).__name__} that is a failure"
+
+    def __repr__(self) -> str:
+        # A response's own may show its URL, which may hold a secret.
+        return f"{type(self).__name__}({str(self)!r})"
+
+
+failed_result: Callable[[object], FailedResultError] = partial(
+    FailedResultError.__new__, FailedResultError
+)
+"""Makes one with no Python frame, since only a failure that opens the circuit needs it."""
 
 
 class FailoverError(Exception):
@@ -94,13 +119,16 @@ class FailoverError(Exception):
         return f"{type(self).__name__}({str(self)!r})"
 
 
-def new_rejection(name: str, reason: str, retry_after: float | None, breaker_id: int) -> Exception:
+def new_rejection(
+    name: str, reason: str, retry_after: float | None, breaker_id: int, evidence: Evidence | None
+) -> Exception:
     kind = BulkheadFullError if reason == "full" else CircuitOpenError
     # `__new__` stores the fields. `__init__` is only there for callers who use keywords.
     error = kind.__new__(kind, name, reason, retry_after)
-    error._breaker_id = breaker_id
+    error._breaker_id, error._evidence = breaker_id, evidence
     if "opentelemetry.trace" in sys.modules and (span := active_span()):
-        span.add_event("caudao.rejected", {"caudao.name": name, "caudao.reason": reason})
+        why = evidence and str(error.explanation)
+        add_event(span, "rejected", {"breaker": name, "reason": reason, "explanation": why})
     return error
 
 

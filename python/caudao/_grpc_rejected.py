@@ -88,7 +88,7 @@ class RejectedCall(_Failed):
 class _AioError:
     """Undoes what `AioRpcError` overrides, since it reads fields that a rejection lacks."""
 
-    __reduce__, __repr__ = Exception.__reduce__, Exception.__repr__
+    __repr__ = Exception.__repr__
 
     def initial_metadata(self) -> grpc.aio.Metadata:
         return grpc.aio.Metadata()

@@ -19,9 +19,10 @@ def logger() -> Logger:
     return _logger
 
 
-def log(is_warning: bool, line: str) -> None:
-    """Log a line that the core wrote."""
-    (logger().warning if is_warning else logger().info)("%s", line)
+def log(is_warning: bool, line: str, fields: dict[str, object] | None = None) -> None:
+    """Log a line that the core wrote. Its fields go under one name, so that none can clash."""
+    extra = {"caudao": fields or {}}
+    (logger().warning if is_warning else logger().info)("%s", line, extra=extra)
 
 
 def report_callback_error(callback: str, breaker_name: str) -> None:

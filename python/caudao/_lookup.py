@@ -15,7 +15,7 @@ from types import FrameType
 from typing import Any
 
 from . import _constants as facts
-from ._errors import GROUP, RejectedError
+from ._errors import GROUP, FailedResultError, RejectedError
 from ._native import (
     MAY_BE_SPECIAL,
     MUST_READ,
@@ -38,6 +38,8 @@ summaries: dict[int, int] = {}
 """What `summarize` joins: a class's flags if they are all there is to know, or why they are not."""
 # A group can be the cause of its own members.
 _open_groups: set[tuple[int, int]] = set()
+# For each thread that is in `describe`, the families, codes and statuses that the readers found.
+_noted: dict[int, list[tuple[int, str, int]]] = {}
 
 
 def look_up(error: Any, room: int = facts.MOST_CAUSES) -> Found:
@@ -70,6 +72,35 @@ def look_up_response(response: object) -> Found:
         return 0, 0
 
 
+def describe(error: BaseException) -> tuple[str, int, str, int]:
+    """The name of a failure's type, and its first code or status with that code's family."""
+    name, noted = type(error).__name__[: facts.LONGEST_CODE], _noted.setdefault(get_ident(), [])
+    try:
+        if isinstance(error, FailedResultError):
+            look_up_response(error.result)
+            name = "" if noted else name
+        else:
+            look_up(error)
+    finally:
+        _noted.pop(get_ident(), None)
+    codes = (it for it in noted if it[0] != facts.MESSAGE_CODE)
+    # Node.js's codes are the names of these same numbers.
+    return name, *(next(codes, None) or (facts.JAVASCRIPT_CODE, _errno_behind(error), 0))
+
+
+def _errno_behind(error: BaseException | None) -> str:
+    """Clients have one error for every broken connection, and only this tells them apart."""
+    with suppress(Exception):
+        for _ in range(facts.MOST_CAUSES):
+            if error is None:
+                break
+            # The numbers of ssl's errors and of name lookups are their own.
+            if isinstance(error, OSError) and type(error).__module__ == "builtins" and error.errno:
+                return errno.errorcode[error.errno]
+            error = error.__cause__ or _handled(error, even_if_suppressed=True)  # As httpcore does.
+    return ""
+
+
 def frames_of(error: BaseException) -> Iterator[FrameType]:
     """The frames from where an error was caught to where it was raised."""
     entry = error.__traceback__
@@ -84,9 +115,10 @@ def look_up_wait(cancellation: BaseException) -> int:
     return _of_text(frame.f_globals.get("__name__", ""), frame.f_code.co_name)
 
 
-def _handled(error: BaseException) -> BaseException | None:
+def _handled(error: BaseException, even_if_suppressed: bool = False) -> BaseException | None:
     """The error that was being handled when this one was raised, if it was caught in the call."""
-    if error.__suppress_context__ or (handled := error.__context__) is None:
+    handled = error.__context__
+    if handled is None or (error.__suppress_context__ and not even_if_suppressed):
         return None
     inside = set(frames_of(error))
     running: FrameType | None = sys._getframe()
@@ -118,8 +150,14 @@ def _learn(kind: type) -> tuple[int, _Reader | None, object]:
     return known
 
 
+def _note(family: int, code: str, status: int, has_hint: bool) -> int:
+    _noted.get(get_ident(), []).append((family, code, status))
+    return code_flags(family, code, status, has_hint)
+
+
 def _of_code(family: int, code: object) -> int:
-    return code_flags(family, str(code)[: facts.LONGEST_CODE], 0, False) if code else 0
+    ask = _note if _noted else code_flags
+    return ask(family, str(code)[: facts.LONGEST_CODE], 0, False) if code else 0
 
 
 def _of_text(module: str, text: str) -> int:
@@ -150,13 +188,15 @@ def _of_status(carrier: Any, status: object = None) -> Found:
             return 0, 0  # aiohttp makes up a 400 for a reply that is not HTTP at all.
     except Exception:
         pass
-    return code_flags(facts.NO_CODE, "", status, hint is not None), hint or 0
+    return (_note if _noted else code_flags)(facts.NO_CODE, "", status, hint is not None), hint or 0
 
 
 def _aws(reply: dict[str, Any]) -> Found:
     code, metadata = reply.get("Error", {}).get("Code") or "", reply.get("ResponseMetadata", {})
     status, hint = metadata.get("HTTPStatusCode", 0), _hint(metadata.get("HTTPHeaders", {}))
-    return code_flags(facts.AWS_CODE, code, status, hint is not None), hint or 0
+    return (_note if _noted else code_flags)(
+        facts.AWS_CODE, code, status, hint is not None
+    ), hint or 0
 
 
 def _by_shape(error: Any, by_class: int) -> Found:

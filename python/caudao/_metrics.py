@@ -7,6 +7,7 @@ from itertools import count
 from typing import NamedTuple
 
 from ._breaker import Breaker
+from ._live import breakers
 from ._native import Scrape, metrics
 from ._registry import Registry
 
@@ -35,16 +36,15 @@ METRICS = [
 
 
 class Sources:
-    """The breakers and registries that have been exported to one place."""
+    """The breakers and registries that have been exported to one place. None means all."""
 
     def __init__(self) -> None:
         self._exports: dict[object, tuple[Breaker | Registry, ...]] = {}
 
     def add(self, sources: tuple[Breaker | Registry, ...]) -> Callable[[], None]:
         wrong = [type(one).__name__ for one in sources if not isinstance(one, Breaker | Registry)]
-        if wrong or not sources:
-            got = wrong[0] if wrong else "none"
-            raise TypeError(f"export takes breakers and caudao registries, got {got}")
+        if wrong:
+            raise TypeError(f"export takes breakers and caudao registries, got {wrong[0]}")
         key = object()
         self._exports[key] = sources
 
@@ -56,6 +56,8 @@ class Sources:
     def breakers(self) -> set[Breaker]:
         found: set[Breaker] = set()
         for sources in self._exports.copy().values():
+            if not sources:
+                return set(breakers())
             for source in sources:
                 found.update(source if isinstance(source, Registry) else (source,))
         return found

@@ -14,10 +14,10 @@ from typing import Any
 
 from prometheus_client import Counter, Gauge
 
-from ._breaker import Breaker
 from ._fork import is_unused_child, on_first_use_in_child
 from ._log import logger
 from ._metrics import METRICS, Metric, Readings, Sources, read
+from ._native import Meter
 
 _PERIOD = 1.0
 
@@ -43,11 +43,11 @@ class FileWriter:
         self._counters = _series("counter")
         self._gauges = _series("census", "seconds")
         # Kept by breaker and not by name, since an evicted one's successor starts from zero.
-        self._counted: dict[Breaker, list[float]] = {}
+        self._counted: dict[Meter, list[float]] = {}
         self._shown: Readings = {}
         # Breakers that have had no call since a fork. They are left out of the gauges: a master
         # or a helper process never uses its copy, which would stay half-open for ever.
-        self._dormant: set[Breaker] = set()
+        self._dormant: set[Meter] = set()
         self._start()
         atexit.register(self._stop)
         on_first_use_in_child(self._restart)
@@ -74,30 +74,31 @@ class FileWriter:
 
     def _write(self, *, withdraw: bool = False) -> None:
         with self._lock:
-            breakers = self.sources.breakers()
+            # A meter does not keep its breaker alive, so one that is evicted leaves the list.
+            meters = {Meter(breaker): breaker for breaker in self.sources.breakers()}
             # Those that have left since the last time still have their final calls to count.
-            for breaker in breakers | self._counted.keys():
-                self._count(breaker)
-            self._counted = {breaker: self._counted[breaker] for breaker in breakers}
-            self._dormant = breakers if withdraw or self._stopped else self._dormant & breakers
-            self._show(read(breakers - self._dormant))
+            for meter in meters.keys() | self._counted.keys():
+                self._count(meter)
+            self._counted = {meter: self._counted[meter] for meter in meters}
+            self._dormant = (
+                set(meters) if withdraw or self._stopped else self._dormant & set(meters)
+            )
+            self._show(read(meters[meter] for meter in meters.keys() - self._dormant))
 
-    def _counts(self, breaker: Breaker) -> list[float]:
-        values = read([breaker])[breaker.name]
-        return [values[position] for position, _, _ in self._counters]
-
-    def _count(self, breaker: Breaker) -> None:
-        counts, before = self._counts(breaker), self._counted.get(breaker)
+    def _count(self, meter: Meter) -> None:
+        name, values = meter.read()
+        counts = [values[position] for position, _, _ in self._counters]
+        before = self._counted.get(meter)
         if counts == before:
             return
         for index, (_, counter, labels) in enumerate(self._counters):
             if before is None or counts[index] != before[index]:
                 more = counts[index] - (before[index] if before else 0)
-                counter.labels(name=breaker.name, **labels).inc(more)
+                counter.labels(name=name, **labels).inc(more)
                 # Only these count calls. A fleet can open a breaker that nobody calls.
                 if "outcome" in labels or "reason" in labels:
-                    self._dormant.discard(breaker)
-        self._counted[breaker] = counts
+                    self._dormant.discard(meter)
+        self._counted[meter] = counts
 
     def _show(self, readings: Readings) -> None:
         for name in readings.keys() | self._shown.keys():

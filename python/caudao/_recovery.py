@@ -42,7 +42,7 @@ class Recovery:
         self._policy = policy
         self._timeout, _, _, self._deadline = policy
         self.is_timed = self._timeout is not None or self._deadline is not None
-        self._fallback = fallback
+        self._fallback, self._falls_back = fallback, fallback is not None
         self.gives_awaitables: bool | None = None
 
     def resume(
@@ -60,7 +60,9 @@ class Recovery:
             while permit is not None:
                 policy = self._policy if ends is None else self._leaving(ends - time.monotonic())
                 if error is not None:
-                    step = raised(self._breaker, permit, error, 0, retried, policy)
+                    step = raised(
+                        self._breaker, permit, error, 0, retried, policy, self._falls_back
+                    )
                 elif self._is_unfinished(value):
                     return self._follow(permit, value, args, kwargs, retried, policy[3])
                 else:
@@ -157,7 +159,9 @@ class Recovery:
                         error = latest
                 policy = self._policy if ends is None else self._leaving(ends - now())
                 if error is not None:
-                    step = raised(self._breaker, permit, error, flags, retried, policy)
+                    step = raised(
+                        self._breaker, permit, error, flags, retried, policy, self._falls_back
+                    )
                 elif is_lazy(value):
                     return self._follow_stream(permit, value, args, kwargs)
                 else:

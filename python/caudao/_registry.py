@@ -1,19 +1,22 @@
 from __future__ import annotations
 
 import os
+import reprlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
 from ._breaker import Breaker
-from ._classifier import Classifier, split
+from ._classifier import split
 from ._failover import Failover
 from ._fleet import Fleet, check_fleet
 from ._libraries import load_libraries
 from ._listeners import Listeners
+from ._live import breakers
 from ._native import BaseRegistry
 from ._records import Event
+from ._settings import RegistryOptions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -30,20 +33,26 @@ _unpickled: deque[Registry] = deque(maxlen=100)
 class Registry(BaseRegistry):
     """One breaker for each key, such as a host or a tenant, all made with the same options.
 
+    `overrides` gives some keys options of their own, which stand above those.
+
     At `max_size` (10,000 by default) it evicts a healthy breaker that has not been used lately.
     One that is open, or failed within the last minute, goes only when no healthy one is left. A
     forced one never goes.
     """
 
     def __init__(
-        self, max_size: int | None = None, *, fleet: Fleet | None = None, **options: Unpack[Options]
+        self,
+        max_size: int | None = None,
+        *,
+        fleet: Fleet | None = None,
+        overrides: Mapping[str, Options] | None = None,
+        **options: Unpack[Options],
     ) -> None:
         check_fleet(fleet)
         load_libraries()
-        for_classifier, for_core = split(options)
-        Classifier(for_classifier)  # So that a wrong filter shows now, and not at first use.
-        self._start(max_size, for_core, Registry._make)
-        self._options, self._max_size = options, max_size
+        self._options = RegistryOptions(options, {} if overrides is None else overrides, {})
+        self._start(max_size, split(options)[1], Registry._make)
+        self._max_size = max_size
         self._fleet = fleet
         self._listeners = Listeners()
 
@@ -58,6 +67,18 @@ class Registry(BaseRegistry):
         """
         answer: _T = Failover(self, keys, function, timeout).run()
         return answer
+
+    def reconfigure(self, **options: Unpack[Options]) -> None:
+        """Change the given options, for the breakers that it has made and those that it will.
+
+        Each keeps its state and its override, but loses what its own `reconfigure` had changed.
+        If any option is wrong for any key, nothing changes.
+        """
+        self._options = RegistryOptions(self._options.shared, self._options.overrides, options)
+        # These include one that another thread is about to add, and an evicted one that is in use.
+        for breaker in breakers():
+            if breaker._registry_listeners is self._listeners:
+                self._update(breaker, "clock" in options)
 
     def on_state_change(self, listener: Callable[[Event], object]) -> Callable[[], None]:
         """Like `Breaker.on_state_change`, for every breaker that it has made or will make.
@@ -91,19 +112,33 @@ class Registry(BaseRegistry):
         """Only the options travel. In each process, all its copies are one registry."""
         token = vars(self).setdefault("_token", os.urandom(16))
         _pickled[token] = self
-        return _unpickle, (token, self._max_size, self._options)
+        return _unpickle, (token, self._max_size, self._options.shared, self._options.overrides)
 
     def _make(self, key: str) -> Breaker:
-        breaker = Breaker(key, **self._options)
+        if not isinstance(key, str):
+            raise TypeError(f"name must be a string, got {reprlib.repr(key)}")
+        options = self._options
+        breaker = Breaker(key, **options.for_key(key))
         breaker._registry_listeners = self._listeners
+        if options is not self._options:
+            self._update(breaker, has_new_clock=True)
         if self._fleet is not None:
             self._fleet._add(breaker)
         return breaker
 
+    def _update(self, breaker: Breaker, has_new_clock: bool) -> None:
+        options = dict(self._options.for_key(breaker.name))
+        # Being given a clock resets a breaker.
+        if not has_new_clock or "clock" in self._options.overrides.get(breaker.name, ()):
+            options.pop("clock", None)
+        breaker._replace(options)
 
-def _unpickle(token: bytes, max_size: int | None, options: Options) -> Registry:
+
+def _unpickle(
+    token: bytes, max_size: int | None, options: Options, overrides: Any = None
+) -> Registry:
     if (registry := _pickled.get(token)) is None:
-        registry = _pickled[token] = Registry(max_size, **options)
+        registry = _pickled[token] = Registry(max_size, overrides=overrides, **options)
         vars(registry)["_token"] = token
         _unpickled.append(registry)
     return registry

@@ -23,13 +23,15 @@ if TYPE_CHECKING:
     from ._native import Permit
 
 
-def _falls_back(breaker: Breaker, permit: Permit | None, error: BaseException, thrown: Any) -> bool:
+def _falls_back(
+    breaker: Breaker, permit: Permit | None, error: BaseException, thrown: Any, fallback: object
+) -> bool:
     """Finish a stream that raised. `thrown` is what the consumer had just thrown in, or None."""
     if permit is None:
         return isinstance(error, RejectedError)
     if find_cause(error, partial(is_, thrown)) is not None:
         return permit._finish(ABANDONED) != DELIVER
-    return raised(breaker, permit, error) != DELIVER
+    return raised(breaker, permit, error, has_fallback=fallback is not None) != DELIVER
 
 
 def guard_generator(
@@ -65,7 +67,7 @@ def guard_generator(
             permit.success()
             return end.value
         except BaseException as error:
-            if not _falls_back(breaker, permit, error, thrown) or fallback is None:
+            if not _falls_back(breaker, permit, error, thrown, fallback) or fallback is None:
                 raise
             return (yield from fallback(error, *args, **kwargs))
         finally:
@@ -98,7 +100,7 @@ def guard_async_generator(
             assert permit is not None
             permit.success()
         except BaseException as error:
-            if not _falls_back(breaker, permit, error, thrown) or fallback is None:
+            if not _falls_back(breaker, permit, error, thrown, fallback) or fallback is None:
                 raise
             items = await resolve(fallback(error, *args, **kwargs))
             if isinstance(items, AsyncIterable):

@@ -29,8 +29,9 @@ def export(
 ) -> Callable[[], None]:
     """Observe these breakers, and all those of these registries, at each collection.
 
-    It may be called many times, and returns a function that undoes this call. The default is the
-    global provider, which may be set before or afterwards.
+    With none, it observes every live breaker. It may be called many times, and returns a function
+    that undoes this call. The default is the global provider, which may be set before or
+    afterwards.
     """
     is_global = meter_provider is get_meter_provider()
     with _setting_up:

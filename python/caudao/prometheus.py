@@ -28,9 +28,9 @@ def export(
 ) -> Callable[[], None]:
     """Show these breakers, and all those of these registries, in each scrape of `registry`.
 
-    It may be called many times, and returns a function that undoes this call. If
-    `PROMETHEUS_MULTIPROC_DIR` is set, the metrics go to the files that `MultiProcessCollector`
-    reads, once a second, and `registry` is not used.
+    With none, it shows every live breaker. It may be called many times, and returns a function that
+    undoes this call. If `PROMETHEUS_MULTIPROC_DIR` is set, the metrics go to the files that
+    `MultiProcessCollector` reads, once a second, and `registry` is not used.
     """
     # prometheus_client goes by either spelling.
     is_shared = any(name.upper() == "PROMETHEUS_MULTIPROC_DIR" for name in os.environ)

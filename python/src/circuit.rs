@@ -3,14 +3,15 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use caudao::RejectReason;
-use caudao::host::{Command, Engine, LogLevel, PendingEvent, Rejection, Stamp, Ticket};
+use caudao::host::{Command, Dialect, Engine, LogLevel, PendingEvent, Rejection, Stamp, Ticket};
+use caudao::{Failure, RejectReason};
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 
 use crate::call::{Call, Reflection};
+use crate::explanation::Evidence;
 use crate::permit::Permit;
 use crate::shared_engine::SharedEngine;
 use crate::upcall::{self, Arguments};
@@ -35,6 +36,7 @@ pub struct Callbacks {
     new_rejection: Py<PyAny>,
     on_event: Py<PyAny>,
     pub raised: Py<PyAny>,
+    describe: Py<PyAny>,
     pub finish_when_done: Py<PyAny>,
     call_other: Py<PyAny>,
     pub awaitable_of: Py<PyAny>,
@@ -55,9 +57,21 @@ impl Parts {
 
     pub fn error_for(&self, py: Python<'_>, why: Rejection) -> PyErr {
         let retry_after = why.retry_after().map(|wait| wait.as_secs_f64());
-        let fields = (&self.name, why.reason.as_str(), retry_after, self.engine.id());
+        let evidence = self.engine.explanation().map(Evidence);
+        let fields = (&self.name, why.reason.as_str(), retry_after, self.engine.id(), evidence);
         upcall::call(py, &self.callbacks.new_rejection, fields)
             .map_or_else(|it| it, PyErr::from_value)
+    }
+
+    /// Tells the engine the type and the code of a failure that has opened the circuit, or may.
+    #[cold]
+    pub fn describe(&self, error: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (name, family, code, status): (Bound<'_, PyString>, _, Bound<'_, PyString>, _) =
+            upcall::call(error.py(), &self.callbacks.describe, (error,))?.extract()?;
+        let failure =
+            Failure::new(&name.to_string_lossy(), family, &code.to_string_lossy(), status);
+        self.engine.describe_failure(&failure);
+        Ok(())
     }
 }
 
@@ -91,20 +105,31 @@ impl Circuit {
     fn dispatch(slf: &Bound<'_, Self>, parts: &Parts) -> PyResult<()> {
         let mut interruption = None;
         parts.engine.dispatch(|event| {
-            let line = event.log_line(parts.engine.name());
-            let line = line.map(|(level, line)| (level == LogLevel::Warning, line));
-            let change = match event {
-                PendingEvent::Changed { transition: it, cause } => {
-                    Some((it.from.as_str(), it.to.as_str(), it.reason.as_str(), cause))
-                }
-                PendingEvent::Failed { .. } | PendingEvent::GuardedTwice | PendingEvent::Forked => {
-                    None
-                }
-            };
-            let handled = upcall::call(slf.py(), &parts.callbacks.on_event, (slf, line, change));
+            let handled = Self::handle(slf, parts, event);
             interruption = interruption.take().or(handled.err());
         });
         interruption.map_or(Ok(()), Err)
+    }
+
+    fn handle(
+        slf: &Bound<'_, Self>,
+        parts: &Parts,
+        event: PendingEvent<Py<PyAny>>,
+    ) -> PyResult<()> {
+        let (py, name) = (slf.py(), parts.engine.name());
+        let line = event.log_line(name).map(|(level, line)| (level == LogLevel::Warning, line));
+        let change = match event {
+            PendingEvent::Changed { transition, cause } => {
+                let fields = convert::dict(py, &transition.fields(name, Dialect::Seconds))?;
+                Some((fields, cause, transition.explanation.map(Evidence)))
+            }
+            PendingEvent::Failed { cause } => {
+                cause.into_iter().for_each(|error| upcall::release(error.into_bound(py)));
+                return Ok(());
+            }
+            PendingEvent::GuardedTwice | PendingEvent::Forked => None,
+        };
+        upcall::call(py, &parts.callbacks.on_event, (slf, line, change)).map(drop)
     }
 
     #[inline]
@@ -150,6 +175,7 @@ impl Circuit {
                 new_rejection: callback("new_rejection")?,
                 on_event: callback("on_event")?,
                 raised: callback("raised")?,
+                describe: callback("describe")?,
                 finish_when_done: callback("finish_when_done")?,
                 call_other: callback("call_other")?,
                 awaitable_of: callback("awaitable_of")?,
@@ -161,6 +187,20 @@ impl Circuit {
     fn _reconfigure(slf: &Bound<'_, Self>, options: &Bound<'_, PyDict>) -> PyResult<()> {
         let options = convert::options(options)?;
         Self::operate(slf, |engine| engine.reconfigure(&options))?.map_err(convert::config_error)
+    }
+
+    fn _replace_options(slf: &Bound<'_, Self>, options: &Bound<'_, PyDict>) -> PyResult<()> {
+        let options = convert::options(options)?;
+        Self::operate(slf, |engine| engine.replace_options(&options))?
+            .map_err(convert::config_error)
+    }
+
+    fn _read_options<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        convert::dict(py, &self.parts()?.engine.options(Dialect::Seconds))
+    }
+
+    fn _renew(slf: &Bound<'_, Self>) -> PyResult<()> {
+        Self::command(slf, Command::Renew)
     }
 
     fn _check_results(&self, checks: bool) -> PyResult<()> {
@@ -212,6 +252,7 @@ impl Circuit {
         fields.set_item("in_flight", stats.in_flight)?;
         fields.set_item("retry_after", stats.retry_after.map(|wait| wait.as_secs_f64()))?;
         fields.set_item("unhealthy_for", stats.unhealthy_for.as_secs_f64())?;
+        fields.set_item("explanation", stats.explanation.map(Evidence))?;
         Ok(fields)
     }
 

@@ -36,6 +36,23 @@ pub fn value(given: &Bound<'_, PyAny>) -> PyResult<Value> {
     })
 }
 
+/// Durations become seconds.
+pub fn dict<'py>(py: Python<'py>, values: &[(String, Value)]) -> PyResult<Bound<'py, PyDict>> {
+    let dict = PyDict::new(py);
+    for (name, value) in values {
+        match value {
+            Value::None => dict.set_item(name, py.None()),
+            Value::Bool(flag) => dict.set_item(name, flag),
+            Value::Int(whole) => dict.set_item(name, whole),
+            Value::Float(number) => dict.set_item(name, number),
+            Value::Duration(span) => dict.set_item(name, Dialect::Seconds.number(*span)),
+            Value::Auto => dict.set_item(name, "auto"),
+            Value::Text(text) | Value::Other(text) => dict.set_item(name, text),
+        }?;
+    }
+    Ok(dict)
+}
+
 pub fn duration(name: &str, given: &Bound<'_, PyAny>) -> PyResult<Duration> {
     Dialect::Seconds.duration(name, &value(given)?).map_err(config_error)
 }

@@ -6,10 +6,12 @@ mod circuit;
 mod convert;
 mod coroutine;
 mod event_queue;
+mod explanation;
 mod fleet;
 mod guarded;
 mod lookup;
 mod metrics;
+mod options;
 mod permit;
 mod registry;
 mod shared_engine;
@@ -18,8 +20,8 @@ mod upcall;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use caudao::host::{Policy, Rejection, Shape};
-use caudao::{RejectReason, http};
+use caudao::host::{Policy, Shape};
+use caudao::http;
 use pyo3::exceptions::PyImportError;
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -34,7 +36,10 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAY_BE_SPECIAL", lookup::MAY_BE_SPECIAL)?;
     module.add("MUST_READ", lookup::MUST_READ)?;
     module.add_class::<circuit::Circuit>()?;
+    module.add_class::<explanation::Evidence>()?;
     module.add_class::<fleet::Membership>()?;
+    module.add_class::<metrics::HealthCheck>()?;
+    module.add_class::<metrics::Meter>()?;
     module.add_class::<metrics::Scrape>()?;
     module.add_class::<permit::Permit>()?;
     module.add_class::<registry::BaseRegistry>()?;
@@ -44,6 +49,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(event_queue::remove_waker, module),
         wrap_pyfunction!(event_queue::set_waker, module),
         wrap_pyfunction!(event_queue::take_pending, module),
+        wrap_pyfunction!(explanation::forget_hidden_errors, module),
+        wrap_pyfunction!(explanation::hidden_error_line, module),
+        wrap_pyfunction!(explanation::rejection_message, module),
         wrap_pyfunction!(fleet::when_all_closed, module),
         wrap_pyfunction!(guarded::guard, module),
         wrap_pyfunction!(lookup::class_flags, module),
@@ -51,11 +59,12 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(lookup::flags_mean_failure, module),
         wrap_pyfunction!(lookup::summarize, module),
         wrap_pyfunction!(metrics::metrics, module),
+        wrap_pyfunction!(options::parse_options, module),
+        wrap_pyfunction!(options::registry_options, module),
         wrap_pyfunction!(check_duration, module),
         wrap_pyfunction!(check_policy, module),
         wrap_pyfunction!(origin, module),
         wrap_pyfunction!(parse_retry_after, module),
-        wrap_pyfunction!(rejection_message, module),
         wrap_pyfunction!(run_command, module),
     ] {
         module.add_function(function?)?;
@@ -111,13 +120,6 @@ fn check_duration(name: &str, given: &Bound<'_, PyAny>) -> PyResult<f64> {
 #[pyfunction]
 fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     py.detach(|| caudao::cli::run(arguments))
-}
-
-#[pyfunction]
-fn rejection_message(name: &str, reason: &str, retry_after: Option<f64>) -> Option<String> {
-    let reason = *RejectReason::ALL.iter().find(|known| known.as_str() == reason)?;
-    let retry_after = retry_after.and_then(|wait| Duration::try_from_secs_f64(wait).ok());
-    Some(Rejection::new(reason, retry_after).message(name, None))
 }
 
 /// A clock for tests. It starts at zero, moves only by hand, and may serve many breakers.

@@ -1,11 +1,14 @@
-//! The core's metrics, for the exporters.
+//! The core's metrics, for the exporters, and its health check.
 
-use caudao::host::{self, Engine, METRICS, MetricKind};
+use std::sync::Arc;
+
+use caudao::host::{self, Dialect, Engine, METRICS, MetricKind};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use crate::circuit::Circuit;
+use crate::shared_engine::SharedEngine;
 
 type Row = (&'static str, &'static str, &'static str, Option<&'static str>, Vec<&'static str>);
 
@@ -47,5 +50,50 @@ impl Scrape {
             readings.set_item(name, PyTuple::new(py, values)?)?;
         }
         Ok(readings)
+    }
+}
+
+/// Reads a breaker's metrics, even after the breaker is gone. All those of one breaker are equal.
+#[pyclass(frozen, module = "caudao._native")]
+pub struct Meter(Arc<SharedEngine>);
+
+#[pymethods]
+impl Meter {
+    #[new]
+    fn new(circuit: &Circuit) -> PyResult<Self> {
+        Ok(Self(circuit.parts()?.engine.clone()))
+    }
+
+    fn read(&self) -> (&str, host::Reading) {
+        (self.0.name(), host::reading(&self.0.stats()))
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.0.id() == other.0.id()
+    }
+
+    fn __hash__(&self) -> u64 {
+        self.0.id()
+    }
+}
+
+/// Like a scrape, it takes one breaker at a time.
+#[pyclass(frozen, module = "caudao._native")]
+#[derive(Default)]
+pub struct HealthCheck(Mutex<host::HealthCheck>);
+
+#[pymethods]
+impl HealthCheck {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn add(&self, circuit: &Bound<'_, Circuit>) -> PyResult<()> {
+        Circuit::operate(circuit, |engine| self.0.lock().add(engine))
+    }
+
+    fn finish(&self) -> String {
+        std::mem::take(&mut *self.0.lock()).finish().to_json(Dialect::Seconds)
     }
 }

@@ -43,10 +43,17 @@ impl Permit {
         error: Option<&Bound<'_, PyBaseException>>,
     ) -> PyResult<Step> {
         let Some(ticket) = self.take() else { return Ok(Step::Deliver) };
-        let cause = || error.map(|error| error.clone().into_any().unbind());
-        Circuit::operate(self.circuit.bind(py), |engine| {
+        let (parts, mut described) = (self.circuit.get().parts()?, Ok(()));
+        let cause = || {
+            let error = error?.as_any();
+            described = parts.describe(error);
+            Some(error.clone().unbind())
+        };
+        let step = Circuit::operate(self.circuit.bind(py), |engine| {
             engine.finish(ticket, facts, policy, cause)
-        })
+        });
+        // Only an error such as `KeyboardInterrupt` gets out of `describe`.
+        described.and(step)
     }
 }
 

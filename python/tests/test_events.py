@@ -14,7 +14,9 @@ def test_an_event_and_unsubscribing(breaker):
     unsubscribe()
     unsubscribe()
     breaker.reset()
-    assert events == [Event("service", State.CLOSED, State.OPEN, "manual", None)]
+    [event] = events
+    assert event == Event("service", State.CLOSED, State.OPEN, "manual", None, event.explanation)
+    assert event.explanation.rule == "manual"
 
 
 def test_a_permit_passes_on_its_error(make):
@@ -73,8 +75,9 @@ def test_an_outage_logs_one_warning_and_one_recovery(make, clock, caplog):
     for outcome in ["failure"] * 6 + ["success"]:
         getattr(breaker.acquire(), outcome)()
         clock.advance(10)
+    why = "3 calls failed in a row over 20 s; next probe in 10 s"
     assert caplog.record_tuples == [
-        ("caudao", logging.WARNING, r'circuit "100%s\nsure" is open (consecutive_failures)'),
+        ("caudao", logging.WARNING, r'circuit "100%s\nsure" opened: ' + why),
         ("caudao", logging.INFO, r'circuit "100%s\nsure" is closed (probes_passed)'),
     ]
 

@@ -35,7 +35,7 @@ def test_one_members_failures_open_another(join, run):
     run(there, int)
     with pytest.raises(ConnectionError):
         run(here, raising(ConnectionError()))
-    assert next_event() == ("pay", "closed", "open", "fleet", None)
+    assert next_event()[:5] == ("pay", "closed", "open", "fleet", None)
     with pytest.raises(CircuitOpenError):
         run(there, int)
 

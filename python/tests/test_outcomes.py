@@ -82,7 +82,7 @@ def test_the_tripping_call_gets_its_own_error_and_the_next_does_not_run(make, ru
     with pytest.raises(OSError, match=r"^$") as caught:
         run(breaker, raising(error))
     assert (caught.value, error.__context__, events[0].error) == (error, None, error)
-    with pytest.raises(CircuitOpenError, match=r'circuit "service" is open; retry in 10.0s'):
+    with pytest.raises(CircuitOpenError, match=r'circuit "service" is open: .*; retry in 10 s'):
         run(breaker, pytest.fail)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -54,3 +55,26 @@ def test_a_lazy_result(read, case):
     assert (error is None) == (case["verdict"] == "success"), error
     expected = {"failure": (0, 1, 0), "throttled": (0, 0, 1)}.get(case["verdict"], (1, 0, 0))
     assert counts(breaker) == expected, error
+
+
+CODES = {
+    ("grpc", "unavailable"): "gRPC UNAVAILABLE",
+    ("http", "refused"): "ECONNREFUSED",
+    ("openai", "refused"): "ECONNREFUSED",
+    ("mysql", "refused"): "MySQL 2003",
+}
+
+
+@pytest.mark.parametrize(
+    ("call", "case"),
+    [it for it in runs(CALLS, "error event", "hung") if it.values[1]["verdict"] == "failure"],
+)
+def test_why_it_opened(call, case):
+    breaker = Breaker("service", consecutive_failures=1, failure_on_result=http_failure)
+    assert finish(breaker(call, fallback=lambda *_: "fallback")(case)) == "fallback"
+    why = breaker.stats().explanation
+    # Only a type's name and codes, so nothing of the message or the address.
+    code = r"\w+( \w+)?"
+    codes = rf"{code}(, HTTP \d+)?"
+    assert re.fullmatch(rf"1 call failed, the last with (\w+|\w+ \({codes}\)|HTTP \d+)", str(why))
+    assert why.code == CODES.get((case["protocol"], case["situation"]), why.code)

@@ -32,6 +32,7 @@ def where_it_failed(seen):
 def test_case(client, case, clock, caplog):
     registry = Registry(consecutive_failures=1, clock=clock, **case.get("options", {}))
     how, expect = dict(case.get("client", {})), case["expect"]
+    registry.on_state_change((events := []).append)
 
     def wait_then_cancel():
         assert server.asked.wait(60)
@@ -61,7 +62,11 @@ def test_case(client, case, clock, caplog):
                 assert isinstance(rejection, CircuitOpenError)
                 assert isinstance(rejection, client.connection_error)
                 assert rejection.args == (server.origin, "open", expect["open_for"])
+                [event] = [it for it in events if it.name == server.origin]
+                why = rejection.explanation
+                assert (event.explanation, event.error is None) == (why, False)
+                assert why.error_type or why.status == seen.status
                 # A request that timed out may reach a slow server's list only now.
                 assert len(server.requests) <= max(before, "timeout" in how)
     ours = [record.getMessage() for record in caplog.records if record.name == "caudao"]
-    assert "hunter2" not in str(ours)
+    assert "hunter2" not in str([ours, [it.explanation for it in events]])

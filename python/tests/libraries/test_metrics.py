@@ -92,6 +92,43 @@ def test_breakers_of_one_name_add_up_and_none_counts_twice(exporter, make, clock
     assert scraped["caudao_unhealthy_seconds", "service"] == 2
 
 
+def test_with_no_list_every_live_breaker_is_shown(exporter):
+    def shown():
+        return {key[1] for key in exporter.scrape()} & {"early", "evicted", "late"}
+
+    _early, registry = Breaker("early"), Registry(1)
+    exporter.export()
+    registry.get("evicted")
+    assert shown() == {"early", "evicted"}
+    registry.get("late")
+    assert shown() == {"early", "late"}
+
+
+def test_the_files_of_several_workers_count_an_evicted_breaker_and_let_it_go(
+    run_script, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PROMETHEUS_MULTIPROC_DIR", str(tmp_path))
+    printed = run_script("""
+        import time
+        from prometheus_client import CollectorRegistry, multiprocess
+        from caudao import Registry, breakers
+        from caudao.prometheus import export
+
+        export()
+        multiprocess.MultiProcessCollector(files := CollectorRegistry())
+        hosts, labels = Registry(1), {"name": "old", "outcome": "success"}
+        hosts.get("old")
+        while files.get_sample_value("caudao_calls_total", labels) is None:
+            time.sleep(0.05)
+        hosts.get("old").call(int)
+        hosts.get("new")
+        while not files.get_sample_value("caudao_calls_total", labels) or len(breakers()) > 1:
+            time.sleep(0.05)
+        print(*breakers())
+    """)
+    assert printed == "<Breaker 'new'>\n"
+
+
 def test_an_export_can_be_undone(exporter):
     stop = exporter.export(Breaker("gone"))
     exporter.export(Breaker("kept"))
@@ -99,7 +136,7 @@ def test_an_export_can_be_undone(exporter):
     assert {key[1] for key in exporter.scrape()} == {"kept"}
 
 
-@pytest.mark.parametrize("sources", [(), ("payments",), (CollectorRegistry(),)])
+@pytest.mark.parametrize("sources", [("payments",), (CollectorRegistry(),)])
 def test_only_breakers_and_registries_are_exported(exporter, sources):
     with pytest.raises(TypeError, match="takes breakers and caudao registries"):
         exporter.export(*sources)
@@ -139,9 +176,12 @@ def test_the_active_span_shows_changes_of_state_and_rejections(breaker):
         breaker.trip()
         assert breaker(pytest.fail, fallback=lambda error: "cached")() == "cached"
     breaker.reset()
-    name = {"caudao.name": "service"}
-    change = {"caudao.from": "closed", "caudao.to": "open", "caudao.reason": "manual"}
-    assert [(event.name, dict(event.attributes)) for event in span.events] == [
-        ("caudao.state_change", name | change),
-        ("caudao.rejected", name | {"caudao.reason": "open"}),
-    ]
+    opened, rejected = span.events
+    assert (opened.name, rejected.name) == ("caudao.state_change", "caudao.rejected")
+    wanted = {"caudao.breaker": "service", "caudao.to_state": "open", "caudao.rule": "manual"}
+    assert wanted.items() <= dict(opened.attributes).items()
+    assert dict(rejected.attributes) == {
+        "caudao.breaker": "service",
+        "caudao.reason": "open",
+        "caudao.explanation": "it was opened by hand",
+    }

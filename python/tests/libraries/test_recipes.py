@@ -38,6 +38,34 @@ def test_fastapi(path, text, clock):
     assert (asyncio.run(get()).text, stock.state, counts(stock)) == (text, "closed", (1, 0, 0))
 
 
+def test_a_health_endpoint(make):
+    app, breaker = recipe("A health endpoint")["app"], make("ailing")
+
+    async def get():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+            return await client.get("http://shop/health/circuits")
+
+    for _ in range(3):
+        breaker.acquire().failure(ConnectionError("hunter2"))
+    response = asyncio.run(get())
+    [listed] = [it for it in response.json()["breakers"] if it["name"] == "ailing"]
+    assert (response.status_code, response.json()["healthy"]) == (200, False)
+    assert listed["explanation"] == "3 calls failed in a row, the last with ConnectionError"
+
+
+def test_settings_from_the_environment(monkeypatch):
+    def options():
+        return recipe("Settings from the environment")["payments"].options
+
+    assert options()["open_for"] == 10
+    monkeypatch.setenv("PAYMENTS_BREAKER_OPEN_FOR", "30s")
+    monkeypatch.setenv("PAYMENTS_BREAKER_FAILURE_RATE", "50%")
+    assert {"open_for": 30, "failure_rate": 0.5}.items() <= options().items()
+    monkeypatch.setenv("PAYMENTS_BREAKER_OPEN_FOR", "30")
+    with pytest.raises(ValueError, match=r"PAYMENTS_BREAKER_OPEN_FOR.*needs a unit"):
+        options()
+
+
 def test_celery_loses_no_task_in_an_outage(clock):
     names = recipe("Celery")
     app, mail, send = names["app"], names["mail"], names["send"]
