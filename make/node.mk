@@ -5,6 +5,7 @@ node_MISSING := $(call lacks,cargo node npm)
 NODES ?= node
 # The peers need Node.js 22, so benchmarks run on the last of them.
 NEWEST_NODE = $(lastword $(NODES))
+REPLAYS := node/test/conformance.test.mjs node/test/calls.test.mjs
 
 .PHONY: build-node release-node replay-node test-clients-node stress-node dist-node test-install-node
 
@@ -43,7 +44,8 @@ bench-node: release-node
 	$(NEWEST_NODE) bench/node/scale.mjs
 
 replay-node: release-node
-	$(NEWEST_NODE) --test --test-reporter=spec node/test/conformance.test.mjs node/test/calls.test.mjs
+	$(NEWEST_NODE) --test --test-reporter=spec $(REPLAYS)
+	$(if $(WASM_LACKS),,$(NEWEST_NODE) --conditions=browser --test --test-reporter=spec $(REPLAYS))
 
 stress-node: release-node
 	CAUDAO_STRESS=1 $(NEWEST_NODE) --test --test-concurrency=2 --test-reporter=spec \

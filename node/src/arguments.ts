@@ -1,7 +1,7 @@
 /** Checks arguments, here or in the core. */
 
-import { inspect } from 'node:util'
 import { type Given, native } from './native.js'
+import { inspect } from './runtime.js'
 
 /** A value as the core takes it. One that it could never accept goes as text, for the error. */
 export function given(value: unknown): Given {

@@ -1,8 +1,8 @@
 /** What ends a whole call early: its `deadline`, and its caller's `signal`. */
 
-import { monotonicNow } from './clock.js'
 import { type Deadlines, Timed } from './deadlines.js'
 import { setTimeoutIsReal } from './fakes.js'
+import { monotonicNow } from './runtime.js'
 
 export interface Bounded {
   runOutOfTime(): void

@@ -1,4 +1,3 @@
-import { inspect } from 'node:util'
 import { checked, requireFunction, wrongType } from './arguments.js'
 import { CIRCUIT, Circuit } from './circuit.js'
 import { rejection } from './errors.js'
@@ -10,6 +9,7 @@ import { type Permit, permitFor } from './permit.js'
 import { type AnyCallOptions, policyOf } from './policy.js'
 import { PolicyCall } from './policy-call.js'
 import { guardPlainly, type Work } from './run.js'
+import { inspect } from './runtime.js'
 import { guardStream, isStream } from './streams.js'
 import type {
   Attempt,

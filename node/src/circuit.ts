@@ -1,6 +1,5 @@
 /** The one way to a native engine. It keeps the local count of healthy calls. */
 
-import { channel } from 'node:diagnostics_channel'
 import { checked } from './arguments.js'
 import type { Facts } from './classify.js'
 import type { Clock, Stamp } from './clock.js'
@@ -18,6 +17,7 @@ import { type Command, type Handle, native } from './native.js'
 import type { SplitOptions } from './options.js'
 import type { Policy } from './policy.js'
 import type { Predicates } from './predicates.js'
+import { channel } from './runtime.js'
 import { activeSpan } from './spans.js'
 import type { BreakerStats, State, StateChange } from './types.js'
 import { log, warn } from './warnings.js'

@@ -1,7 +1,7 @@
 /** The clocks that a circuit can run on. */
 
-import { performance } from 'node:perf_hooks'
 import type { Handle } from './native.js'
+import { monotonicNow, nextTick } from './runtime.js'
 
 export interface Clock {
   /** The core's manual clock; none for the system's. */
@@ -10,10 +10,6 @@ export interface Clock {
   /** Brings the core's clock up to `now`. */
   sync?(): void
 }
-
-// Both are kept from load time, so that fake timers installed later do not reach them.
-export const monotonicNow: () => number = performance.now.bind(performance)
-export const { nextTick } = process
 
 export const systemClock: Clock = { handle: undefined, now: monotonicNow }
 

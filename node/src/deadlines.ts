@@ -1,8 +1,8 @@
 /** Timeouts of one length share a timer. `fire` is 2.0× opossum's speed so, and 1.3× otherwise. */
 
-import { AsyncResource } from 'node:async_hooks'
-import { monotonicNow, nextTick } from './clock.js'
+import type { AsyncResource as Context } from 'node:async_hooks'
 import { setTimeoutIsReal } from './fakes.js'
+import { AsyncResource, monotonicNow, nextTick } from './runtime.js'
 import { Timer } from './timers.js'
 
 /** Sharing pays only when calls are many. Until then, each has a plain timer of its own. */
@@ -12,7 +12,7 @@ const CALLS_BEFORE_SHARING = 100
 export abstract class Timed {
   ownTimer: Timer | undefined = undefined
   /** While it is queued: its async context, which the shared timer does not have. */
-  context: AsyncResource | undefined = undefined
+  context: Context | undefined = undefined
   deadline = 0
   earlier: Timed | undefined = undefined
   later: Timed | undefined = undefined

@@ -1,6 +1,6 @@
 /** Tells whether a test has replaced the host's timers or its `Date`. */
 
-import timers from 'node:timers'
+import { timers } from './runtime.js'
 
 let realSetTimeout: unknown
 let realDateNow: unknown

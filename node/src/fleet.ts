@@ -1,4 +1,3 @@
-import { inspect } from 'node:util'
 import {
   checkDuration,
   checked,
@@ -9,6 +8,7 @@ import {
 } from './arguments.js'
 import { Waker } from './fleet-waker.js'
 import { type Handle, native } from './native.js'
+import { inspect } from './runtime.js'
 import { warnAtOnce } from './warnings.js'
 
 export interface FleetOptions {

@@ -2,6 +2,7 @@
 
 import * as breaker from './breaker.js'
 import { isFailure } from './classify.js'
+import { firstCopy } from './copies.js'
 import * as errors from './errors.js'
 import * as fleet from './fleet.js'
 import { breakerInterceptor } from './grpc.js'
@@ -20,7 +21,7 @@ import type * as ours from './types.js'
 // The bundler renames a class that refers to itself.
 Object.defineProperty(opossum.CircuitBreaker, 'name', { value: 'CircuitBreaker' })
 
-const CircuitBreaker = Object.assign(opossum.CircuitBreaker, {
+const own = Object.assign(opossum.CircuitBreaker, {
   Breaker: breaker.Breaker,
   BulkheadFullError: errors.BulkheadFullError,
   CircuitOpenError: errors.CircuitOpenError,
@@ -39,6 +40,7 @@ const CircuitBreaker = Object.assign(opossum.CircuitBreaker, {
   reportToOpenTelemetry,
   reportToPrometheus,
 })
+const CircuitBreaker = firstCopy(own)
 
 type CircuitBreaker<Args extends unknown[] = unknown[], Result = unknown> = opossum.CircuitBreaker<
   Args,

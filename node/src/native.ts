@@ -1,6 +1,6 @@
-/** Describes the addon. `node/glue` is the other side. */
+/** Describes the addon, and the WebAssembly module. `node/glue` is the other side. */
 
-import { loadBinary } from './binary.js'
+import { binary } from './binary.js'
 import { TIME_SHIFT } from './constants.js'
 import type { BreakerStats, Reason, RejectReason, State } from './types.js'
 
@@ -95,7 +95,7 @@ interface Addon {
   endScrape(scrape: Handle<'scrape'>): [names: string[], readings: Float64Array]
 }
 
-export const native = loadBinary() as Addon
+export const native = binary as Addon
 
 /** The milliseconds in an answer, which has microseconds. `>>` would keep only 32 bits of them. */
 export function timeOf(answer: number): number {

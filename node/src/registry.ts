@@ -1,4 +1,3 @@
-import { inspect } from 'node:util'
 import { checked, given, requireOptions, wrongType } from './arguments.js'
 import { Breaker, LISTENERS } from './breaker.js'
 import { CIRCUIT } from './circuit.js'
@@ -6,6 +5,7 @@ import { failover } from './failover.js'
 import { Listeners } from './listeners.js'
 import { type Handle, native } from './native.js'
 import { splitOptions } from './options.js'
+import { inspect } from './runtime.js'
 import type { Attempt, BreakerOptions, FailoverOptions, StateChange } from './types.js'
 
 export interface RegistryOptions extends BreakerOptions {

@@ -1,4 +1,4 @@
-import { debuglog, inspect } from 'node:util'
+import { debuglog, emitWarning, inspect } from './runtime.js'
 
 const debug = debuglog('caudao')
 
@@ -7,7 +7,7 @@ export function log(line: string): void {
 }
 
 export function warn(message: string, detail?: string): void {
-  process.emitWarning(message, { type: 'CaudaoWarning', detail })
+  emitWarning(message, detail)
 }
 
 /** `emitWarning` waits for a tick, which an exiting process does not have. */

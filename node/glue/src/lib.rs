@@ -1,16 +1,25 @@
 //! Converts between JavaScript's values and the core's. `node/src/native.ts` is the other side.
 //!
 //! Each function catches panics. Durations are in milliseconds, except inside the core's answers.
+//!
+//! It is built twice: as an addon, and as WebAssembly, where `node/wasm` stands in for napi.
+
+#[cfg(target_family = "wasm")]
+extern crate caudao_wasm as napi;
+#[cfg(target_family = "wasm")]
+extern crate caudao_wasm as napi_derive;
 
 pub mod calls;
 pub mod control;
 pub mod eviction;
+#[cfg(not(target_family = "wasm"))]
 pub mod fleet;
 pub mod http;
 pub mod lookup;
 pub mod metrics;
 pub mod options;
 pub mod reading;
+#[cfg(not(target_family = "wasm"))]
 pub mod waker;
 
 use std::sync::Arc;

@@ -1,9 +1,9 @@
 /** Follows a response's body when it is a Node stream. */
 
-import { errorMonitor } from 'node:events'
 import type { ClientRequest } from 'node:http'
 import type { Readable } from 'node:stream'
 import type { LazyCall } from '../lazy/call.js'
+import { errorMonitor } from '../runtime.js'
 
 /** A pipeline also destroys its source with its destination's error, which is not the service's. */
 const BROKEN_OFF = /^(ECONN|ETIMEDOUT$|ERR_CANCELED$|ERR_HTTP2_|HPE_|Z_)/

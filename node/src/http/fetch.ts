@@ -2,6 +2,7 @@ import type { Signal } from '../aborts.js'
 import { isGiven, isObject, requireFunction } from '../arguments.js'
 import { followResponse, hasBodyToFollow } from '../lazy/response.js'
 import type { Registry } from '../registry.js'
+import { baseUrl } from '../runtime.js'
 import type { Anything } from '../types.js'
 import { guardClient } from './client.js'
 import type { Exchange, Target } from './exchange.js'
@@ -53,7 +54,7 @@ export function breakerFetch<Fetch extends AnyFetch = typeof fetch>(
     const origin = originOf(url)
     // fetch refuses these without asking the service.
     if (origin === undefined || signal?.aborted) return undefined
-    const name = key ? key(new URL(url), init) : origin
+    const name = key ? key(new URL(url, baseUrl()), init) : origin
     return isGiven(name) ? { name, origin, signal } : undefined
   }
 

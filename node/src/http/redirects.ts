@@ -3,8 +3,8 @@
  * fetch, publishes it. Following redirects here instead would change the caller's response.
  */
 
-import { subscribe } from 'node:diagnostics_channel'
 import { isObject } from '../arguments.js'
+import { subscribe } from '../runtime.js'
 import type { Anything } from '../types.js'
 import { originOf } from './origins.js'
 

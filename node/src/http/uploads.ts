@@ -1,8 +1,8 @@
 /** Tells an upload whose source failed from a service that did. */
 
-import { isErrored } from 'node:stream'
 import { whenClosed } from '../lazy/closing.js'
 import { intercept } from '../lazy/intercept.js'
+import { isErrored } from '../runtime.js'
 import type { Anything } from '../types.js'
 
 /**

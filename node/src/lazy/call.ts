@@ -1,10 +1,10 @@
-import timers from 'node:timers'
 import { abortedIn, type Signal, signalFlags } from '../aborts.js'
 import type { Circuit } from '../circuit.js'
 import { classifyError, type Facts } from '../classify.js'
 import { type Stamp, stampOn } from '../clock.js'
 import { ABANDONED, DEADLINE_PASSED, HOLDS_SLOT } from '../constants.js'
 import { Permit, permitFor } from '../permit.js'
+import { timers } from '../runtime.js'
 import type { Anything } from '../types.js'
 
 // Kept from load time, so that fake timers installed later do not reach them.
@@ -58,7 +58,7 @@ export class LazyCall {
     const { circuit } = this
     const check = () => (isRead?.() ? this.reading() : this.#lapse())
     const timer = this.#hasAnswered && readLate.has(circuit) && setTimeout(check, LONGER_WAIT)
-    const turn = timer ? void timer.unref() : setImmediate(check)
+    const turn = timer ? void timer.unref?.() : setImmediate(check)
     if (!this.#hasAnswered || this.ticket & HOLDS_SLOT) {
       circuit.unread ??= new Set()
       circuit.unread.add(check)

@@ -1,4 +1,4 @@
-import { finished } from 'node:stream'
+import { finished } from '../runtime.js'
 import type { Anything } from '../types.js'
 
 /** What `finished` waits for. It then waits a tick more, by when the stream's reader has moved on. */

@@ -1,7 +1,7 @@
 /** Follows a call of grpc-js. Each kind is an emitter that ends with 'status'. */
 
-import { errorMonitor } from 'node:events'
 import type { Duplex } from 'node:stream'
+import { errorMonitor } from '../runtime.js'
 import type { LazyCall } from './call.js'
 
 export function followGrpcCall(call: LazyCall, stream: Duplex): void {

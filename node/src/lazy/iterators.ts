@@ -1,7 +1,7 @@
 /** Follows a generator object, or any other iterator, async or not. */
 
-import timers from 'node:timers'
 import { isThenable } from '../arguments.js'
+import { timers } from '../runtime.js'
 import type { LazyCall } from './call.js'
 import { intercept } from './intercept.js'
 

@@ -1,12 +1,16 @@
 /** Reads many breakers, a few at a time, so that calls go on meanwhile. */
 
-import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Circuit } from '../circuit.js'
 import { type Metric, native } from '../native.js'
+import { timers } from '../runtime.js'
 
 export type Labels = Record<string, string>
 
 const BREAKERS_IN_A_TURN = 250
+
+// Kept from load time, so that fake timers installed later do not reach it.
+const { setImmediate } = timers
+const nextTurn = () => new Promise((resolve) => setImmediate(resolve))
 
 /** @internal */
 export const METRICS = native.metrics()

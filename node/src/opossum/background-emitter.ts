@@ -1,6 +1,7 @@
-import { EventEmitter } from 'node:events'
+import { EventEmitter } from '../runtime.js'
 import type { Anything } from '../types.js'
 import type { Background } from './background.js'
+import { runOverdue } from './schedule.js'
 
 type Listener = (...args: Anything[]) => void
 
@@ -15,7 +16,10 @@ export abstract class BackgroundEmitter extends EventEmitter {
    * @internal A `Proxy` has no private fields, so public members reach them through this. It is a
    * function because a deep proxy, such as Vue's, wraps every object that is read through it.
    */
-  readonly [SELF] = (): this => this
+  readonly [SELF] = (): this => {
+    runOverdue()
+    return this
+  }
 
   override on(event: string | symbol, listener: Listener): this {
     super.on(event, listener)

@@ -1,9 +1,10 @@
 /** Timers that keep neither the process nor their owner alive. */
 
-import { Timer } from '../timers.js'
+import { after, type Cancel, every } from './schedule.js'
 
 type Task = () => void
-export type Cancel = () => void
+
+export type { Cancel }
 
 /** A timer's only way to its owner. */
 class WeakOwner {
@@ -16,14 +17,11 @@ class WeakOwner {
 
   // These are made here, where no closure can hold the owner by accident.
   after(delay: number, id: number): Cancel {
-    const timer = new Timer(() => this.#weak.deref()?.run(id, true), delay).holdProcess(false)
-    return () => timer.clear()
+    return after(delay, () => this.#weak.deref()?.run(id, true))
   }
 
-  every(interval: number, id: number): Cancel {
-    const cancel = () => clearInterval(timer)
-    const timer = setInterval(() => this.#runOr(cancel, id), interval)
-    timer.unref?.()
+  every(interval: number, id: number, mostMissed?: number): Cancel {
+    const cancel = every(interval, () => this.#runOr(cancel, id), mostMissed)
     return cancel
   }
 
@@ -58,7 +56,7 @@ export class Background {
     return this.#add(id, task, this.#weakOwner.after(delay, id))
   }
 
-  every(interval: number, task: Task): Cancel {
+  every(interval: number, task: Task, mostMissed?: number): Cancel {
     if (interval > LONGEST_INTERVAL) {
       const again = () => {
         cancel = this.after(interval, again)
@@ -68,7 +66,7 @@ export class Background {
       return () => cancel()
     }
     const id = ++this.#lastId
-    return this.#add(id, task, this.#weakOwner.every(interval, id))
+    return this.#add(id, task, this.#weakOwner.every(interval, id, mostMissed))
   }
 
   /** A listener for someone else's emitter. `orphaned` must not refer to the owner. */

@@ -4,6 +4,7 @@ import { REJECTED } from '../constants.js'
 import { Deadlines } from '../deadlines.js'
 import { reasonOf } from '../errors.js'
 import { resolved } from '../run.js'
+import { randomUUID } from '../runtime.js'
 import type { Anything, State } from '../types.js'
 import { Background } from './background.js'
 import { BACKGROUND, BackgroundEmitter, SELF } from './background-emitter.js'
@@ -31,11 +32,6 @@ import { Phase } from './phase.js'
 import { Semaphore } from './semaphore.js'
 import { RollingStatus } from './status.js'
 import type { Options, SavedState, Stats, Status, StatusOptions } from './types.js'
-
-/** Loading `node:crypto` takes longer than loading this whole package. */
-function randomUUID(): string {
-  return require('node:crypto').randomUUID()
-}
 
 /** opossum's API, on caudao's core. */
 export class CircuitBreaker<

@@ -2,11 +2,11 @@
 
 import { isThenable } from '../arguments.js'
 import { applyFilters, classifyResult, type Facts } from '../classify.js'
-import { monotonicNow } from '../clock.js'
 import { PREDICATE_THREW, REPORTED_FAILURE, SKIPS_HINT, THREW, TIMED_OUT } from '../constants.js'
 import { type Deadlines, Timed } from '../deadlines.js'
 import { dateIsReal } from '../fakes.js'
 import { resolved } from '../run.js'
+import { monotonicNow } from '../runtime.js'
 import { warnOfThrow } from '../warnings.js'
 import { expiryAfter } from './cache.js'
 import { ourError, rejection } from './errors.js'

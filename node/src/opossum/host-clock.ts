@@ -1,6 +1,7 @@
-import { type Clock, monotonicNow } from '../clock.js'
+import type { Clock } from '../clock.js'
 import { dateIsReal, setTimeoutIsReal } from '../fakes.js'
 import { native } from '../native.js'
+import { monotonicNow } from '../runtime.js'
 
 export const LONGEST_PERIOD = native.maxDuration()
 

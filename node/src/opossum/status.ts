@@ -53,7 +53,7 @@ export class RollingStatus extends BackgroundEmitter {
     const rotate = () => this.#rotate()
     this.rotateBucket = background.listener(rotate, leaving(this.rotateBucketController))
     if (this.rotateBucketController) this.startListeneningForRotateEvent()
-    else this.#stopTimers.push(background.every(interval, rotate))
+    else this.#stopTimers.push(background.every(interval, rotate, buckets))
     if (this.enableSnapshots)
       this.#stopTimers.push(background.every(interval, () => this.#snapshot()))
   }

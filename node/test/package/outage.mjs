@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
-import CircuitBreaker, { Breaker, CircuitOpenError, ManualClock } from 'caudao'
+import CircuitBreaker, { Breaker, CircuitOpenError, Fleet, ManualClock } from 'caudao'
 
 async function main() {
   const server = createServer((_, response) => response.setHeader('Connection', 'close').end('ok'))
@@ -37,6 +37,10 @@ async function main() {
   assert.deepEqual([await breaker.call(get), await opossum.fire()], ['ok', 'ok'])
   console.log(breaker.state, opossum.closed)
   server.close()
+
+  // Only the addon gets as far as reading a fleet's URL.
+  assert.throws(() => new Fleet('nonsense'), RangeError)
+  console.log('addon')
 }
 
 main()

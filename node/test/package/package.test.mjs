@@ -16,11 +16,12 @@ const here = (path) => new URL(path, import.meta.url)
 const binary = `caudao.${process.platform}-${process.arch}.node`
 
 async function survivesAnOutage(script) {
-  assert.equal((await exec(process.execPath, [script], { cwd })).stdout, 'closed true\n')
+  assert.equal((await exec(process.execPath, [script], { cwd })).stdout, 'closed true\naddon\n')
 }
 
 before(async () => {
-  const env = { ...process.env, CAUDAO_PROFILE: 'dev' }
+  // So it is packed as from a git URL, by the usual Rust, which need not have WebAssembly's target.
+  const { WASM_RUST, ...env } = { ...process.env, CAUDAO_PROFILE: 'dev' }
   await exec('npm', ['pack', '--pack-destination', cwd], { cwd: ROOT, env })
   const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json')))
   const tarball = `file:caudao-${version}.tgz`
@@ -68,11 +69,8 @@ for (const [name, bundle] of Object.entries(BUNDLERS)) {
     await survivesAnOutage(`${name}-external/main.js`)
   })
 
-  test(`${name}: bundled, it names the missing binary, and works beside it`, async () => {
+  test(`${name}: bundled, it takes an addon that is copied beside it`, async () => {
     await bundle(inApp(name), [])
-    await assert.rejects(survivesAnOutage(`${name}/main.js`), ({ stderr }) =>
-      stderr.includes(`${inApp(name, binary)}: missing`),
-    )
     copyFileSync(inApp('node_modules/caudao/node/dist', binary), inApp(name, binary))
     await survivesAnOutage(`${name}/main.js`)
   })

@@ -1,0 +1,8 @@
+/** Stands in for `../wasm/inline.ts` in edge runtimes, which compile nothing at run time. */
+
+// @ts-expect-error The build points this at caudao.wasm, in each runtime's own way.
+import { compiled } from 'caudao:wasm'
+
+export function compile(): object {
+  return compiled
+}
