@@ -271,3 +271,6 @@ impl Limiter {
         if wanted < 0.6 * limit { wanted } else { (limit + wanted) / 2.0 }
     }
 }
+
+#[cfg(test)]
+mod tests;
