@@ -31,6 +31,11 @@ impl Rejection {
 
     /// The error message for this rejection by the breaker called `name`.
     pub fn message(&self, name: &str, explanation: Option<&Explanation>) -> String {
+        self.message_with(name, explanation.map(ToString::to_string).as_deref())
+    }
+
+    /// The same, for a binding that has kept only the explanation's sentence.
+    pub fn message_with(&self, name: &str, explanation: Option<&str>) -> String {
         let why = match self.reason {
             RejectReason::Open => "is open",
             RejectReason::HalfOpen => "is half-open and waiting for its probes",
