@@ -34,6 +34,8 @@ cross-c-tests = set -e; for test in $(filter-out memory,$(C_TESTS)); do \
 WINDOWS := x86_64-pc-windows-gnu
 WINDOWS_CC := x86_64-w64-mingw32-gcc
 WINDOWS_BUILT := $(CROSS_BUILD)/$(WINDOWS)/debug
+# It gives a closing fleet 2,200 files to write in the little time that one has.
+TOO_SLOW_IN_WINE := beside_many_circuits
 WINDOWS_CARGO = $(CROSS_ENV) RUSTC_BOOTSTRAP=1 cargo $(1) $(BUILD_STD) --locked --target $(WINDOWS)
 
 $(TOOLS)/wine/ready: tests/platforms/process_prng.c
@@ -45,7 +47,7 @@ test-platforms-windows: export WINEPREFIX = $(TOOLS)/wine
 test-platforms-windows: export WINEDEBUG = -all
 test-platforms-windows: export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER = wine
 test-platforms-windows: $(TOOLS)/wine/ready records-c | $(CROSS_RUST)
-	$(call WINDOWS_CARGO,test) $(CROSS_CORE_TESTS)
+	$(call WINDOWS_CARGO,test) $(CROSS_CORE_TESTS) --skip $(TOO_SLOW_IN_WINE)
 	$(call WINDOWS_CARGO,build) $(CROSS_C_LIBRARY)
 	$(call cross-c-tests,$(WINDOWS_CC) -static $(WINDOWS_BUILT)/caudao_c.dll,WINEPATH=$(WINDOWS_BUILT) wine)
 

@@ -279,7 +279,7 @@ fn wrong_options_are_refused_without_the_password() {
 async fn ready_is_a_future() {
     let folder = Folder::new();
     assert!(Fleet::new(&folder.url()).unwrap().ready(Duration::MAX).await);
-    let fleet = Fleet::new("file:///dev/null/circuits").unwrap();
+    let fleet = Fleet::new(&format!("{}/caudao.v1/log/beneath", folder.url())).unwrap();
     assert!(!fleet.ready(SHORT).await);
     fleet.close();
     assert!(!fleet.ready(Duration::MAX).await);

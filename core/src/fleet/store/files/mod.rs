@@ -37,10 +37,15 @@ impl Address {
         // Without the slash, a relative path would silently be taken from the root.
         let url = Url::parse(url).ok().filter(|_| url["file:".len()..].starts_with('/'));
         let url = url.filter(|url| url.query().is_none() && url.fragment().is_none());
-        let given = url.and_then(|url| url.to_file_path().ok()).ok_or(
-            "the fleet's URL must look like file:///run/shop/circuits, with three slashes before \
-             an absolute path, and ? and # written as %3F and %23",
-        )?;
+        // With two slashes, Windows would take the first folder for another computer.
+        let url = url.filter(|url| url.host().is_none());
+        let given = url.and_then(|url| url.to_file_path().ok()).ok_or_else(|| {
+            let folder = if cfg!(windows) { "C:" } else { "run" };
+            format!(
+                "the fleet's URL must look like file:///{folder}/shop/circuits, with three slashes \
+                 before an absolute path, and ? and # written as %3F and %23"
+            )
+        })?;
         Ok(Self { folder: given.join(format!("{}.v1", prefix.replace(':', "%3A"))), given })
     }
 }
