@@ -293,7 +293,8 @@ typedef struct caudao_permit {
 } caudao_permit;
 
 /**
- * A change of state. It and its text are valid until the listener returns.
+ * A change of state. It and its text are valid until the listener returns. Later releases add
+ * fields at the end.
  */
 typedef struct caudao_event {
     /**
@@ -314,9 +315,18 @@ typedef struct caudao_event {
      */
     const char *reason;
     /**
-     * The text given to `caudao_failure_with`, if that caused the change. Otherwise NULL.
+     * The text of the failure that caused the change, if it has one. Otherwise NULL.
      */
     const char *error;
+    /**
+     * Why the circuit opened, as `caudao_explain` says it. NULL if it has closed.
+     */
+    const char *explanation;
+    /**
+     * A line for the log, which never has `error`. NULL for the changes that probes make
+     * during an outage.
+     */
+    const char *message;
 } caudao_event;
 
 /**
@@ -468,7 +478,7 @@ enum caudao_status caudao_reconfigure(struct caudao_breaker *breaker,
 enum caudao_status caudao_export_state(struct caudao_breaker *breaker, char **text);
 
 /**
- * Frees text from `caudao_export_state`, which must be unchanged. NULL is allowed.
+ * Frees text that this library has given out, which must be unchanged. NULL is allowed.
  */
 void caudao_free_text(char *text);
 
@@ -543,6 +553,18 @@ enum caudao_status caudao_unsubscribe(struct caudao_breaker *breaker,
                                       caudao_subscription subscription);
 
 /**
+ * Says why the circuit opened, as in "5 calls failed in a row over 40 ms, the last with HTTP 503".
+ * Free `*text` with `caudao_free_text`. It is NULL while the circuit is closed, and on an error.
+ */
+enum caudao_status caudao_explain(struct caudao_breaker *breaker, char **text);
+
+/**
+ * Sums up `count` breakers as JSON, for a health check. Free `*json` with `caudao_free_text`.
+ * On an error it is NULL.
+ */
+enum caudao_status caudao_health(struct caudao_breaker *const *breakers, size_t count, char **json);
+
+/**
  * What `caudao_options_new` calls, for languages that cannot use an inline function.
  * `size` is `sizeof *options`.
  */
@@ -577,6 +599,15 @@ enum caudao_status caudao_failure_with(struct caudao_permit *permit,
                                        caudao_ms retry_after);
 
 /**
+ * `caudao_failure` with the name of the error's kind, such as "ECONNREFUSED". The name goes into
+ * explanations and logs, so it must hold no secret. `error` goes only into the event. Either may
+ * be NULL, and bytes that are not UTF-8 are replaced.
+ */
+enum caudao_status caudao_failure_as(struct caudao_permit *permit,
+                                     const char *kind,
+                                     const char *error);
+
+/**
  * Reports that the call says nothing about the service.
  */
 enum caudao_status caudao_ignore(struct caudao_permit *permit);
@@ -599,6 +630,26 @@ enum caudao_status caudao_abandon(struct caudao_permit *permit);
  * probe at once. The permit is still to be reported.
  */
 enum caudao_status caudao_answered(struct caudao_permit *permit);
+
+/**
+ * Sets the fields of `*options` that `entries` name, and leaves the rest. On an error it changes
+ * nothing.
+ *
+ * `entries` is like `environ`: "KEY=value" texts, and then NULL. Each key that begins with
+ * `prefix` must be an option, as in "DB_OPEN_FOR=30s" for the prefix "DB". A duration needs its
+ * unit. With NULL for `prefix`, every key must be an option.
+ */
+enum caudao_status caudao_parse_options(struct caudao_options *options,
+                                        char *const *entries,
+                                        const char *prefix);
+
+/**
+ * Reads a breaker's options, such that one made from them would behave the same. The clock is
+ * left NULL. `size` is `sizeof *options`.
+ */
+enum caudao_status caudao_get_options(struct caudao_breaker *breaker,
+                                      struct caudao_options *options,
+                                      size_t size);
 
 /**
  * A `caudao_state` as every language spells it, such as "half_open". Static, and never NULL.

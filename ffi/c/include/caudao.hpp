@@ -7,12 +7,18 @@
 #include "caudao.h"
 
 #include <chrono>
+#include <cstdlib>
 #include <exception>
 #include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <typeinfo>
 #include <utility>
+
+#if __has_include(<cxxabi.h>)
+#include <cxxabi.h>
+#endif
 
 namespace caudao {
 
@@ -127,7 +133,7 @@ class breaker {
             guard.ignore();
             throw;
         } catch (const std::exception &error) {
-            guard.failure(error.what());
+            caudao_failure_as(guard.get(), type_of(error).c_str(), error.what());
             throw;
         }
     }
@@ -158,6 +164,17 @@ class breaker {
     }
 
   private:
+    static std::string type_of([[maybe_unused]] const std::exception &caught) {
+#if __has_include(<cxxabi.h>)
+        const char *mangled = abi::__cxa_current_exception_type()->name();
+        std::unique_ptr<char, void (*)(void *)> name(
+            abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free);
+        return name ? name.get() : mangled;
+#else
+        return typeid(caught).name();
+#endif
+    }
+
     std::shared_ptr<caudao_breaker> breaker_;
 };
 

@@ -1,5 +1,6 @@
 //! Checks on what C passes in, and the barrier that keeps a panic from getting out.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
@@ -51,6 +52,15 @@ pub unsafe fn text<'a>(pointer: *const c_char, name: &'static str) -> Result<&'a
         let at = error.valid_up_to();
         Status::CAUDAO_INVALID_UTF8.because(format_args!("{name} is not UTF-8 at byte {at}"))
     })
+}
+
+/// A server or a client library may give any bytes, and that is no mistake of the caller's.
+///
+/// # Safety
+/// `pointer` is null, or points to text that ends in a NUL and lasts for `'a`.
+pub unsafe fn any_text<'a>(pointer: *const c_char) -> Option<Cow<'a, str>> {
+    // SAFETY: it is not null, so by the caller's word it is such text.
+    (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_string_lossy())
 }
 
 /// A message can quote a NUL from saved state, which C would take for its end.

@@ -182,7 +182,7 @@ pub unsafe extern "C" fn caudao_export_state(
     })
 }
 
-/// Frees text from `caudao_export_state`, which must be unchanged. NULL is allowed.
+/// Frees text that this library has given out, which must be unchanged. NULL is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn caudao_free_text(text: *mut c_char) {
     if !text.is_null() {

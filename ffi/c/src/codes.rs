@@ -1,13 +1,13 @@
 //! Reporting a status or a code, for the core to judge.
 
-use std::borrow::Cow;
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{c_char, c_int};
 
+use caudao::Failure;
 use caudao::host::Facts;
 use caudao::host::facts::THREW;
 use caudao::host::lookup::{self, NO_CODE, code_flags};
 
-use crate::boundary::guard;
+use crate::boundary::{any_text, guard};
 use crate::permit::{Permit, finish};
 use crate::status::Status;
 
@@ -41,15 +41,6 @@ fn refuse(family: c_int, wanted: &str) -> Status {
     Status::CAUDAO_INVALID_ARGUMENT.because(format_args!("family is {family}: it must be {wanted}"))
 }
 
-/// A server may send any bytes, and that is no mistake of the caller's.
-///
-/// # Safety
-/// `pointer` is null, or points to text that ends in a NUL and lasts for `'a`.
-unsafe fn from_server<'a>(pointer: *const c_char) -> Option<Cow<'a, str>> {
-    // SAFETY: it is not null, so by the caller's word it is such text.
-    (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_string_lossy())
-}
-
 /// Reports a response by its HTTP status. 408, and 5xx except 501 and 505, are failures. 429, and
 /// 403 with a Retry-After header, are throttling. Any other from 100 to 599 is a success, and any
 /// other number, such as the 0 that stands for no response, is a failure.
@@ -63,15 +54,17 @@ pub unsafe extern "C" fn caudao_report_http(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's rule for pointers.
-        let hint =
-            unsafe { from_server(retry_after) }.and_then(|it| caudao::http::retry_after(&it));
-        let flags = match u16::try_from(http_status).unwrap_or(0) {
+        let hint = unsafe { any_text(retry_after) }.and_then(|it| caudao::http::retry_after(&it));
+        let status = u16::try_from(http_status).unwrap_or(0);
+        let flags = match status {
             100..300 => 0,
-            status => THREW | code_flags(NO_CODE, "", status, hint.is_some()),
+            _ => THREW | code_flags(NO_CODE, "", status, hint.is_some()),
         };
         let facts = Facts { hint: hint.unwrap_or_default(), ..flags.into() };
+        let describe =
+            || (Some(format!("HTTP {http_status}")), Failure::new("", NO_CODE, "", status));
         // SAFETY: the same.
-        unsafe { finish(permit, facts, || Some(format!("HTTP {http_status}"))) }
+        unsafe { finish(permit, facts, describe) }
     })
 }
 
@@ -88,11 +81,13 @@ pub unsafe extern "C" fn caudao_report_code(
 ) -> Status {
     guard(|| {
         // SAFETY: the header's rule for pointers.
-        let (code, known) = (unsafe { from_server(code) }, in_core(family));
+        let (code, known) = (unsafe { any_text(code) }, in_core(family));
         let (text, status) = (code.as_deref().unwrap_or(""), http_status.try_into().unwrap_or(0));
         let flags = THREW | code_flags(known.unwrap_or(NO_CODE), text, status, false);
+        let describe =
+            || (code.as_deref(), Failure::new("", known.unwrap_or(NO_CODE), text, status));
         // SAFETY: the same.
-        unsafe { finish(permit, flags.into(), || code) }?;
+        unsafe { finish(permit, flags.into(), describe) }?;
         known.map(drop).ok_or_else(|| refuse(family, "one such as CAUDAO_SQLSTATE"))
     })
 }
@@ -114,8 +109,9 @@ pub unsafe extern "C" fn caudao_report_number(
             0 => 0,
             _ => THREW | code_flags(known.unwrap_or(NO_CODE), &code.to_string(), 0, false),
         };
+        let failure = || Failure::new("", known.unwrap_or(NO_CODE), &code.to_string(), 0);
         // SAFETY: the header's rule for pointers.
-        unsafe { finish(permit, flags.into(), || Some(format!("code {code}"))) }?;
+        unsafe { finish(permit, flags.into(), || (Some(format!("code {code}")), failure())) }?;
         known.map(drop).ok_or_else(|| refuse(family, "CAUDAO_GRPC, CAUDAO_MYSQL or CAUDAO_SQLITE"))
     })
 }

@@ -13,7 +13,8 @@ use crate::breaker::Breaker;
 use crate::state::State;
 use crate::status::Status;
 
-/// A change of state. It and its text are valid until the listener returns.
+/// A change of state. It and its text are valid until the listener returns. Later releases add
+/// fields at the end.
 #[repr(C)]
 pub struct Event {
     /// The breaker's name.
@@ -25,8 +26,13 @@ pub struct Event {
     /// Why: "consecutive_failures", "failure_rate", "adaptive", "open_elapsed", "probe_failed",
     /// "probes_passed", "manual" or "restored".
     pub reason: *const c_char,
-    /// The text given to `caudao_failure_with`, if that caused the change. Otherwise NULL.
+    /// The text of the failure that caused the change, if it has one. Otherwise NULL.
     pub error: *const c_char,
+    /// Why the circuit opened, as `caudao_explain` says it. NULL if it has closed.
+    pub explanation: *const c_char,
+    /// A line for the log, which never has `error`. NULL for the changes that probes make
+    /// during an outage.
+    pub message: *const c_char,
 }
 
 /// Hears of a change of state. It may use the breaker. It must return: no `longjmp`, no exception.
@@ -82,14 +88,19 @@ impl Listeners {
     }
 
     pub fn notify(&self, name: &CStr, event: PendingEvent<CString>) {
-        let PendingEvent::Changed { transition, cause } = event else { return };
+        let PendingEvent::Changed { transition, cause } = &event else { return };
+        let message = event.log_line(&name.to_string_lossy()).map(|(_, line)| c_string(&line));
+        let explanation = transition.explanation.as_ref().map(|why| c_string(&why.to_string()));
+        let or_null = |text: &Option<CString>| text.as_deref().map_or(ptr::null(), CStr::as_ptr);
         let reason = c_string(transition.reason.as_str());
         let event = Event {
             name: name.as_ptr(),
             from: transition.from.into(),
             to: transition.to.into(),
             reason: reason.as_ptr(),
-            error: cause.as_deref().map_or(ptr::null(), CStr::as_ptr),
+            error: or_null(cause),
+            explanation: or_null(&explanation),
+            message: or_null(&message),
         };
         let listeners = self.list.lock().clone();
         // An earlier listener may remove a later one, and free its context.

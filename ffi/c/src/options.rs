@@ -1,13 +1,14 @@
 //! The options struct. New fields go at its end, and must make it larger.
 
-use std::{ptr, slice};
+use std::ptr::{self, NonNull};
+use std::slice;
 
 use caudao::host::{Dialect, Value};
 
-use crate::Millis;
-use crate::boundary::{guard, required};
+use crate::boundary::{guard, required, write_sized};
 use crate::clock::Clock;
 use crate::status::Status;
+use crate::{Millis, millis};
 
 /// In a field of `caudao_options`: the option is not given.
 pub const CAUDAO_UNSET: i32 = -2_000_000_001;
@@ -73,12 +74,23 @@ const FIRST_SIZE: usize = std::mem::offset_of!(Options, cancel_counts_after) + s
 macro_rules! fields {
     ($($read:path: $($name:ident),+;)+) => {
         impl Options {
-            fn unset(size: usize) -> Self {
+            pub(crate) fn unset(size: usize) -> Self {
                 Self { size, clock: ptr::null(), $($($name: CAUDAO_UNSET.into(),)+)+ }
             }
 
             fn values(&self) -> impl IntoIterator<Item = (&'static str, Value)> {
                 [$($((stringify!($name), $read(self.$name)),)+)+]
+            }
+
+            /// Gives the end of the field. C makes no retries, so `retry_budget` has none.
+            pub(crate) fn set(&mut self, name: &str, value: &Value) -> Option<usize> {
+                match name {
+                    $($(stringify!($name) => {
+                        self.$name = number(value) as _;
+                        Some(std::mem::offset_of!(Self, $name) + size_of_val(&self.$name))
+                    })+)+
+                    _ => None,
+                }
             }
         }
     };
@@ -95,17 +107,66 @@ fn flag(number: i64) -> Value {
     if matches!(number, 0 | 1) { Value::Bool(number == 1) } else { Value::Int(number) }
 }
 
+/// A value that the core has checked, as a field holds it.
+fn number(value: &Value) -> f64 {
+    match *value {
+        Value::Bool(flag) => flag.into(),
+        Value::Int(count) => count as f64,
+        Value::Float(share) => share,
+        Value::Duration(span) => millis(span),
+        Value::Auto => CAUDAO_AUTO.into(),
+        _ => CAUDAO_OFF.into(),
+    }
+}
+
 fn is_marker(value: &Value, marker: i32) -> bool {
     *value == Value::Int(marker.into()) || *value == Value::Float(marker.into())
 }
 
-fn check_size(size: usize) -> Result<(), Status> {
+pub fn check_size(size: usize) -> Result<(), Status> {
     // The upper limit catches most structs that were never initialised.
     if (FIRST_SIZE..=4096).contains(&size) {
         return Ok(());
     }
     let message = format!("options.size is {size}: start from caudao_options_new()");
     Err(Status::CAUDAO_INVALID_ARGUMENT.because(message))
+}
+
+impl Options {
+    /// The fields that a program's struct has, whichever release's header it was built with.
+    ///
+    /// # Safety
+    /// `given` points to as many bytes as its `size` says.
+    unsafe fn known(given: *const Self) -> Result<Self, Status> {
+        // SAFETY: every release's struct begins with its size.
+        let size = unsafe { given.cast::<usize>().read() };
+        check_size(size)?;
+        let (mut known, shared) = (Self::unset(size), size.min(size_of::<Self>()));
+        // SAFETY: both have `shared` bytes, and any bits suit any field.
+        unsafe { given.cast::<u8>().copy_to_nonoverlapping((&raw mut known).cast(), shared) };
+        Ok(known)
+    }
+
+    /// Sets all of these in a program's struct, or none.
+    ///
+    /// # Safety
+    /// As for [`known`](Self::known), and those bytes can be written.
+    pub(crate) unsafe fn update(
+        target: NonNull<Self>,
+        values: &[(String, Value)],
+    ) -> Result<(), Status> {
+        // SAFETY: by the caller's word.
+        let mut known = unsafe { Self::known(target.as_ptr()) }?;
+        for (name, value) in values {
+            if known.set(name, value) > Some(known.size) {
+                let message = format!("{name} is newer than the header of this program");
+                return Err(Status::CAUDAO_INVALID_ARGUMENT.because(message));
+            }
+        }
+        // SAFETY: the same. A later release's fields stay as they are.
+        unsafe { write_sized(target, known.size.min(size_of::<Self>()), &known) };
+        Ok(())
+    }
 }
 
 /// Converts a program's options, whichever release's header it was built with. Null gives none.
@@ -117,17 +178,11 @@ pub unsafe fn read(given: *const Options) -> Result<caudao::Options, Status> {
     if given.is_null() {
         return Ok(options);
     }
-    // SAFETY: every release's struct begins with its size.
-    let size = unsafe { given.cast::<usize>().read() };
-    check_size(size)?;
-
-    let (mut known, shared) = (Options::unset(size), size.min(size_of::<Options>()));
-    // SAFETY: both have `shared` bytes, the caller's has `size`, and any bits suit any field.
-    let unknown = unsafe {
-        given.cast::<u8>().copy_to_nonoverlapping((&raw mut known).cast(), shared);
-        slice::from_raw_parts(given.cast::<u8>().add(shared), size - shared)
-    };
-    if unknown.iter().any(|&byte| byte != 0) {
+    // SAFETY: by the caller's word.
+    let known = unsafe { Options::known(given) }?;
+    // SAFETY: the same.
+    let bytes = unsafe { slice::from_raw_parts(given.cast::<u8>(), known.size) };
+    if bytes.iter().skip(size_of::<Options>()).any(|&byte| byte != 0) {
         let message = "options has a field set that this older release of caudao does not know";
         return Err(Status::CAUDAO_INVALID_ARGUMENT.because(message));
     }
@@ -155,7 +210,7 @@ pub unsafe extern "C" fn caudao_options_init(options: *mut Options, size: usize)
         let options = required(options, "options")?;
         check_size(size)?;
         // SAFETY: the caller's struct has `size` bytes.
-        unsafe { crate::boundary::write_sized(options, size, &Options::unset(size)) };
+        unsafe { write_sized(options, size, &Options::unset(size)) };
         Ok(())
     })
 }

@@ -4,10 +4,12 @@ use std::ffi::{c_char, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
+use caudao::Failure;
 use caudao::host::facts::{ABANDONED, CANCELLED, REPORTED_FAILURE, REPORTED_IGNORED};
+use caudao::host::lookup::NO_CODE;
 use caudao::host::{Dialect, Engine, Facts, Policy, Ticket, Value};
 
-use crate::boundary::{self, c_string, guard, output, required};
+use crate::boundary::{self, any_text, c_string, guard, output, required};
 use crate::breaker::{Breaker, Circuit};
 use crate::references::Reference;
 use crate::state::RejectReason;
@@ -89,7 +91,7 @@ unsafe fn acquire_slowly(reference: Reference, permit: NonNull<Permit>) -> Resul
         Err(rejection) => {
             let retry_after = rejection.retry_after().map_or(0.0, millis);
             let reject_reason = rejection.reason.into();
-            let status = Status::rejected(reference.circuit().engine.name(), rejection);
+            let status = Status::rejected(&reference.circuit().engine, rejection);
             (Permit { retry_after, reject_reason, ..Permit::cleared() }, Err(status))
         }
     };
@@ -117,27 +119,31 @@ pub unsafe extern "C" fn caudao_success(permit: *mut Permit) -> Status {
     })
 }
 
-/// `error` is called only if this opens the circuit.
+/// `describe` gives the text for the event, and what the explanation may say. It is called only if
+/// this may open the circuit.
 ///
 /// # Safety
 /// As for [`Permit::take`].
 pub(crate) unsafe fn finish<Text: AsRef<str>>(
     permit: *mut Permit,
     facts: Facts,
-    error: impl FnOnce() -> Option<Text>,
+    describe: impl FnOnce() -> (Option<Text>, Failure),
 ) -> Result<(), Status> {
     // SAFETY: by the caller's word.
     if let Some((reference, ticket)) = unsafe { Permit::take(permit) }? {
-        let cause = || error().map(|text| c_string(text.as_ref()));
-        reference
-            .circuit()
-            .operate(|engine| engine.finish(ticket, facts, Policy::default(), cause));
+        reference.circuit().operate(|engine| {
+            engine.finish(ticket, facts, Policy::default(), || {
+                let (text, failure) = describe();
+                engine.describe_failure(&failure);
+                text.map(|text| c_string(text.as_ref()))
+            })
+        });
     }
     Ok(())
 }
 
-fn no_text() -> Option<&'static str> {
-    None
+fn no_text() -> (Option<&'static str>, Failure) {
+    (None, Failure::default())
 }
 
 /// Reports that the service is in trouble.
@@ -165,10 +171,27 @@ pub unsafe extern "C" fn caudao_failure_with(
         let hint = Dialect::C.duration("retry_after", &Value::Float(retry_after));
         let facts = Facts { hint: hint.clone().unwrap_or_default(), ..REPORTED_FAILURE.into() };
         // SAFETY: the same.
-        unsafe { finish(permit, facts, || text.unwrap_or(None)) }?;
+        unsafe { finish(permit, facts, || (text.unwrap_or(None), Failure::default())) }?;
         text?;
         hint?;
         Ok(())
+    })
+}
+
+/// `caudao_failure` with the name of the error's kind, such as "ECONNREFUSED". The name goes into
+/// explanations and logs, so it must hold no secret. `error` goes only into the event. Either may
+/// be NULL, and bytes that are not UTF-8 are replaced.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn caudao_failure_as(
+    permit: *mut Permit,
+    kind: *const c_char,
+    error: *const c_char,
+) -> Status {
+    // SAFETY: the header's rule for pointers.
+    guard(|| unsafe {
+        finish(permit, REPORTED_FAILURE.into(), || {
+            (any_text(error), Failure::new(&any_text(kind).unwrap_or_default(), NO_CODE, "", 0))
+        })
     })
 }
 

@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int};
 use std::fmt::Display;
+use std::sync::Arc;
 
-use caudao::host::Rejection;
-use caudao::{ConfigError, RejectReason};
+use caudao::host::{Engine, Rejection};
+use caudao::{ConfigError, Explanation, RejectReason};
 
 /// What a function returns. Rejections are above zero, and mistakes below.
 #[repr(C)]
@@ -44,7 +45,7 @@ const MEANINGS: [(Status, &std::ffi::CStr); 8] = [
 struct LastError {
     message: CString,
     /// Rejections come in floods, so one is put into words only if someone asks.
-    rejection: Option<Rejection>,
+    rejection: Option<(Rejection, Option<Arc<Explanation>>)>,
     rejected_by: String,
 }
 
@@ -66,10 +67,11 @@ impl Status {
         self
     }
 
-    pub(crate) fn rejected(name: &str, rejection: Rejection) -> Self {
+    pub(crate) fn rejected(engine: &Engine<CString>, rejection: Rejection) -> Self {
+        let explanation = engine.explanation();
         with_last_error(|last| {
-            name.clone_into(&mut last.rejected_by);
-            last.rejection = Some(rejection);
+            engine.name().clone_into(&mut last.rejected_by);
+            last.rejection = Some((rejection, explanation));
         });
         match rejection.reason {
             RejectReason::Full => Self::CAUDAO_BULKHEAD_FULL,
@@ -102,8 +104,9 @@ pub extern "C" fn caudao_strerror(status: c_int) -> *const c_char {
 #[unsafe(no_mangle)]
 pub extern "C" fn caudao_last_error() -> *const c_char {
     let message = with_last_error(|last| {
-        if let Some(rejection) = last.rejection.take() {
-            last.message = crate::boundary::c_string(&rejection.message(&last.rejected_by, None));
+        if let Some((rejection, explanation)) = last.rejection.take() {
+            let message = rejection.message(&last.rejected_by, explanation.as_deref());
+            last.message = crate::boundary::c_string(&message);
         }
         last.message.as_ptr()
     });

@@ -54,6 +54,15 @@ static void null_pointers_are_errors(void) {
     NULL_IS(caudao_on_state_change(breaker, NULL, NULL, NULL, NULL), "listener");
     NULL_IS(caudao_unsubscribe(NULL, 1), "breaker");
     NULL_IS(caudao_clock_advance(NULL, 1), "clock");
+    NULL_IS(caudao_failure_as(NULL, "kind", "down"), "permit");
+    NULL_IS(caudao_explain(NULL, &text), "breaker");
+    NULL_IS(caudao_explain(breaker, NULL), "text");
+    NULL_IS(caudao_health(NULL, 1, &text), "breakers");
+    NULL_IS(caudao_health(&breaker, 1, NULL), "json");
+    NULL_IS(caudao_parse_options(NULL, &text, NULL), "options");
+    NULL_IS(caudao_parse_options(&options, NULL, NULL), "entries");
+    NULL_IS(caudao_get_options(NULL, &options, sizeof options), "breaker");
+    NULL_IS(caudao_get_options(breaker, NULL, sizeof options), "options");
     CHECK(caudao_name(NULL) == NULL && caudao_retain(NULL) == NULL);
     caudao_release(NULL);
     caudao_clock_free(NULL);
@@ -216,7 +225,7 @@ static void statuses_have_messages(void) {
     OK(caudao_failure(&permit));
     CHECK(stats_of(breaker).failures == 0);
     caudao_release(breaker);
-    CHECK(same(caudao_last_error(), "circuit \"service\" is forced open"));
+    CHECK(same(caudao_last_error(), "circuit \"service\" is forced open: it was opened by hand"));
 }
 
 int main(void) {

@@ -121,6 +121,14 @@ static caudao_status acquire_into(caudao_permit *slot, caudao_breaker *breaker) 
     return status;
 }
 
+static caudao_status ask(caudao_breaker *breaker) {
+    char *answer;
+    caudao_status status =
+        below(2) ? caudao_explain(breaker, &answer) : caudao_health(breakers, below(4), &answer);
+    caudao_free_text(answer);
+    return status;
+}
+
 static caudao_status any_call(caudao_breaker *breaker, caudao_permit *permit, const char *text) {
     static caudao_status (*const reports[])(caudao_permit *) = {
         caudao_success, caudao_failure, caudao_ignore, caudao_abandon, caudao_answered};
@@ -129,7 +137,7 @@ static caudao_status any_call(caudao_breaker *breaker, caudao_permit *permit, co
     caudao_options options = any_options();
     caudao_stats stats;
     caudao_state state;
-    switch (below(27)) {
+    switch (below(32)) {
     case 0:
         return replace(&ANY(breakers), text);
     case 1:
@@ -160,6 +168,14 @@ static caudao_status any_call(caudao_breaker *breaker, caudao_permit *permit, co
         return caudao_report_code(permit, (int)below(8), text, (int)any_count());
     case 18:
         return caudao_report_number(permit, (int)below(8), (int)any_count());
+    case 19:
+        return caudao_failure_as(permit, text, text);
+    case 20:
+        return caudao_get_options(breaker, OR_NULL(&options), sizeof options - below(2));
+    case 21:
+        return caudao_parse_options(&options, (char *[]){"JITTER=5%", (char *)text, NULL}, NULL);
+    case 22:
+        return ask(breaker);
     default:
         return acquire_into(&ANY(permits), breaker);
     }

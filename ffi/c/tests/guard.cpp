@@ -91,10 +91,11 @@ static void call_passes_on_arguments_results_and_errors() {
     std::string cause;
     breaker.on_state_change([&](const caudao_event &event) { cause = event.error; });
     CHECK(thrown_by<int>([&] { breaker.call([] { throw 7; }); }) == 7);
-    // Text that the library refuses must not cost the report.
     thrown_by<std::logic_error>([&] { breaker.call([] { throw std::logic_error("\xff"); }); });
     thrown_by<std::runtime_error>([&] { breaker.call(refuse); });
     CHECK(counted(breaker, 3, 3, 0) && cause == "connection refused");
+    auto rejection = thrown_by<caudao::rejected>([&] { breaker.call(abort); });
+    CHECK(strstr(rejection.what(), "the last with std::runtime_error; retry"));
 }
 
 static void an_inner_rejection_says_nothing_of_the_outer_service() {
