@@ -50,6 +50,10 @@ impl Options {
             Value::Text(text) if trim(text).is_empty() => return Ok(()),
             Value::Text(text) => read(trim(text), kind)
                 .map_err(|rule| at_key(given.refuse(ConfigErrorKind::Range, rule)))?,
+            // Some writers of JSON give every number a point.
+            Value::Float(count) if matches!(kind, Kind::Count | Kind::Limit) => {
+                read(&count.to_string(), kind).unwrap_or(value.clone())
+            }
             // YAML reads `off` as false.
             Value::Bool(false) if kind != Kind::Flag => Value::None,
             _ => value.clone(),

@@ -69,6 +69,17 @@ fn keys_as_people_type_them() {
     );
 }
 
+#[cfg(feature = "serde")]
+#[test]
+fn a_file_may_give_numbers_as_text_or_with_a_point() {
+    let read = |json| serde_json::from_str::<Options>(json).unwrap();
+    let file = read(r#"{"Probes": "3", "max-concurrent": 20.0, "openFor": 2, "adaptive": "off"}"#);
+    let clean = options("probes=3 max_concurrent=20 open_for=2s adaptive=false");
+    assert_eq!(read_back(&file), read_back(&clean));
+    let error = Engine::<()>::new("db", &read(r#"{"open_for": "2"}"#)).err().unwrap();
+    assert!(error.to_string().starts_with("open_for needs a unit"), "{error}");
+}
+
 #[test]
 fn a_mistake_names_the_key_and_the_cause() {
     let cases = [
