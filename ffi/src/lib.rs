@@ -19,3 +19,9 @@ mod options;
 mod records;
 
 uniffi::setup_scaffolding!();
+
+/// For a host that may find a library which it did not bring.
+#[uniffi::export]
+fn library_version() -> String {
+    env!("CARGO_PKG_VERSION").into()
+}

@@ -40,7 +40,8 @@ fn main() -> Result<()> {
     if matches!(language, TargetLanguage::Kotlin) {
         let file = Utf8Path::new(folder).join("caudao/ffi/caudao_ffi.kt");
         let hidden: String = fs::read_to_string(&file)?.lines().map(made_internal).collect();
-        fs::write(file, hidden)?;
+        let version = env!("CARGO_PKG_VERSION");
+        fs::write(file, format!("{hidden}internal const val VERSION = \"{version}\"\n"))?;
     }
     Ok(())
 }

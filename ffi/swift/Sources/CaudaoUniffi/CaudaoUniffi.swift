@@ -2399,6 +2399,16 @@ fileprivate struct FfiConverterSequenceTypeNativeSeries: FfiConverterRustBuffer 
     }
 }
 /**
+ * For a host that may find a library which it did not bring.
+ */
+public func libraryVersion() -> String  {
+    return try!  FfiConverterString.lift(try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_func_library_version(uniffiCallStatus
+    )
+})
+}
+/**
  * The error message for a rejection that the direct `admit` answered with.
  */
 public func rejectionMessage(breakerName: String, answer: Int64) -> String?  {
@@ -2529,6 +2539,9 @@ private let initializationResult: InitializationResult = {
     let scaffolding_contract_version = ffi_caudao_ffi_uniffi_contract_version()
     if bindings_contract_version != scaffolding_contract_version {
         return InitializationResult.contractVersionMismatch
+    }
+    if (uniffi_caudao_ffi_checksum_func_library_version() != 38225) {
+        return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_func_rejection_message() != 59703) {
         return InitializationResult.apiChecksumMismatch

@@ -359,6 +359,12 @@ void uniffi_caudao_ffi_fn_method_nativeclock_advance(uint64_t ptr, RustBuffer by
 int64_t uniffi_caudao_ffi_fn_method_nativeclock_now_nanos(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_LIBRARY_VERSION
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_LIBRARY_VERSION
+RustBuffer uniffi_caudao_ffi_fn_func_library_version(RustCallStatus *_Nonnull out_status
+    
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_REJECTION_MESSAGE
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_REJECTION_MESSAGE
 RustBuffer uniffi_caudao_ffi_fn_func_rejection_message(RustBuffer breaker_name, int64_t answer, RustCallStatus *_Nonnull out_status
@@ -668,6 +674,12 @@ void ffi_caudao_ffi_rust_future_free_void(uint64_t handle
 #ifndef UNIFFI_FFIDEF_FFI_CAUDAO_FFI_RUST_FUTURE_COMPLETE_VOID
 #define UNIFFI_FFIDEF_FFI_CAUDAO_FFI_RUST_FUTURE_COMPLETE_VOID
 void ffi_caudao_ffi_rust_future_complete_void(uint64_t handle, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_LIBRARY_VERSION
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_LIBRARY_VERSION
+uint16_t uniffi_caudao_ffi_checksum_func_library_version(void
+    
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_REJECTION_MESSAGE

@@ -1,5 +1,6 @@
 package caudao
 
+import caudao.ffi.VERSION
 import com.android.tools.r8.JdkClassFileProvider
 import com.android.tools.r8.OutputMode
 import com.android.tools.r8.R8
@@ -15,6 +16,7 @@ import java.lang.reflect.InvocationTargetException
 import java.net.URLClassLoader
 import java.nio.file.FileSystems
 import java.nio.file.Files
+import java.nio.file.Path
 import java.util.concurrent.Callable
 import java.util.function.Predicate
 import java.util.zip.ZipEntry
@@ -23,9 +25,11 @@ import java.util.zip.ZipOutputStream
 import kotlin.test.Test
 import kotlin.test.assertContains
 import kotlin.test.assertEquals
+import kotlin.test.assertFails
 import kotlin.test.assertFailsWith
 import kotlin.test.assertIs
 import kotlin.test.assertNull
+import kotlin.text.Charsets.ISO_8859_1
 
 /** Uses the JAR as an application would, each time in a JVM of its own. */
 class PackageIT {
@@ -33,6 +37,7 @@ class PackageIT {
     lateinit var folder: File
 
     private val jar = File(System.getProperty("caudao.jar"))
+    private val library = "${Platform.RESOURCE_PREFIX}/${System.mapLibraryName("caudao_ffi")}"
     private val javaHome = System.getProperty("java.home")
     private val dependencies = listOf(Unit::class, Job::class, Native::class, NotNull::class)
         .map { File(it.java.protectionDomain.codeSource.location.toURI()) }
@@ -49,11 +54,12 @@ class PackageIT {
         }
     }
 
-    private fun run(main: String, classpath: List<File>): List<String> {
+    private fun run(main: String, classpath: List<File>, vararg flags: String): List<String> {
         val temporary = File(folder, "temporary").apply { mkdir() }
         val errors = File(folder, "errors")
         val path = classpath.joinToString(File.pathSeparator)
-        val command = listOf("$javaHome/bin/java", "-Djna.tmpdir=$temporary", "-cp", path, main)
+        val command =
+            listOf("$javaHome/bin/java", "-Djna.tmpdir=$temporary", *flags, "-cp", path, main)
         val process = ProcessBuilder(command).redirectError(errors).start()
         val output = process.inputReader().readLines()
         assertEquals(0, process.waitFor(), errors.readText())
@@ -81,6 +87,44 @@ class PackageIT {
     fun `so does the README's`() {
         val expected = List(5) { "IOException" } + "CircuitOpenException"
         assertEquals(expected, run("readme.ReadmeKt", dependencies + jar + application()))
+    }
+
+    /** Takes a library out of a JAR, as the manual says to. */
+    private fun install(from: File, path: String) = File(folder, "lib").apply {
+        mkdir()
+        FileSystems.newFileSystem(from.toPath()).use {
+            Files.copy(it.getPath(path), resolve(File(path).name).toPath())
+        }
+    }
+
+    @Test
+    fun `with nowhere to unpack, installed libraries serve, and the error names each`() {
+        // No folder can be made inside a file, even by root.
+        val nowhere = "-Djna.tmpdir=$jar/folder"
+        val classpath = dependencies + jar + application()
+        fun readme(vararg flags: String) = run("readme.ReadmeKt", classpath, nowhere, *flags)
+
+        assertContains(assertFails { readme() }.message!!, "set -Djna.boot.library.path")
+        val dispatch = System.mapLibraryName("jnidispatch").replace(".dylib", ".jnilib")
+        val lib = install(dependencies[2], "com/sun/jna/${Platform.RESOURCE_PREFIX}/$dispatch")
+        val flags = arrayOf("-Djna.boot.library.path=$lib", "-Djava.library.path=$lib")
+        assertContains(assertFails { readme(*flags) }.message!!, "on java.library.path")
+        install(jar, library)
+        assertEquals("CircuitOpenException", readme(*flags).last())
+    }
+
+    @Test
+    fun `an installed library serves a JAR that has none, unless it is another version's`() {
+        val lib = install(jar, library)
+        val classpath = dependencies + jarWith { Files.delete(it) } + application()
+        fun readme() = run("readme.ReadmeKt", classpath, "-Djava.library.path=$lib")
+        assertEquals("CircuitOpenException", readme().last())
+
+        val other = VERSION.replace(Regex("\\d"), "9")
+        with(lib.listFiles()!!.single()) {
+            writeText(readText(ISO_8859_1).replace(VERSION, other), ISO_8859_1)
+        }
+        assertContains(assertFails { readme() }.message!!, "is from caudao $other")
     }
 
     @Test
@@ -139,12 +183,14 @@ class PackageIT {
         assertEquals(503, call.invoke(breaker, Callable { 503 }))
     }
 
+    /** A copy of the JAR, after [change] to its library. */
+    private fun jarWith(change: (Path) -> Unit) = jar.copyTo(File(folder, "foreign.jar")).apply {
+        FileSystems.newFileSystem(toPath()).use { change(it.getPath(library)) }
+    }
+
     @Test
     fun `a JAR for another platform names what is missing, every time`() {
-        val library = "${Platform.RESOURCE_PREFIX}/${System.mapLibraryName("caudao_ffi")}"
-        val foreign = jar.copyTo(File(folder, "foreign.jar"))
-        FileSystems.newFileSystem(foreign.toPath()).use { Files.delete(it.getPath(library)) }
-        val loader = isolated(foreign)
+        val loader = isolated(jarWith { Files.delete(it) })
         repeat(2) {
             val error = assertFailsWith<InvocationTargetException> { loader.newBreaker() }.cause
             assertContains(assertIs<UnsatisfiedLinkError>(error).message!!, library)
@@ -153,11 +199,7 @@ class PackageIT {
 
     @Test
     fun `a library that the system will not load says what to do`() {
-        val library = "${Platform.RESOURCE_PREFIX}/${System.mapLibraryName("caudao_ffi")}"
-        val foreign = jar.copyTo(File(folder, "foreign.jar"))
-        FileSystems.newFileSystem(foreign.toPath()).use {
-            Files.writeString(it.getPath(library), "")
-        }
+        val foreign = jarWith { Files.writeString(it, "") }
         val error = assertFailsWith<InvocationTargetException> { isolated(foreign).newBreaker() }
         assertContains(assertIs<UnsatisfiedLinkError>(error.cause).message!!, "jna.tmpdir")
     }
