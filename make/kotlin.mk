@@ -13,7 +13,7 @@ KOTLIN_LIBRARY := libcaudao_ffi.$(if $(filter darwin,$(KOTLIN_SYSTEM)),dylib,so)
 
 .PHONY: kotlin-bindings kotlin-debug-library kotlin-release-library
 .PHONY: dist-kotlin install-kotlin example-kotlin format-kotlin
-.PHONY: replay-kotlin stress-kotlin test-install-kotlin test-clients-kotlin
+.PHONY: replay-kotlin stress-kotlin test-install-kotlin test-clients-kotlin test-platforms-kotlin
 
 # The release library is stripped of what the generator reads.
 kotlin-bindings:
@@ -35,6 +35,14 @@ test-kotlin: kotlin-debug-library
 test-clients-kotlin: kotlin-debug-library $(CLIENT_SERVERS)/ready
 	$(KOTLIN_LOCAL) -f ffi/kotlin --quiet -Dmaven.test.skip install
 	$(WITH_SERVERS) $(KOTLIN_LOCAL) -f ffi/kotlin/client-test test
+
+$(TOOLS)/gradle-program:
+	micromamba create -q -y -p $@ -c conda-forge --no-deps gradle=9.3.1
+
+test-platforms: test-platforms-kotlin
+test-platforms-kotlin: test-install-kotlin | $(TOOLS)/gradle-program
+	PATH="$(TOOLS)/gradle-program/bin:$$PATH" GRADLE_USER_HOME=$(TOOLS)/gradle \
+		ffi/kotlin/test-android.sh dist/caudao-$(VERSION).jar
 
 replay-kotlin: kotlin-debug-library
 	$(if $(CAUDAO_SCENARIOS),CAUDAO_SCENARIOS='$(abspath $(CAUDAO_SCENARIOS))') \

@@ -31,7 +31,7 @@ mobile-size:
 	[ $$bytes -lt $(MOBILE_MOST_BYTES) ]
 
 lint-mobile:
-	bash -n ffi/kotlin/aar.sh
+	for script in ffi/kotlin/*.sh; do bash -n $$script || exit; done
 
 bench-mobile: mobile-size
 

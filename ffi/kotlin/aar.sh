@@ -1,20 +1,20 @@
 #!/usr/bin/env bash
-# Makes the AAR from the JAR's classes and a library for each ABI. Run it by `make aar`.
+# Makes the AAR from the JAR's classes and a library for each of $ABIS. Run it by `make aar`.
 set -euo pipefail
-jar=$PWD/${1:?usage: aar.sh JAR AAR}
-aar=$PWD/${2:?usage: aar.sh JAR AAR}
-: "${ANDROID_NDK_HOME:?must be the folder of an Android NDK}"
+jar=${1:?usage: aar.sh JAR AAR}
+aar=${2:?usage: aar.sh JAR AAR}
 
 API=24
 PAGE_BYTES=16384
-# The NDK names its tools for x86-64 on Apple silicon too.
-tools=$ANDROID_NDK_HOME/toolchains/llvm/prebuilt/$(uname -s | tr A-Z a-z)-x86_64/bin
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$work/aar/res" "$work/classes"
 
 # Takes Android's name for the ABI, then Rust's, then Clang's.
 add_library() {
+  : "${ANDROID_NDK_HOME:?must be the folder of an Android NDK}"
+  # The NDK names its tools for x86-64 on Apple silicon too.
+  local tools=$ANDROID_NDK_HOME/toolchains/llvm/prebuilt/$(uname -s | tr A-Z a-z)-x86_64/bin
   local abi=$1 target=$2 linker=$tools/$3$API-clang
   local library=target/$target/release/libcaudao_ffi.so alignments alignment
   [ -x "$linker" ] || { echo "the NDK has no $linker" >&2; exit 1; }
@@ -31,12 +31,17 @@ add_library() {
   cp "$library" "$work/aar/jni/$abi/"
 }
 
-add_library arm64-v8a aarch64-linux-android aarch64-linux-android
-add_library armeabi-v7a armv7-linux-androideabi armv7a-linux-androideabi
-add_library x86_64 x86_64-linux-android x86_64-linux-android
+for abi in ${ABIS-arm64-v8a armeabi-v7a x86_64}; do
+  case $abi in
+    arm64-v8a) add_library "$abi" aarch64-linux-android aarch64-linux-android ;;
+    armeabi-v7a) add_library "$abi" armv7-linux-androideabi armv7a-linux-androideabi ;;
+    x86_64) add_library "$abi" x86_64-linux-android x86_64-linux-android ;;
+    *) echo "there is no library for the ABI $abi" >&2 && exit 1 ;;
+  esac
+done
 
 # Naming the folders leaves out the JAR's desktop library.
-(cd "$work/classes" && jar --extract --file "$jar" caudao META-INF)
+(cd "$work/classes" && jar --extract caudao META-INF) <"$jar"
 mv "$work/classes/META-INF/proguard/caudao.pro" "$work/aar/proguard.txt"
 jar --create --no-manifest --file "$work/aar/classes.jar" -C "$work/classes" .
 

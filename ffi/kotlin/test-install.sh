@@ -12,12 +12,14 @@ cd "$work"
 awk '/^```/ { inside = !inside; next } inside' "$here/README.md" >src/Readme.kt
 
 maven() { mvn --batch-mode --quiet -Dmaven.repo.local="$work/repository" -Dcaudao="$version" "$@"; }
-run() { java -classpath "target/classes:$(cat "$1")" "$2"; }
+# Under Git Bash, Java has Windows's separator and line ends.
+case $OSTYPE in msys* | cygwin*) separator=';' ;; *) separator=: ;; esac
+run() { java -classpath "target/classes$separator$(cat "$1")" "$2" | tr -d '\r'; }
 
 maven install:install-file -Dfile="$artifact.jar" -DpomFile="$artifact.pom"
 maven compile dependency:build-classpath -Dmdep.outputFile=with-okhttp
 maven dependency:build-classpath -DincludeScope=runtime -Dmdep.outputFile=alone
-if grep -E 'okhttp|micrometer' alone; then exit 1; fi
+if grep -E 'okhttp|micrometer|opentelemetry' alone; then exit 1; fi
 
 diff <(run alone ReadmeKt) <(printf 'IOException\n%.0s' 1 2 3 4 5 && echo CircuitOpenException)
 diff <(run alone OldKotlinKt) - <<TEXT
