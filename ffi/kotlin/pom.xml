@@ -23,6 +23,7 @@
     <coroutines.version>1.8.1</coroutines.version>
     <kotlin.compiler.apiVersion>1.9</kotlin.compiler.apiVersion>
     <micrometer.version>1.16.1</micrometer.version>
+    <opentelemetry.version>1.49.0</opentelemetry.version>
     <spring.version>7.0.1</spring.version>
     <!-- The tests' JVM and time limit, which the long runs change. -->
     <heap>-Xmx1g</heap>
@@ -58,6 +59,12 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>io.opentelemetry</groupId>
+      <artifactId>opentelemetry-api</artifactId>
+      <version>${opentelemetry.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>io.micrometer</groupId>
       <artifactId>micrometer-core</artifactId>
       <version>${micrometer.version}</version>
@@ -86,6 +93,18 @@
       <groupId>io.micrometer</groupId>
       <artifactId>micrometer-registry-prometheus</artifactId>
       <version>${micrometer.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.opentelemetry</groupId>
+      <artifactId>opentelemetry-sdk-trace</artifactId>
+      <version>${opentelemetry.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.module</groupId>
+      <artifactId>jackson-module-kotlin</artifactId>
+      <version>2.19.2</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -300,6 +319,9 @@
             <testSourceRoot>${project.basedir}/client-test/src/test/kotlin</testSourceRoot>
             <testSourceRoot>${project.basedir}/../../bench/kotlin/src/main/kotlin</testSourceRoot>
           </testSourceRoots>
+          <scriptRoots>
+            <scriptRoot>${project.basedir}/android-test</scriptRoot>
+          </scriptRoots>
         </configuration>
       </plugin>
       <plugin>

@@ -2,6 +2,7 @@ package caudao
 
 import caudao.ffi.NativeCommand
 import caudao.internal.AsyncCall
+import caudao.internal.CLOCK
 import caudao.internal.Classifier
 import caudao.internal.Engine
 import caudao.internal.Failed
@@ -317,6 +318,7 @@ public class Breaker internal constructor(
         // The lock keeps the core's options and the classifier's from one and the same call.
         synchronized(classifier) {
             reconfigure(options.given.toNative(), options.given.clockChoice())
+            if (CLOCK in options.given) engine.clock = options.clock
             classifier.reconfigure(options.given)
         }
     }

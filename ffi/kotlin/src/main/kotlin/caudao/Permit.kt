@@ -11,6 +11,7 @@ import com.sun.jna.internal.Cleaner
 import java.lang.ref.WeakReference
 import java.util.concurrent.TimeUnit
 import kotlin.time.Duration
+import kotlin.time.toKotlinDuration
 
 /**
  * Permission to make one call. Report it once, from any thread; a second report does nothing.
@@ -51,6 +52,10 @@ public class Permit internal constructor(
     /** The service is in trouble, and has said how long to stay away. */
     public fun failure(error: Throwable?, retryAfter: Long, unit: TimeUnit): Unit =
         failure(error, unit.toDuration(retryAfter))
+
+    /** The service is in trouble, and has said how long to stay away. */
+    public fun failure(error: Throwable?, retryAfter: java.time.Duration): Unit =
+        failure(error, retryAfter.toKotlinDuration())
 
     /** The call says nothing about the service. */
     public fun ignore(): Unit = report { engine.finish(it, REPORTED_IGNORED) }

@@ -7,6 +7,7 @@ import caudao.internal.NO_RETRIES
 import caudao.internal.NativeLibrary
 import caudao.internal.Policy
 import caudao.internal.attempt
+import caudao.internal.clock
 import caudao.internal.clockChoice
 import caudao.internal.nativeValueOf
 import caudao.internal.runFailover
@@ -99,9 +100,11 @@ public class Registry @JvmOverloads constructor(
 
     private fun add(key: String): Breaker = synchronized(eviction) {
         breakers[key]?.let { addedMeanwhile -> return addedMeanwhile }
+        given.clock?.catchUp()
         val (native, evicted) = NativeLibrary.use { eviction.add(key) }
         val gone = evicted.mapNotNull(breakers::remove)
-        val breaker = Breaker(Engine(key, native, Listeners(followedBy = listeners)), given)
+        val engine = Engine(key, native, Listeners(followedBy = listeners), given.clock)
+        val breaker = Breaker(engine, given)
         breakers[key] = breaker
         for (watcher in watchers) {
             gone.forEach(watcher::removed)

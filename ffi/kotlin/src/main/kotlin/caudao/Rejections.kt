@@ -17,13 +17,14 @@ import kotlin.time.Duration.Companion.nanoseconds
 public sealed class RejectedException(
     /** The name of the breaker that rejected the call. */
     public val breakerName: String,
-    internal val breakerId: Long,
+    @get:JvmSynthetic internal val breakerId: Long,
     private val answer: Long,
 ) : RuntimeException() {
     /** Why it did. */
     public val reason: RejectReason get() = RejectReason.entries[answer.kind.toInt()]
 
     /** The time until half-open, when the reason is [RejectReason.OPEN]. */
+    @get:JvmSynthetic
     public val retryAfter: Duration? get() = answer.nanos.takeIf { it > 0 }?.nanoseconds
 
     /** [retryAfter] for Java. */

@@ -48,15 +48,17 @@ public class Stats internal constructor(stats: NativeStats) {
     public val inFlight: Long = stats.inFlight.toLong()
 
     /** The time until half-open, while the circuit is open. */
+    @get:JvmSynthetic
     public val retryAfter: Duration? = stats.retryAfterNanos?.nanoseconds
 
     /** The time since the circuit left closed. Alert on this: an outage is not always open. */
+    @get:JvmSynthetic
     public val unhealthyFor: Duration = stats.unhealthyForNanos.nanoseconds
 
-    /** [retryAfter] for Java. */
+    /** [retryAfter] for Java, and for JSON. */
     public val retryAfterMillis: Long? get() = retryAfter?.inWholeMilliseconds
 
-    /** [unhealthyFor] for Java. */
+    /** [unhealthyFor] for Java, and for JSON. */
     public val unhealthyForMillis: Long get() = unhealthyFor.inWholeMilliseconds
 
     override fun toString(): String = "Stats(state=$state, successes=$successes, " +

@@ -19,11 +19,13 @@ import org.junit.jupiter.api.TestFactory
 import java.util.concurrent.Callable
 import java.util.concurrent.CancellationException
 import java.util.concurrent.CompletableFuture
+import java.util.function.Function
 import kotlin.test.assertEquals
 import kotlin.test.assertSame
 import kotlin.test.fail
 import kotlin.time.Duration
 import kotlin.time.Duration.Companion.seconds
+import kotlin.time.toJavaDuration
 
 /** Replays `tests/calls`, or the folder in `CAUDAO_CALLS`, in each style of calling. */
 class SharedCallsTest {
@@ -45,6 +47,7 @@ private enum class Style(val retries: Boolean = false, val fallsBack: Boolean = 
     INLINE,
     JAVA,
     FUTURE(fallsBack = false),
+    ASYNC(retries = true),
 }
 
 internal class Tagged(val tag: String, cause: Throwable? = null) : Exception(tag, cause) {
@@ -180,6 +183,15 @@ private class CallReplay(
                     runCatching(work).onSuccess(future::complete)
                         .onFailure(future::completeExceptionally)
                         .getOrThrow()
+                }
+                Style.ASYNC -> {
+                    val policy = CallPolicy().retries(retries).retryDelay(java.time.Duration.ZERO)
+                    breaker.callAsync(
+                        deadline?.let { policy.deadline(it.toJavaDuration()) } ?: policy,
+                        { CompletableFuture.completedFuture(work()) },
+                        spare?.let { Function(it) },
+                    ).handle { value, error -> runCatching { value ?: throw error } }
+                        .join().getOrThrow()
                 }
             }
         } finally {

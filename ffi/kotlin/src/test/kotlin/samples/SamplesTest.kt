@@ -15,6 +15,7 @@ import caudao.okhttp.addBreakerInterceptor
 import caudao.okhttp.answer
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry
 import kotlinx.coroutines.awaitCancellation
+import kotlinx.coroutines.delay
 import kotlinx.coroutines.flow.flowOf
 import kotlinx.coroutines.flow.toList
 import kotlinx.coroutines.launch
@@ -255,5 +256,17 @@ class SamplesTest {
         payments.trip()
         time.advance(3.seconds)
         assertEquals(State.HALF_OPEN, payments.state)
+    }
+
+    @Test
+    fun `virtual time`() {
+        val payments = Breaker("payments")
+
+        runTest {
+            payments.reconfigure { clock = ManualClock(testScheduler.timeSource) }
+            payments.trip()
+            delay(3.seconds)
+            assertEquals(State.HALF_OPEN, payments.state)
+        }
     }
 }

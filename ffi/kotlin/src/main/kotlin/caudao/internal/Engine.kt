@@ -3,6 +3,7 @@ package caudao.internal
 import caudao.BulkheadFullException
 import caudao.CircuitOpenException
 import caudao.Event
+import caudao.ManualClock
 import caudao.Reason
 import caudao.RejectReason
 import caudao.RejectedException
@@ -27,11 +28,13 @@ internal class Engine(
     val name: String,
     private val native: NativeEngine,
     val listeners: Listeners,
+    var clock: ManualClock? = null,
 ) {
     constructor(name: String, given: Given) : this(
         name,
         NativeLibrary.use { NativeEngine(name, given.toNative(), given.clockChoice()) },
         Listeners(),
+        given.clock,
     )
 
     private val address = native.address()
@@ -52,7 +55,9 @@ internal class Engine(
     /** A ticket, unless it is a [rejection]. */
     fun admit(): Long {
         while (lostTickets != null) finishLostTicket()
-        return dispatchAfter { admit(address) }
+        val answer = dispatchAfter { admit(address) }
+        if (answer.isRejected) Spans.rejected(name, RejectReason.entries[answer.kind.toInt()])
+        return answer
     }
 
     fun rejection(answer: Long): RejectedException? = when {
@@ -114,6 +119,7 @@ internal class Engine(
     /** The value of one metric series for [engines], which share this one's name. */
     fun reading(engines: List<Engine>, series: Int): Double {
         val addresses = LongArray(engines.size) { engines[it].address }
+        engines.forEach { it.clock?.catchUp() }
         // Asking for the state dispatches the events that reading left.
         return reading(addresses, engines, series).also { engines.forEach { it.state() } }
     }
@@ -122,7 +128,7 @@ internal class Engine(
 
     /** Runs an operation that goes through uniffi. Even one that fails may leave events. */
     fun <T> read(operation: NativeEngine.() -> T): T = try {
-        NativeLibrary.use { native.operation() }
+        NativeLibrary.use { onTime { native.operation() } }
     } finally {
         state()
     }
@@ -133,8 +139,20 @@ internal class Engine(
         wakeStates?.invoke()
     }
 
+    /** Gives the ticket to finish with. Pass it to [dispatchAfter], once no lock is held. */
+    fun answered(ticket: Long): Long = onTime { answered(address, ticket) }
+
+    fun stamp(): Long = onTime { stamp(address) }
+
+    fun since(stamp: Long): Long = onTime { since(address, stamp) }
+
+    internal inline fun <T> onTime(operation: () -> T): T {
+        clock?.catchUp()
+        return operation()
+    }
+
     internal inline fun dispatchAfter(operation: () -> Long): Long {
-        val answer = operation()
+        val answer = onTime(operation)
         if (answer and HAS_EVENTS == 0L && !dispatchWasCutShort) return answer
         check(answer != BROKEN) { "caudao's native library failed; see standard error" }
         try {
@@ -167,18 +185,18 @@ internal class Engine(
             Event(name, from, to, Reason.entries.spelled(reason), error)
         }
         pending.logLine?.run { log(if (isWarning) Level.WARNING else Level.INFO, text) }
-        listeners.dispatch(event ?: return)
+        Spans.changed(event ?: return)
+        listeners.dispatch(event)
         logIfThrown("a collector of states", name) { wakeStates?.invoke() }
     }
 
-    /** Gives the ticket to finish with. Pass it to [dispatchAfter], once no lock is held. */
-    external fun answered(engine: Long = address, ticket: Long): Long
-
-    external fun stamp(engine: Long = address): Long
-
-    external fun since(engine: Long = address, stamp: Long): Long
-
     external fun noteLookup(engine: Long = address): Long
+
+    private external fun answered(engine: Long, ticket: Long): Long
+
+    private external fun stamp(engine: Long): Long
+
+    private external fun since(engine: Long, stamp: Long): Long
 
     private external fun admit(engine: Long): Long
 

@@ -80,7 +80,7 @@ internal class LazyResults {
         }
 
         fun future(follow: FutureCall.(Any) -> Any): LazyKind {
-            val refusal = refused("$WAIT, or call with no timeout, retries or fallback")
+            val refusal = refused("$WAIT, or use callAsync")
             return LazyKind { result, classifier, ticket, isPlainCall ->
                 if (!isPlainCall) refusal.follow(result, classifier, ticket, false)
                 // Without a slot to free, a future that never completes is left to count as a hang.

@@ -6,7 +6,9 @@ import kotlinx.coroutines.ensureActive
 import kotlinx.coroutines.flow.FlowCollector
 import kotlinx.coroutines.flow.MutableStateFlow
 import kotlinx.coroutines.flow.StateFlow
+import kotlinx.coroutines.flow.filter
 import kotlinx.coroutines.flow.first
+import kotlinx.coroutines.flow.merge
 import kotlinx.coroutines.withTimeoutOrNull
 import kotlin.time.Duration
 import kotlin.time.Duration.Companion.nanoseconds
@@ -30,12 +32,15 @@ internal class States(private val engine: Engine) : StateFlow<State> {
         var emitted: State? = null
         while (true) {
             currentCoroutineContext().ensureActive()
-            val seen = wakeUps.value
+            val signals = listOfNotNull(wakeUps.fromNow(), engine.clock?.advances?.fromNow())
             val state = value
             if (state != emitted) collector.emit(state)
             emitted = state
             val wait = engine.read { nextStateCheckNanos() }?.nanoseconds ?: Duration.INFINITE
-            withTimeoutOrNull(wait) { wakeUps.first { it !== seen } }
+            withTimeoutOrNull(wait) { signals.merge().first() }
         }
     }
 }
+
+/** Its values after the present one, however late they are collected. */
+private fun StateFlow<Any>.fromNow() = value.let { seen -> filter { it !== seen } }

@@ -16,7 +16,7 @@ import kotlin.time.toDurationUnit
 /** Options by name, as the user gave them. */
 internal typealias Given = Map<String, Any?>
 
-private const val CLOCK = "clock"
+internal const val CLOCK = "clock"
 
 /** The options that are the core's to check. */
 internal fun Given.toNative(): List<NativeOption> =
@@ -31,10 +31,12 @@ internal fun nativeValueOf(value: Any?): NativeValue = when (value) {
     else -> (value as Duration).toNative()
 }
 
+internal val Given.clock: ManualClock? get() = this[CLOCK] as ManualClock?
+
 internal fun Given.clockChoice(): NativeClockChoice {
     if (CLOCK !in this) return NativeClockChoice.NotGiven
-    val clock = this[CLOCK] as ManualClock? ?: return NativeClockChoice.System
-    return NativeClockChoice.Manual(clock.native)
+    val manual = clock ?: return NativeClockChoice.System
+    return NativeClockChoice.Manual(manual.apply { catchUp() }.native)
 }
 
 internal fun Duration.toNative(): NativeValue {

@@ -57,3 +57,4 @@
 -dontwarn caudao.grpc.**
 -dontwarn caudao.okhttp.**
 -dontwarn caudao.micrometer.**
+-dontwarn caudao.internal.Spans

@@ -1,0 +1,42 @@
+package caudao
+
+import io.opentelemetry.sdk.trace.ReadableSpan
+import io.opentelemetry.sdk.trace.SdkTracerProvider
+import kotlin.test.Test
+import kotlin.test.assertEquals
+
+class SpansTest : BreakerTest() {
+    private val tracer = SdkTracerProvider.builder().build().get("test")
+
+    private fun eventsOf(work: () -> Unit): List<Pair<String, Map<String, Any>>> {
+        val span = tracer.spanBuilder("request").startSpan()
+        span.makeCurrent().use { work() }
+        return (span as ReadableSpan).toSpanData().events.map { event ->
+            event.name to event.attributes.asMap().mapKeys { it.key.key.removePrefix("caudao.") }
+        }
+    }
+
+    @Test
+    fun `a change of state shows on the span that caused it, and on no other`() {
+        val breaker = breaker()
+        assertEquals(emptyList(), eventsOf { breaker.fail(2) })
+        val attributes = mapOf(
+            "name" to "service",
+            "from" to "closed",
+            "to" to "open",
+            "reason" to "consecutive_failures",
+        )
+        assertEquals(listOf("caudao.state_change" to attributes), eventsOf { breaker.fail() })
+    }
+
+    @Test
+    fun `a rejection shows, even if nothing is thrown`() {
+        val breaker = breaker().apply { trip() }
+        val events = eventsOf {
+            breaker.call(fallback = {}) {}
+            breaker.tryAcquire()
+        }
+        val rejected = "caudao.rejected" to mapOf("name" to "service", "reason" to "open")
+        assertEquals(listOf(rejected, rejected), events)
+    }
+}
