@@ -24,6 +24,7 @@
     <kotlin.compiler.apiVersion>1.9</kotlin.compiler.apiVersion>
     <micrometer.version>1.16.1</micrometer.version>
     <opentelemetry.version>1.49.0</opentelemetry.version>
+    <slf4j.version>2.0.17</slf4j.version>
     <spring.version>7.0.1</spring.version>
     <!-- The tests' JVM and time limit, which the long runs change. -->
     <heap>-Xmx1g</heap>
@@ -62,6 +63,12 @@
       <groupId>io.opentelemetry</groupId>
       <artifactId>opentelemetry-api</artifactId>
       <version>${opentelemetry.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+      <version>${slf4j.version}</version>
       <optional>true</optional>
     </dependency>
     <dependency>
@@ -105,6 +112,12 @@
       <groupId>com.fasterxml.jackson.module</groupId>
       <artifactId>jackson-module-kotlin</artifactId>
       <version>2.19.2</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-jdk14</artifactId>
+      <version>${slf4j.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -95,8 +95,8 @@ pub unsafe fn succeed(engine: i64, ticket: i64) -> i64 {
 /// does not apply is zero. `retries` and `retry_delay` have passed [`accepts_policy`].
 /// `time_left` is what remains of the deadline, which may be negative, or `i64::MIN` without one.
 ///
-/// `keep_cause` is called only if this opened the circuit, on this thread and with no lock held.
-/// What it gives comes back on the event.
+/// `keep_cause` is called only if this opened the circuit or may yet, on this thread and with no
+/// lock held. What it gives comes back on an event.
 ///
 /// # Safety
 ///

@@ -1,9 +1,10 @@
 //! The breaker, for everything but the calls through it.
 
-use caudao::host::{Command, Engine, encoding};
+use caudao::host::{Command, Dialect, Engine};
 
 use crate::direct::{self, Cause};
-use crate::options::{NativeClockChoice, NativeError, NativeOption, core_options};
+use crate::explanation::{NativeExplanation, NativeFailure};
+use crate::options::{NativeClockChoice, NativeError, NativeOption, core_options, native_options};
 use crate::records::{NativeEvent, NativeStats, nanos};
 
 /// An order that holds from any state.
@@ -13,6 +14,8 @@ pub enum NativeCommand {
     ForceOpen,
     ForceClosed,
     Reset,
+    /// A reset that also zeroes the counters.
+    Renew,
     EndOpenPeriod,
 }
 
@@ -46,6 +49,16 @@ impl NativeEngine {
         self.0.stats().into()
     }
 
+    /// Why the circuit is not closed. It leaves no events.
+    fn explanation(&self) -> Option<NativeExplanation> {
+        self.0.explanation().as_deref().map(Into::into)
+    }
+
+    /// The options that have a value, such that a breaker made with them would behave the same.
+    fn options(&self) -> Vec<NativeOption> {
+        native_options(self.0.options(Dialect::Mobile))
+    }
+
     /// How long a state stream may sleep; none if only an operation can change the state.
     fn next_state_check_nanos(&self) -> Option<i64> {
         self.0.next_state_check().map(nanos)
@@ -57,6 +70,7 @@ impl NativeEngine {
             NativeCommand::ForceOpen => Command::ForceOpen,
             NativeCommand::ForceClosed => Command::ForceClosed,
             NativeCommand::Reset => Command::Reset,
+            NativeCommand::Renew => Command::Renew,
             NativeCommand::EndOpenPeriod => Command::EndOpenPeriod,
         });
     }
@@ -87,13 +101,17 @@ impl NativeEngine {
         self.0.end_dispatch();
     }
 
+    /// The next event's cause, if that has yet to be described. The event still owns it.
+    fn next_cause(&self) -> Option<i64> {
+        self.0.next_cause()
+    }
+
+    /// Says what the error from `next_cause` was. It must come before `next_event`.
+    fn describe_failure(&self, failure: NativeFailure) {
+        self.0.describe_failure(&failure.into());
+    }
+
     fn next_event(&self) -> Option<NativeEvent> {
         self.0.next_event().map(|event| NativeEvent::new(event, self.0.name()))
     }
-}
-
-/// The error message for a rejection that the direct `admit` answered with.
-#[uniffi::export]
-fn rejection_message(breaker_name: &str, answer: i64) -> Option<String> {
-    Some(encoding::rejection(answer, direct::UNIT)?.message(breaker_name, None))
 }

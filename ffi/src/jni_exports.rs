@@ -118,18 +118,21 @@ unsafe extern "system" fn finish(
     unsafe { direct::finish(engine, ticket, counts, times, keep_cause) }
 }
 
-/// Gives back the error that `finish` kept. `cause` must be from an event, and be taken only once.
+/// The error that `finish` kept, or null for zero. `cause` must not have been released.
+#[unsafe(export_name = "Java_caudao_internal_Engine_errorOf")]
+unsafe extern "system" fn error_of(env: *mut JNIEnv, _: jobject, cause: jlong) -> jobject {
+    // SAFETY: the JVM gave this thread `env`, and by the caller's promise the reference is live.
+    unsafe { ((**env).v1_2.NewLocalRef)(env, ptr::with_exposed_provenance_mut(cause as usize)) }
+}
+
+/// As [`error_of`], and releases `cause`, which must be from an event and be taken only once.
 #[unsafe(export_name = "Java_caudao_internal_Engine_takeCause")]
-unsafe extern "system" fn take_cause(env: *mut JNIEnv, _: jobject, cause: jlong) -> jobject {
-    let global: jobject = ptr::with_exposed_provenance_mut(cause as usize);
-    if global.is_null() {
-        return global;
-    }
-    // SAFETY: the JVM gave this thread `env`, and by the caller's promise `global` is live.
+unsafe extern "system" fn take_cause(env: *mut JNIEnv, this: jobject, cause: jlong) -> jobject {
+    // SAFETY: as for `error_of`. JNI does nothing with a null reference.
     unsafe {
-        let local = ((**env).v1_2.NewLocalRef)(env, global);
-        ((**env).v1_2.DeleteGlobalRef)(env, global);
-        local
+        let error = error_of(env, this, cause);
+        ((**env).v1_2.DeleteGlobalRef)(env, ptr::with_exposed_provenance_mut(cause as usize));
+        error
     }
 }
 

@@ -11,6 +11,8 @@ mod c_exports;
 mod direct;
 mod engine;
 mod eviction;
+mod explanation;
+mod health;
 mod http;
 mod jni_exports;
 mod lookup;

@@ -34,6 +34,10 @@ pub enum NativeValue {
     Nanos {
         value: i64,
     },
+    /// For `parse_options`, and in a log line's fields.
+    Text {
+        value: String,
+    },
 }
 
 impl From<NativeValue> for host::Value {
@@ -48,8 +52,39 @@ impl From<NativeValue> for host::Value {
                 Ok(value) => Self::Duration(Duration::from_nanos(value)),
                 Err(_negative) => Self::Float(value as f64 / 1e9),
             },
+            NativeValue::Text { value } => Self::Text(value),
         }
     }
+}
+
+impl From<host::Value> for NativeValue {
+    fn from(value: host::Value) -> Self {
+        match value {
+            host::Value::None => Self::Off,
+            host::Value::Auto => Self::Auto,
+            host::Value::Bool(value) => Self::Flag { value },
+            host::Value::Int(value) => Self::Count { value },
+            host::Value::Float(value) => Self::Number { value },
+            host::Value::Duration(value) => Self::Nanos { value: nanos(value) },
+            host::Value::Text(value) | host::Value::Other(value) => Self::Text { value },
+        }
+    }
+}
+
+pub fn native_options(
+    values: impl IntoIterator<Item = (String, host::Value)>,
+) -> Vec<NativeOption> {
+    values.into_iter().map(|(name, value)| NativeOption { name, value: value.into() }).collect()
+}
+
+/// Reads the entries whose names begin with `prefix`, each of which must be an option.
+#[uniffi::export]
+fn parse_options(
+    entries: Vec<NativeOption>,
+    prefix: &str,
+) -> Result<Vec<NativeOption>, NativeError> {
+    let entries = entries.into_iter().map(|entry| (entry.name, entry.value.into()));
+    Ok(native_options(host::parse_options(Dialect::Mobile, entries, prefix)?.values().to_vec()))
 }
 
 pub fn core_options(given: Vec<NativeOption>) -> caudao::Options {

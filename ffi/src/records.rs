@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use caudao::RejectReason;
-use caudao::host::{LogLevel, PendingEvent};
+use caudao::host::{Dialect, LogLevel, PendingEvent, Transition, Value};
 
 use crate::direct::Cause;
+use crate::explanation::NativeExplanation;
+use crate::options::{NativeOption, native_options};
 
 pub fn nanos(duration: Duration) -> i64 {
     duration.as_nanos().try_into().unwrap_or(i64::MAX)
@@ -30,6 +32,7 @@ pub struct NativeStats {
     in_flight: u64,
     retry_after_nanos: Option<i64>,
     unhealthy_for_nanos: i64,
+    explanation: Option<NativeExplanation>,
 }
 
 impl From<caudao::Stats> for NativeStats {
@@ -51,15 +54,18 @@ impl From<caudao::Stats> for NativeStats {
             in_flight: stats.in_flight,
             retry_after_nanos: stats.retry_after.map(nanos),
             unhealthy_for_nanos: nanos(stats.unhealthy_for),
+            explanation: stats.explanation.as_deref().map(Into::into),
         }
     }
 }
 
-/// Something to log, to tell the listeners, or both.
+/// Something to log, to tell the listeners, or only a cause to release.
 #[derive(uniffi::Record)]
 pub struct NativeEvent {
     log_line: Option<NativeLogLine>,
     change: Option<NativeChange>,
+    /// What the direct `finish` was given for the error, or zero. The host must now release it.
+    cause: i64,
 }
 
 #[derive(uniffi::Record)]
@@ -73,8 +79,25 @@ pub struct NativeChange {
     from_state: String,
     to_state: String,
     reason: String,
-    /// What the direct `finish` was given for the error, or zero. The host must now release it.
-    cause: i64,
+    explanation: Option<NativeExplanation>,
+    /// For the log and the span. They are named alike in every language, with times in seconds.
+    fields: Vec<NativeOption>,
+}
+
+impl NativeChange {
+    fn new(transition: &Transition, name: &str) -> Self {
+        let fields = transition.fields(name, Dialect::Seconds).into_iter();
+        Self {
+            from_state: transition.from.to_string(),
+            to_state: transition.to.to_string(),
+            reason: transition.reason.to_string(),
+            explanation: transition.explanation.as_deref().map(Into::into),
+            fields: native_options(fields.map(|(name, value)| match value {
+                Value::Duration(time) => (name, Value::Float(time.as_secs_f64())),
+                other => (name, other),
+            })),
+        }
+    }
 }
 
 impl NativeEvent {
@@ -82,15 +105,13 @@ impl NativeEvent {
         let log_line = event
             .log_line(name)
             .map(|(level, text)| NativeLogLine { is_warning: level == LogLevel::Warning, text });
-        let change = match event {
-            PendingEvent::Changed { transition, cause } => Some(NativeChange {
-                from_state: transition.from.to_string(),
-                to_state: transition.to.to_string(),
-                reason: transition.reason.to_string(),
-                cause: cause.unwrap_or(0),
-            }),
-            PendingEvent::Failed { .. } | PendingEvent::GuardedTwice | PendingEvent::Forked => None,
+        let (change, cause) = match event {
+            PendingEvent::Changed { transition, cause } => {
+                (Some(NativeChange::new(&transition, name)), cause)
+            }
+            PendingEvent::Failed { cause } => (None, cause),
+            PendingEvent::GuardedTwice | PendingEvent::Forked => (None, None),
         };
-        Self { log_line, change }
+        Self { log_line, change, cause: cause.unwrap_or(0) }
     }
 }

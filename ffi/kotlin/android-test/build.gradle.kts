@@ -13,6 +13,10 @@ tasks.withType<JavaCompile> {
     options.compilerArgs.addAll(listOf("-Xlint:all,-options,-classfile", "-Werror"))
 }
 
+tasks.withType<Test> {
+    testLogging.setExceptionFormat("full")
+}
+
 dependencies {
     testImplementation("junit:junit:4.13.2")
     testImplementation("org.robolectric:robolectric:4.16.1")

@@ -48,7 +48,7 @@ public final class Breaker: Sendable {
     deinit {
         // Slow listeners can leave events waiting, and those keep their errors.
         guard engine.beginDispatch() else { return }
-        while let pending = engine.nextEvent() { _ = KeptError.take(pending.change?.cause ?? 0) }
+        while let pending = engine.nextEvent() { _ = KeptError.take(pending.cause) }
     }
 
     /// The state, now.

@@ -57,13 +57,14 @@ extension Breaker {
     func dispatch() {
         guard engine.beginDispatch() else { return }
         while let pending = engine.nextEvent() {
+            let error = KeptError.take(pending.cause)
             if let line = pending.logLine {
                 pending.change == nil
                     ? Log.mistake(line.text) : Log.change(line.text, isWarning: line.isWarning)
             }
             guard let change = pending.change else { continue }
             let (from, to) = (State(spelled: change.fromState), State(spelled: change.toState))
-            let (reason, error) = (Reason(rawValue: change.reason), KeptError.take(change.cause))
+            let reason = Reason(rawValue: change.reason)
             listeners.notify(Event(name: name, from: from, to: to, reason: reason, error: error))
         }
     }

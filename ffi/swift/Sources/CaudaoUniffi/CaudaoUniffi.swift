@@ -814,7 +814,17 @@ public protocol NativeEngineProtocol: AnyObject, Sendable {
     
     func command(command: NativeCommand) 
     
+    /**
+     * Says what the error from `next_cause` was. It must come before `next_event`.
+     */
+    func describeFailure(failure: NativeFailure) 
+    
     func endDispatch() 
+    
+    /**
+     * Why the circuit is not closed. It leaves no events.
+     */
+    func explanation()  -> NativeExplanation?
     
     func exportState()  -> String
     
@@ -823,12 +833,22 @@ public protocol NativeEngineProtocol: AnyObject, Sendable {
      */
     func id()  -> UInt64
     
+    /**
+     * The next event's cause, if that has yet to be described. The event still owns it.
+     */
+    func nextCause()  -> Int64?
+    
     func nextEvent()  -> NativeEvent?
     
     /**
      * How long a state stream may sleep; none if only an operation can change the state.
      */
     func nextStateCheckNanos()  -> Int64?
+    
+    /**
+     * The options that have a value, such that a breaker made with them would behave the same.
+     */
+    func options()  -> [NativeOption]
     
     func reconfigure(options: [NativeOption], clock: NativeClockChoice) throws 
     
@@ -939,12 +959,36 @@ open func command(command: NativeCommand)  {try! rustCall() {
 }
 }
     
+    /**
+     * Says what the error from `next_cause` was. It must come before `next_event`.
+     */
+open func describeFailure(failure: NativeFailure)  {try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_method_nativeengine_describe_failure(
+            self.uniffiCloneHandle(),
+        FfiConverterTypeNativeFailure_lower(failure),uniffiCallStatus
+    )
+}
+}
+    
 open func endDispatch()  {try! rustCall() {
         uniffiCallStatus in
     uniffi_caudao_ffi_fn_method_nativeengine_end_dispatch(
             self.uniffiCloneHandle(),uniffiCallStatus
     )
 }
+}
+    
+    /**
+     * Why the circuit is not closed. It leaves no events.
+     */
+open func explanation() -> NativeExplanation?  {
+    return try!  FfiConverterOptionTypeNativeExplanation.lift(try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_method_nativeengine_explanation(
+            self.uniffiCloneHandle(),uniffiCallStatus
+    )
+})
 }
     
 open func exportState() -> String  {
@@ -968,6 +1012,18 @@ open func id() -> UInt64  {
 })
 }
     
+    /**
+     * The next event's cause, if that has yet to be described. The event still owns it.
+     */
+open func nextCause() -> Int64?  {
+    return try!  FfiConverterOptionInt64.lift(try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_method_nativeengine_next_cause(
+            self.uniffiCloneHandle(),uniffiCallStatus
+    )
+})
+}
+    
 open func nextEvent() -> NativeEvent?  {
     return try!  FfiConverterOptionTypeNativeEvent.lift(try! rustCall() {
         uniffiCallStatus in
@@ -984,6 +1040,18 @@ open func nextStateCheckNanos() -> Int64?  {
     return try!  FfiConverterOptionInt64.lift(try! rustCall() {
         uniffiCallStatus in
     uniffi_caudao_ffi_fn_method_nativeengine_next_state_check_nanos(
+            self.uniffiCloneHandle(),uniffiCallStatus
+    )
+})
+}
+    
+    /**
+     * The options that have a value, such that a breaker made with them would behave the same.
+     */
+open func options() -> [NativeOption]  {
+    return try!  FfiConverterSequenceTypeNativeOption.lift(try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_method_nativeengine_options(
             self.uniffiCloneHandle(),uniffiCallStatus
     )
 })
@@ -1078,6 +1146,12 @@ public protocol NativeEvictionProtocol: AnyObject, Sendable {
      */
     func add(key: String) throws  -> NativeAddition
     
+    /**
+     * Changes the shared options, and gives each engine what a new one of its key would get. That
+     * may leave events waiting on any of them.
+     */
+    func reconfigure(changes: [NativeOption], clock: NativeClockChoice) throws 
+    
 }
 /**
  * Makes a registry's engines, and decides which of them go when it is full.
@@ -1121,14 +1195,15 @@ open class NativeEviction: NativeEvictionProtocol, @unchecked Sendable {
     public func uniffiCloneHandle() -> UInt64 {
         return try! rustCall { uniffi_caudao_ffi_fn_clone_nativeeviction(self.handle, $0) }
     }
-public convenience init(maxSize: NativeValue, options: [NativeOption], clock: NativeClockChoice)throws  {
+public convenience init(maxSize: NativeValue, options: [NativeOption], clock: NativeClockChoice, overrides: [NativeOverride] = [])throws  {
     let handle =
         try rustCallWithError(FfiConverterTypeNativeError_lift) {
         uniffiCallStatus in
     uniffi_caudao_ffi_fn_constructor_nativeeviction_new(
         FfiConverterTypeNativeValue_lower(maxSize),
         FfiConverterSequenceTypeNativeOption.lower(options),
-        FfiConverterTypeNativeClockChoice_lower(clock),uniffiCallStatus
+        FfiConverterTypeNativeClockChoice_lower(clock),
+        FfiConverterSequenceTypeNativeOverride.lower(overrides),uniffiCallStatus
     )
 }
     self.init(unsafeFromHandle: handle)
@@ -1158,6 +1233,20 @@ open func add(key: String)throws  -> NativeAddition  {
         FfiConverterString.lower(key),uniffiCallStatus
     )
 })
+}
+    
+    /**
+     * Changes the shared options, and gives each engine what a new one of its key would get. That
+     * may leave events waiting on any of them.
+     */
+open func reconfigure(changes: [NativeOption], clock: NativeClockChoice)throws   {try rustCallWithError(FfiConverterTypeNativeError_lift) {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_method_nativeeviction_reconfigure(
+            self.uniffiCloneHandle(),
+        FfiConverterSequenceTypeNativeOption.lower(changes),
+        FfiConverterTypeNativeClockChoice_lower(clock),uniffiCallStatus
+    )
+}
 }
     
 
@@ -1265,25 +1354,97 @@ public func FfiConverterTypeNativeAddition_lift(_ buf: RustBuffer) throws -> Nat
 }
 
 
+public struct NativeBreakerHealth: Equatable, Hashable {
+    public let name: String
+    public let state: String
+    public let shadow: Bool
+    public let retryAfterNanos: Int64?
+    public let unhealthyForNanos: Int64
+    public let explanation: String?
+
+    // Default memberwise initializers are never public by default, so we
+    // declare one manually.
+    public init(name: String, state: String, shadow: Bool, retryAfterNanos: Int64?, unhealthyForNanos: Int64, explanation: String?) {
+        self.name = name
+        self.state = state
+        self.shadow = shadow
+        self.retryAfterNanos = retryAfterNanos
+        self.unhealthyForNanos = unhealthyForNanos
+        self.explanation = explanation
+    }
+
+    
+
+    
+}
+
+#if compiler(>=6)
+extension NativeBreakerHealth: Sendable {}
+#endif
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public struct FfiConverterTypeNativeBreakerHealth: FfiConverterRustBuffer {
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeBreakerHealth {
+        return
+            try NativeBreakerHealth(
+                name: FfiConverterString.read(from: &buf), 
+                state: FfiConverterString.read(from: &buf), 
+                shadow: FfiConverterBool.read(from: &buf), 
+                retryAfterNanos: FfiConverterOptionInt64.read(from: &buf), 
+                unhealthyForNanos: FfiConverterInt64.read(from: &buf), 
+                explanation: FfiConverterOptionString.read(from: &buf)
+        )
+    }
+
+    public static func write(_ value: NativeBreakerHealth, into buf: inout [UInt8]) {
+        FfiConverterString.write(value.name, into: &buf)
+        FfiConverterString.write(value.state, into: &buf)
+        FfiConverterBool.write(value.shadow, into: &buf)
+        FfiConverterOptionInt64.write(value.retryAfterNanos, into: &buf)
+        FfiConverterInt64.write(value.unhealthyForNanos, into: &buf)
+        FfiConverterOptionString.write(value.explanation, into: &buf)
+    }
+}
+
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public func FfiConverterTypeNativeBreakerHealth_lift(_ buf: RustBuffer) throws -> NativeBreakerHealth {
+    return try FfiConverterTypeNativeBreakerHealth.lift(buf)
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+@Sendable public func FfiConverterTypeNativeBreakerHealth_lower(_ value: NativeBreakerHealth) -> RustBuffer {
+    return FfiConverterTypeNativeBreakerHealth.lower(value)
+}
+
+
 public struct NativeChange: Equatable, Hashable {
     public let fromState: String
     public let toState: String
     public let reason: String
+    public let explanation: NativeExplanation?
     /**
-     * What the direct `finish` was given for the error, or zero. The host must now release it.
+     * For the log and the span. They are named alike in every language, with times in seconds.
      */
-    public let cause: Int64
+    public let fields: [NativeOption]
 
     // Default memberwise initializers are never public by default, so we
     // declare one manually.
-    public init(fromState: String, toState: String, reason: String, 
+    public init(fromState: String, toState: String, reason: String, explanation: NativeExplanation?, 
         /**
-         * What the direct `finish` was given for the error, or zero. The host must now release it.
-         */cause: Int64) {
+         * For the log and the span. They are named alike in every language, with times in seconds.
+         */fields: [NativeOption]) {
         self.fromState = fromState
         self.toState = toState
         self.reason = reason
-        self.cause = cause
+        self.explanation = explanation
+        self.fields = fields
     }
 
     
@@ -1305,7 +1466,8 @@ public struct FfiConverterTypeNativeChange: FfiConverterRustBuffer {
                 fromState: FfiConverterString.read(from: &buf), 
                 toState: FfiConverterString.read(from: &buf), 
                 reason: FfiConverterString.read(from: &buf), 
-                cause: FfiConverterInt64.read(from: &buf)
+                explanation: FfiConverterOptionTypeNativeExplanation.read(from: &buf), 
+                fields: FfiConverterSequenceTypeNativeOption.read(from: &buf)
         )
     }
 
@@ -1313,7 +1475,8 @@ public struct FfiConverterTypeNativeChange: FfiConverterRustBuffer {
         FfiConverterString.write(value.fromState, into: &buf)
         FfiConverterString.write(value.toState, into: &buf)
         FfiConverterString.write(value.reason, into: &buf)
-        FfiConverterInt64.write(value.cause, into: &buf)
+        FfiConverterOptionTypeNativeExplanation.write(value.explanation, into: &buf)
+        FfiConverterSequenceTypeNativeOption.write(value.fields, into: &buf)
     }
 }
 
@@ -1334,17 +1497,25 @@ public func FfiConverterTypeNativeChange_lift(_ buf: RustBuffer) throws -> Nativ
 
 
 /**
- * Something to log, to tell the listeners, or both.
+ * Something to log, to tell the listeners, or only a cause to release.
  */
 public struct NativeEvent: Equatable, Hashable {
     public let logLine: NativeLogLine?
     public let change: NativeChange?
+    /**
+     * What the direct `finish` was given for the error, or zero. The host must now release it.
+     */
+    public let cause: Int64
 
     // Default memberwise initializers are never public by default, so we
     // declare one manually.
-    public init(logLine: NativeLogLine?, change: NativeChange?) {
+    public init(logLine: NativeLogLine?, change: NativeChange?, 
+        /**
+         * What the direct `finish` was given for the error, or zero. The host must now release it.
+         */cause: Int64) {
         self.logLine = logLine
         self.change = change
+        self.cause = cause
     }
 
     
@@ -1364,13 +1535,15 @@ public struct FfiConverterTypeNativeEvent: FfiConverterRustBuffer {
         return
             try NativeEvent(
                 logLine: FfiConverterOptionTypeNativeLogLine.read(from: &buf), 
-                change: FfiConverterOptionTypeNativeChange.read(from: &buf)
+                change: FfiConverterOptionTypeNativeChange.read(from: &buf), 
+                cause: FfiConverterInt64.read(from: &buf)
         )
     }
 
     public static func write(_ value: NativeEvent, into buf: inout [UInt8]) {
         FfiConverterOptionTypeNativeLogLine.write(value.logLine, into: &buf)
         FfiConverterOptionTypeNativeChange.write(value.change, into: &buf)
+        FfiConverterInt64.write(value.cause, into: &buf)
     }
 }
 
@@ -1387,6 +1560,224 @@ public func FfiConverterTypeNativeEvent_lift(_ buf: RustBuffer) throws -> Native
 #endif
 @Sendable public func FfiConverterTypeNativeEvent_lower(_ value: NativeEvent) -> RustBuffer {
     return FfiConverterTypeNativeEvent.lower(value)
+}
+
+
+/**
+ * The evidence on which a circuit opened.
+ */
+public struct NativeExplanation: Equatable, Hashable {
+    /**
+     * The sentence.
+     */
+    public let text: String
+    public let rule: String
+    public let failures: UInt64
+    public let calls: UInt64
+    public let lastedNanos: Int64
+    public let failedProbes: UInt32
+    public let errorType: String?
+    public let code: String?
+    public let status: UInt16?
+
+    // Default memberwise initializers are never public by default, so we
+    // declare one manually.
+    public init(
+        /**
+         * The sentence.
+         */text: String, rule: String, failures: UInt64, calls: UInt64, lastedNanos: Int64, failedProbes: UInt32, errorType: String?, code: String?, status: UInt16?) {
+        self.text = text
+        self.rule = rule
+        self.failures = failures
+        self.calls = calls
+        self.lastedNanos = lastedNanos
+        self.failedProbes = failedProbes
+        self.errorType = errorType
+        self.code = code
+        self.status = status
+    }
+
+    
+
+    
+}
+
+#if compiler(>=6)
+extension NativeExplanation: Sendable {}
+#endif
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public struct FfiConverterTypeNativeExplanation: FfiConverterRustBuffer {
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeExplanation {
+        return
+            try NativeExplanation(
+                text: FfiConverterString.read(from: &buf), 
+                rule: FfiConverterString.read(from: &buf), 
+                failures: FfiConverterUInt64.read(from: &buf), 
+                calls: FfiConverterUInt64.read(from: &buf), 
+                lastedNanos: FfiConverterInt64.read(from: &buf), 
+                failedProbes: FfiConverterUInt32.read(from: &buf), 
+                errorType: FfiConverterOptionString.read(from: &buf), 
+                code: FfiConverterOptionString.read(from: &buf), 
+                status: FfiConverterOptionUInt16.read(from: &buf)
+        )
+    }
+
+    public static func write(_ value: NativeExplanation, into buf: inout [UInt8]) {
+        FfiConverterString.write(value.text, into: &buf)
+        FfiConverterString.write(value.rule, into: &buf)
+        FfiConverterUInt64.write(value.failures, into: &buf)
+        FfiConverterUInt64.write(value.calls, into: &buf)
+        FfiConverterInt64.write(value.lastedNanos, into: &buf)
+        FfiConverterUInt32.write(value.failedProbes, into: &buf)
+        FfiConverterOptionString.write(value.errorType, into: &buf)
+        FfiConverterOptionString.write(value.code, into: &buf)
+        FfiConverterOptionUInt16.write(value.status, into: &buf)
+    }
+}
+
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public func FfiConverterTypeNativeExplanation_lift(_ buf: RustBuffer) throws -> NativeExplanation {
+    return try FfiConverterTypeNativeExplanation.lift(buf)
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+@Sendable public func FfiConverterTypeNativeExplanation_lower(_ value: NativeExplanation) -> RustBuffer {
+    return FfiConverterTypeNativeExplanation.lower(value)
+}
+
+
+/**
+ * A failure's type, which is empty for a response, and its code and status as for `code_flags`.
+ */
+public struct NativeFailure: Equatable, Hashable {
+    public let errorType: String
+    public let family: UInt32
+    public let code: String
+    public let status: UInt16
+
+    // Default memberwise initializers are never public by default, so we
+    // declare one manually.
+    public init(errorType: String, family: UInt32, code: String, status: UInt16) {
+        self.errorType = errorType
+        self.family = family
+        self.code = code
+        self.status = status
+    }
+
+    
+
+    
+}
+
+#if compiler(>=6)
+extension NativeFailure: Sendable {}
+#endif
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public struct FfiConverterTypeNativeFailure: FfiConverterRustBuffer {
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeFailure {
+        return
+            try NativeFailure(
+                errorType: FfiConverterString.read(from: &buf), 
+                family: FfiConverterUInt32.read(from: &buf), 
+                code: FfiConverterString.read(from: &buf), 
+                status: FfiConverterUInt16.read(from: &buf)
+        )
+    }
+
+    public static func write(_ value: NativeFailure, into buf: inout [UInt8]) {
+        FfiConverterString.write(value.errorType, into: &buf)
+        FfiConverterUInt32.write(value.family, into: &buf)
+        FfiConverterString.write(value.code, into: &buf)
+        FfiConverterUInt16.write(value.status, into: &buf)
+    }
+}
+
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public func FfiConverterTypeNativeFailure_lift(_ buf: RustBuffer) throws -> NativeFailure {
+    return try FfiConverterTypeNativeFailure.lift(buf)
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+@Sendable public func FfiConverterTypeNativeFailure_lower(_ value: NativeFailure) -> RustBuffer {
+    return FfiConverterTypeNativeFailure.lower(value)
+}
+
+
+public struct NativeHealth: Equatable, Hashable {
+    public let healthy: Bool
+    public let total: UInt64
+    public let `open`: UInt64
+    public let breakers: [NativeBreakerHealth]
+
+    // Default memberwise initializers are never public by default, so we
+    // declare one manually.
+    public init(healthy: Bool, total: UInt64, `open`: UInt64, breakers: [NativeBreakerHealth]) {
+        self.healthy = healthy
+        self.total = total
+        self.`open` = `open`
+        self.breakers = breakers
+    }
+
+    
+
+    
+}
+
+#if compiler(>=6)
+extension NativeHealth: Sendable {}
+#endif
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public struct FfiConverterTypeNativeHealth: FfiConverterRustBuffer {
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeHealth {
+        return
+            try NativeHealth(
+                healthy: FfiConverterBool.read(from: &buf), 
+                total: FfiConverterUInt64.read(from: &buf), 
+                open: FfiConverterUInt64.read(from: &buf), 
+                breakers: FfiConverterSequenceTypeNativeBreakerHealth.read(from: &buf)
+        )
+    }
+
+    public static func write(_ value: NativeHealth, into buf: inout [UInt8]) {
+        FfiConverterBool.write(value.healthy, into: &buf)
+        FfiConverterUInt64.write(value.total, into: &buf)
+        FfiConverterUInt64.write(value.`open`, into: &buf)
+        FfiConverterSequenceTypeNativeBreakerHealth.write(value.breakers, into: &buf)
+    }
+}
+
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public func FfiConverterTypeNativeHealth_lift(_ buf: RustBuffer) throws -> NativeHealth {
+    return try FfiConverterTypeNativeHealth.lift(buf)
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+@Sendable public func FfiConverterTypeNativeHealth_lower(_ value: NativeHealth) -> RustBuffer {
+    return FfiConverterTypeNativeHealth.lower(value)
 }
 
 
@@ -1502,6 +1893,67 @@ public func FfiConverterTypeNativeOption_lift(_ buf: RustBuffer) throws -> Nativ
 
 
 /**
+ * The options that one key has in place of the registry's.
+ */
+public struct NativeOverride {
+    public let key: String
+    public let options: [NativeOption]
+    public let clock: NativeClockChoice
+
+    // Default memberwise initializers are never public by default, so we
+    // declare one manually.
+    public init(key: String, options: [NativeOption], clock: NativeClockChoice) {
+        self.key = key
+        self.options = options
+        self.clock = clock
+    }
+
+    
+
+    
+}
+
+#if compiler(>=6)
+extension NativeOverride: Sendable {}
+#endif
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public struct FfiConverterTypeNativeOverride: FfiConverterRustBuffer {
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> NativeOverride {
+        return
+            try NativeOverride(
+                key: FfiConverterString.read(from: &buf), 
+                options: FfiConverterSequenceTypeNativeOption.read(from: &buf), 
+                clock: FfiConverterTypeNativeClockChoice.read(from: &buf)
+        )
+    }
+
+    public static func write(_ value: NativeOverride, into buf: inout [UInt8]) {
+        FfiConverterString.write(value.key, into: &buf)
+        FfiConverterSequenceTypeNativeOption.write(value.options, into: &buf)
+        FfiConverterTypeNativeClockChoice.write(value.clock, into: &buf)
+    }
+}
+
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+public func FfiConverterTypeNativeOverride_lift(_ buf: RustBuffer) throws -> NativeOverride {
+    return try FfiConverterTypeNativeOverride.lift(buf)
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+@Sendable public func FfiConverterTypeNativeOverride_lower(_ value: NativeOverride) -> RustBuffer {
+    return FfiConverterTypeNativeOverride.lower(value)
+}
+
+
+/**
  * One series that every breaker has.
  */
 public struct NativeSeries: Equatable, Hashable {
@@ -1604,13 +2056,14 @@ public struct NativeStats: Equatable, Hashable {
     public let inFlight: UInt64
     public let retryAfterNanos: Int64?
     public let unhealthyForNanos: Int64
+    public let explanation: NativeExplanation?
 
     // Default memberwise initializers are never public by default, so we
     // declare one manually.
     public init(state: String, successes: UInt64, failures: UInt64, ignored: UInt64, rejected: UInt64, 
         /**
          * One count for each reason, in the order of `RejectReason::ALL`.
-         */rejectedByReason: [UInt64], slow: UInt64, opened: UInt64, streak: UInt64, windowCalls: UInt64, windowFailures: UInt64, limit: UInt32?, inFlight: UInt64, retryAfterNanos: Int64?, unhealthyForNanos: Int64) {
+         */rejectedByReason: [UInt64], slow: UInt64, opened: UInt64, streak: UInt64, windowCalls: UInt64, windowFailures: UInt64, limit: UInt32?, inFlight: UInt64, retryAfterNanos: Int64?, unhealthyForNanos: Int64, explanation: NativeExplanation?) {
         self.state = state
         self.successes = successes
         self.failures = failures
@@ -1626,6 +2079,7 @@ public struct NativeStats: Equatable, Hashable {
         self.inFlight = inFlight
         self.retryAfterNanos = retryAfterNanos
         self.unhealthyForNanos = unhealthyForNanos
+        self.explanation = explanation
     }
 
     
@@ -1658,7 +2112,8 @@ public struct FfiConverterTypeNativeStats: FfiConverterRustBuffer {
                 limit: FfiConverterOptionUInt32.read(from: &buf), 
                 inFlight: FfiConverterUInt64.read(from: &buf), 
                 retryAfterNanos: FfiConverterOptionInt64.read(from: &buf), 
-                unhealthyForNanos: FfiConverterInt64.read(from: &buf)
+                unhealthyForNanos: FfiConverterInt64.read(from: &buf), 
+                explanation: FfiConverterOptionTypeNativeExplanation.read(from: &buf)
         )
     }
 
@@ -1678,6 +2133,7 @@ public struct FfiConverterTypeNativeStats: FfiConverterRustBuffer {
         FfiConverterUInt64.write(value.inFlight, into: &buf)
         FfiConverterOptionInt64.write(value.retryAfterNanos, into: &buf)
         FfiConverterInt64.write(value.unhealthyForNanos, into: &buf)
+        FfiConverterOptionTypeNativeExplanation.write(value.explanation, into: &buf)
     }
 }
 
@@ -1786,6 +2242,10 @@ public enum NativeCommand: Equatable, Hashable {
     case forceOpen
     case forceClosed
     case reset
+    /**
+     * A reset that also zeroes the counters.
+     */
+    case renew
     case endOpenPeriod
 
 
@@ -1816,7 +2276,9 @@ public struct FfiConverterTypeNativeCommand: FfiConverterRustBuffer {
         
         case 4: return .reset
         
-        case 5: return .endOpenPeriod
+        case 5: return .renew
+        
+        case 6: return .endOpenPeriod
         
         default: throw UniffiInternalError.unexpectedEnumCase
         }
@@ -1842,8 +2304,12 @@ public struct FfiConverterTypeNativeCommand: FfiConverterRustBuffer {
             writeInt(&buf, Int32(4))
         
         
-        case .endOpenPeriod:
+        case .renew:
             writeInt(&buf, Int32(5))
+        
+        
+        case .endOpenPeriod:
+            writeInt(&buf, Int32(6))
         
         }
     }
@@ -2039,6 +2505,11 @@ public enum NativeValue: Equatable, Hashable {
     )
     case nanos(value: Int64
     )
+    /**
+     * For `parse_options`, and in a log line's fields.
+     */
+    case text(value: String
+    )
 
 
 
@@ -2076,6 +2547,9 @@ public struct FfiConverterTypeNativeValue: FfiConverterRustBuffer {
         case 6: return .nanos(value: try FfiConverterInt64.read(from: &buf)
         )
         
+        case 7: return .text(value: try FfiConverterString.read(from: &buf)
+        )
+        
         default: throw UniffiInternalError.unexpectedEnumCase
         }
     }
@@ -2110,6 +2584,11 @@ public struct FfiConverterTypeNativeValue: FfiConverterRustBuffer {
         case let .nanos(value):
             writeInt(&buf, Int32(6))
             FfiConverterInt64.write(value, into: &buf)
+            
+        
+        case let .text(value):
+            writeInt(&buf, Int32(7))
+            FfiConverterString.write(value, into: &buf)
             
         }
     }
@@ -2278,6 +2757,30 @@ fileprivate struct FfiConverterOptionTypeNativeEvent: FfiConverterRustBuffer {
 #if swift(>=5.8)
 @_documentation(visibility: private)
 #endif
+fileprivate struct FfiConverterOptionTypeNativeExplanation: FfiConverterRustBuffer {
+    typealias SwiftType = NativeExplanation?
+
+    public static func write(_ value: SwiftType, into buf: inout [UInt8]) {
+        guard let value = value else {
+            writeInt(&buf, Int8(0))
+            return
+        }
+        writeInt(&buf, Int8(1))
+        FfiConverterTypeNativeExplanation.write(value, into: &buf)
+    }
+
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> SwiftType {
+        switch try readInt(&buf) as Int8 {
+        case 0: return nil
+        case 1: return try FfiConverterTypeNativeExplanation.read(from: &buf)
+        default: throw UniffiInternalError.unexpectedOptionalTag
+        }
+    }
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
 fileprivate struct FfiConverterOptionTypeNativeLogLine: FfiConverterRustBuffer {
     typealias SwiftType = NativeLogLine?
 
@@ -2352,6 +2855,56 @@ fileprivate struct FfiConverterSequenceString: FfiConverterRustBuffer {
 #if swift(>=5.8)
 @_documentation(visibility: private)
 #endif
+fileprivate struct FfiConverterSequenceTypeNativeEngine: FfiConverterRustBuffer {
+    typealias SwiftType = [NativeEngine]
+
+    public static func write(_ value: [NativeEngine], into buf: inout [UInt8]) {
+        let len = Int32(value.count)
+        writeInt(&buf, len)
+        for item in value {
+            FfiConverterTypeNativeEngine.write(item, into: &buf)
+        }
+    }
+
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> [NativeEngine] {
+        let len: Int32 = try readInt(&buf)
+        var seq = [NativeEngine]()
+        seq.reserveCapacity(Int(len))
+        for _ in 0 ..< len {
+            seq.append(try FfiConverterTypeNativeEngine.read(from: &buf))
+        }
+        return seq
+    }
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+fileprivate struct FfiConverterSequenceTypeNativeBreakerHealth: FfiConverterRustBuffer {
+    typealias SwiftType = [NativeBreakerHealth]
+
+    public static func write(_ value: [NativeBreakerHealth], into buf: inout [UInt8]) {
+        let len = Int32(value.count)
+        writeInt(&buf, len)
+        for item in value {
+            FfiConverterTypeNativeBreakerHealth.write(item, into: &buf)
+        }
+    }
+
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> [NativeBreakerHealth] {
+        let len: Int32 = try readInt(&buf)
+        var seq = [NativeBreakerHealth]()
+        seq.reserveCapacity(Int(len))
+        for _ in 0 ..< len {
+            seq.append(try FfiConverterTypeNativeBreakerHealth.read(from: &buf))
+        }
+        return seq
+    }
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
 fileprivate struct FfiConverterSequenceTypeNativeOption: FfiConverterRustBuffer {
     typealias SwiftType = [NativeOption]
 
@@ -2369,6 +2922,31 @@ fileprivate struct FfiConverterSequenceTypeNativeOption: FfiConverterRustBuffer 
         seq.reserveCapacity(Int(len))
         for _ in 0 ..< len {
             seq.append(try FfiConverterTypeNativeOption.read(from: &buf))
+        }
+        return seq
+    }
+}
+
+#if swift(>=5.8)
+@_documentation(visibility: private)
+#endif
+fileprivate struct FfiConverterSequenceTypeNativeOverride: FfiConverterRustBuffer {
+    typealias SwiftType = [NativeOverride]
+
+    public static func write(_ value: [NativeOverride], into buf: inout [UInt8]) {
+        let len = Int32(value.count)
+        writeInt(&buf, len)
+        for item in value {
+            FfiConverterTypeNativeOverride.write(item, into: &buf)
+        }
+    }
+
+    public static func read(from buf: inout (data: Data, offset: Data.Index)) throws -> [NativeOverride] {
+        let len: Int32 = try readInt(&buf)
+        var seq = [NativeOverride]()
+        seq.reserveCapacity(Int(len))
+        for _ in 0 ..< len {
+            seq.append(try FfiConverterTypeNativeOverride.read(from: &buf))
         }
         return seq
     }
@@ -2409,14 +2987,49 @@ public func libraryVersion() -> String  {
 })
 }
 /**
- * The error message for a rejection that the direct `admit` answered with.
+ * Has each type of hidden error logged anew.
  */
-public func rejectionMessage(breakerName: String, answer: Int64) -> String?  {
+public func forgetHiddenErrors()  {try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_func_forget_hidden_errors(uniffiCallStatus
+    )
+}
+}
+/**
+ * The warning to log, if any, when a fallback has stood in for an error that had these `flags`.
+ */
+public func hiddenErrorLine(breakerName: String, flags: UInt32, errorType: String) -> String?  {
+    return try!  FfiConverterOptionString.lift(try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_func_hidden_error_line(
+        FfiConverterString.lower(breakerName),
+        FfiConverterUInt32.lower(flags),
+        FfiConverterString.lower(errorType),uniffiCallStatus
+    )
+})
+}
+/**
+ * The error message for a rejection that the direct `admit` answered with. `explanation` is the
+ * text of a `NativeExplanation`.
+ */
+public func rejectionMessage(breakerName: String, answer: Int64, explanation: String? = nil) -> String?  {
     return try!  FfiConverterOptionString.lift(try! rustCall() {
         uniffiCallStatus in
     uniffi_caudao_ffi_fn_func_rejection_message(
         FfiConverterString.lower(breakerName),
-        FfiConverterInt64.lower(answer),uniffiCallStatus
+        FfiConverterInt64.lower(answer),
+        FfiConverterOptionString.lower(explanation),uniffiCallStatus
+    )
+})
+}
+/**
+ * It may leave events waiting on any of the engines.
+ */
+public func checkHealth(engines: [NativeEngine]) -> NativeHealth  {
+    return try!  FfiConverterTypeNativeHealth_lift(try! rustCall() {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_func_check_health(
+        FfiConverterSequenceTypeNativeEngine.lower(engines),uniffiCallStatus
     )
 })
 }
@@ -2524,6 +3137,18 @@ public func checkedNanos(name: String, value: NativeValue)throws  -> Int64  {
     )
 })
 }
+/**
+ * Reads the entries whose names begin with `prefix`, each of which must be an option.
+ */
+public func parseOptions(entries: [NativeOption], prefix: String)throws  -> [NativeOption]  {
+    return try  FfiConverterSequenceTypeNativeOption.lift(try rustCallWithError(FfiConverterTypeNativeError_lift) {
+        uniffiCallStatus in
+    uniffi_caudao_ffi_fn_func_parse_options(
+        FfiConverterSequenceTypeNativeOption.lower(entries),
+        FfiConverterString.lower(prefix),uniffiCallStatus
+    )
+})
+}
 
 private enum InitializationResult {
     case ok
@@ -2543,7 +3168,16 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_func_library_version() != 38225) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_caudao_ffi_checksum_func_rejection_message() != 59703) {
+    if (uniffi_caudao_ffi_checksum_func_forget_hidden_errors() != 63995) {
+        return InitializationResult.apiChecksumMismatch
+    }
+    if (uniffi_caudao_ffi_checksum_func_hidden_error_line() != 53684) {
+        return InitializationResult.apiChecksumMismatch
+    }
+    if (uniffi_caudao_ffi_checksum_func_rejection_message() != 39713) {
+        return InitializationResult.apiChecksumMismatch
+    }
+    if (uniffi_caudao_ffi_checksum_func_check_health() != 39643) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_func_http_origin() != 14548) {
@@ -2573,6 +3207,9 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_func_checked_nanos() != 35822) {
         return InitializationResult.apiChecksumMismatch
     }
+    if (uniffi_caudao_ffi_checksum_func_parse_options() != 23638) {
+        return InitializationResult.apiChecksumMismatch
+    }
     if (uniffi_caudao_ffi_checksum_method_nativeengine_address() != 41917) {
         return InitializationResult.apiChecksumMismatch
     }
@@ -2582,7 +3219,13 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_method_nativeengine_command() != 41965) {
         return InitializationResult.apiChecksumMismatch
     }
+    if (uniffi_caudao_ffi_checksum_method_nativeengine_describe_failure() != 44060) {
+        return InitializationResult.apiChecksumMismatch
+    }
     if (uniffi_caudao_ffi_checksum_method_nativeengine_end_dispatch() != 13410) {
+        return InitializationResult.apiChecksumMismatch
+    }
+    if (uniffi_caudao_ffi_checksum_method_nativeengine_explanation() != 65515) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_method_nativeengine_export_state() != 54792) {
@@ -2591,10 +3234,16 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_method_nativeengine_id() != 42453) {
         return InitializationResult.apiChecksumMismatch
     }
+    if (uniffi_caudao_ffi_checksum_method_nativeengine_next_cause() != 5389) {
+        return InitializationResult.apiChecksumMismatch
+    }
     if (uniffi_caudao_ffi_checksum_method_nativeengine_next_event() != 29748) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_method_nativeengine_next_state_check_nanos() != 33631) {
+        return InitializationResult.apiChecksumMismatch
+    }
+    if (uniffi_caudao_ffi_checksum_method_nativeengine_options() != 65190) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_method_nativeengine_reconfigure() != 52659) {
@@ -2609,6 +3258,9 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_method_nativeeviction_add() != 24976) {
         return InitializationResult.apiChecksumMismatch
     }
+    if (uniffi_caudao_ffi_checksum_method_nativeeviction_reconfigure() != 59112) {
+        return InitializationResult.apiChecksumMismatch
+    }
     if (uniffi_caudao_ffi_checksum_method_nativeclock_advance() != 10203) {
         return InitializationResult.apiChecksumMismatch
     }
@@ -2618,7 +3270,7 @@ private let initializationResult: InitializationResult = {
     if (uniffi_caudao_ffi_checksum_constructor_nativeengine_new() != 56570) {
         return InitializationResult.apiChecksumMismatch
     }
-    if (uniffi_caudao_ffi_checksum_constructor_nativeeviction_new() != 56185) {
+    if (uniffi_caudao_ffi_checksum_constructor_nativeeviction_new() != 3495) {
         return InitializationResult.apiChecksumMismatch
     }
     if (uniffi_caudao_ffi_checksum_constructor_nativeclock_new() != 41273) {

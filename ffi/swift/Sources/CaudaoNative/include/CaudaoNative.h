@@ -273,9 +273,19 @@ int8_t uniffi_caudao_ffi_fn_method_nativeengine_begin_dispatch(uint64_t ptr, Rus
 void uniffi_caudao_ffi_fn_method_nativeengine_command(uint64_t ptr, RustBuffer command, RustCallStatus *_Nonnull out_status
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_DESCRIBE_FAILURE
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_DESCRIBE_FAILURE
+void uniffi_caudao_ffi_fn_method_nativeengine_describe_failure(uint64_t ptr, RustBuffer failure, RustCallStatus *_Nonnull out_status
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_END_DISPATCH
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_END_DISPATCH
 void uniffi_caudao_ffi_fn_method_nativeengine_end_dispatch(uint64_t ptr, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_EXPLANATION
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_EXPLANATION
+RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_explanation(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_EXPORT_STATE
@@ -288,6 +298,11 @@ RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_export_state(uint64_t ptr, R
 uint64_t uniffi_caudao_ffi_fn_method_nativeengine_id(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_CAUSE
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_CAUSE
+RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_next_cause(uint64_t ptr, RustCallStatus *_Nonnull out_status
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_EVENT
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_EVENT
 RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_next_event(uint64_t ptr, RustCallStatus *_Nonnull out_status
@@ -296,6 +311,11 @@ RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_next_event(uint64_t ptr, Rus
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_STATE_CHECK_NANOS
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_NEXT_STATE_CHECK_NANOS
 RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_next_state_check_nanos(uint64_t ptr, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_OPTIONS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_OPTIONS
+RustBuffer uniffi_caudao_ffi_fn_method_nativeengine_options(uint64_t ptr, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEENGINE_RECONFIGURE
@@ -325,12 +345,17 @@ void uniffi_caudao_ffi_fn_free_nativeeviction(uint64_t handle, RustCallStatus *_
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CONSTRUCTOR_NATIVEEVICTION_NEW
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CONSTRUCTOR_NATIVEEVICTION_NEW
-uint64_t uniffi_caudao_ffi_fn_constructor_nativeeviction_new(RustBuffer max_size, RustBuffer options, RustBuffer clock, RustCallStatus *_Nonnull out_status
+uint64_t uniffi_caudao_ffi_fn_constructor_nativeeviction_new(RustBuffer max_size, RustBuffer options, RustBuffer clock, RustBuffer overrides, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEEVICTION_ADD
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEEVICTION_ADD
 RustBuffer uniffi_caudao_ffi_fn_method_nativeeviction_add(uint64_t ptr, RustBuffer key, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEEVICTION_RECONFIGURE
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_METHOD_NATIVEEVICTION_RECONFIGURE
+void uniffi_caudao_ffi_fn_method_nativeeviction_reconfigure(uint64_t ptr, RustBuffer changes, RustBuffer clock, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_CLONE_NATIVECLOCK
@@ -365,9 +390,25 @@ RustBuffer uniffi_caudao_ffi_fn_func_library_version(RustCallStatus *_Nonnull ou
     
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_FORGET_HIDDEN_ERRORS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_FORGET_HIDDEN_ERRORS
+void uniffi_caudao_ffi_fn_func_forget_hidden_errors(RustCallStatus *_Nonnull out_status
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_HIDDEN_ERROR_LINE
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_HIDDEN_ERROR_LINE
+RustBuffer uniffi_caudao_ffi_fn_func_hidden_error_line(RustBuffer breaker_name, uint32_t flags, RustBuffer error_type, RustCallStatus *_Nonnull out_status
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_REJECTION_MESSAGE
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_REJECTION_MESSAGE
-RustBuffer uniffi_caudao_ffi_fn_func_rejection_message(RustBuffer breaker_name, int64_t answer, RustCallStatus *_Nonnull out_status
+RustBuffer uniffi_caudao_ffi_fn_func_rejection_message(RustBuffer breaker_name, int64_t answer, RustBuffer explanation, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_CHECK_HEALTH
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_CHECK_HEALTH
+RustBuffer uniffi_caudao_ffi_fn_func_check_health(RustBuffer engines, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_HTTP_ORIGIN
@@ -414,6 +455,11 @@ void uniffi_caudao_ffi_fn_func_check_policy(RustBuffer options, RustCallStatus *
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_CHECKED_NANOS
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_CHECKED_NANOS
 int64_t uniffi_caudao_ffi_fn_func_checked_nanos(RustBuffer name, RustBuffer value, RustCallStatus *_Nonnull out_status
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_PARSE_OPTIONS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_FN_FUNC_PARSE_OPTIONS
+RustBuffer uniffi_caudao_ffi_fn_func_parse_options(RustBuffer entries, RustBuffer prefix, RustCallStatus *_Nonnull out_status
 );
 #endif
 #ifndef UNIFFI_FFIDEF_FFI_CAUDAO_FFI_RUSTBUFFER_ALLOC
@@ -682,9 +728,27 @@ uint16_t uniffi_caudao_ffi_checksum_func_library_version(void
     
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_FORGET_HIDDEN_ERRORS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_FORGET_HIDDEN_ERRORS
+uint16_t uniffi_caudao_ffi_checksum_func_forget_hidden_errors(void
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_HIDDEN_ERROR_LINE
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_HIDDEN_ERROR_LINE
+uint16_t uniffi_caudao_ffi_checksum_func_hidden_error_line(void
+    
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_REJECTION_MESSAGE
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_REJECTION_MESSAGE
 uint16_t uniffi_caudao_ffi_checksum_func_rejection_message(void
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_CHECK_HEALTH
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_CHECK_HEALTH
+uint16_t uniffi_caudao_ffi_checksum_func_check_health(void
     
 );
 #endif
@@ -742,6 +806,12 @@ uint16_t uniffi_caudao_ffi_checksum_func_checked_nanos(void
     
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_PARSE_OPTIONS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_FUNC_PARSE_OPTIONS
+uint16_t uniffi_caudao_ffi_checksum_func_parse_options(void
+    
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_ADDRESS
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_ADDRESS
 uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_address(void
@@ -760,9 +830,21 @@ uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_command(void
     
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_DESCRIBE_FAILURE
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_DESCRIBE_FAILURE
+uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_describe_failure(void
+    
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_END_DISPATCH
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_END_DISPATCH
 uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_end_dispatch(void
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_EXPLANATION
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_EXPLANATION
+uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_explanation(void
     
 );
 #endif
@@ -778,6 +860,12 @@ uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_id(void
     
 );
 #endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_CAUSE
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_CAUSE
+uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_next_cause(void
+    
+);
+#endif
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_EVENT
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_EVENT
 uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_next_event(void
@@ -787,6 +875,12 @@ uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_next_event(void
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_STATE_CHECK_NANOS
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_NEXT_STATE_CHECK_NANOS
 uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_next_state_check_nanos(void
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_OPTIONS
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEENGINE_OPTIONS
+uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_options(void
     
 );
 #endif
@@ -811,6 +905,12 @@ uint16_t uniffi_caudao_ffi_checksum_method_nativeengine_stats(void
 #ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEEVICTION_ADD
 #define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEEVICTION_ADD
 uint16_t uniffi_caudao_ffi_checksum_method_nativeeviction_add(void
+    
+);
+#endif
+#ifndef UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEEVICTION_RECONFIGURE
+#define UNIFFI_FFIDEF_UNIFFI_CAUDAO_FFI_CHECKSUM_METHOD_NATIVEEVICTION_RECONFIGURE
+uint16_t uniffi_caudao_ffi_checksum_method_nativeeviction_reconfigure(void
     
 );
 #endif

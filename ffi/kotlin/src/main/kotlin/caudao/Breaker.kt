@@ -7,10 +7,12 @@ import caudao.internal.Classifier
 import caudao.internal.Engine
 import caudao.internal.Failed
 import caudao.internal.Given
+import caudao.internal.LiveBreakers
 import caudao.internal.NO_RETRIES
 import caudao.internal.Policy
 import caudao.internal.States
 import caudao.internal.attempt
+import caudao.internal.clock
 import caudao.internal.clockChoice
 import caudao.internal.delayBeforeRetry
 import caudao.internal.deliver
@@ -19,6 +21,7 @@ import caudao.internal.runAttempts
 import caudao.internal.runAttemptsWithin
 import caudao.internal.sleepBeforeRetry
 import caudao.internal.toDuration
+import caudao.internal.toGiven
 import caudao.internal.toNative
 import kotlinx.coroutines.flow.StateFlow
 import java.util.concurrent.Callable
@@ -69,6 +72,18 @@ public class Breaker internal constructor(
 
     /** The state as it changes. A collector sees half-open on time, even with no traffic. */
     public val states: StateFlow<State> by lazy { States(engine) }
+
+    /** A copy of its options, such that a breaker made with them would behave the same. */
+    public val options: BreakerOptions
+        get() = BreakerOptions().apply {
+            given += engine.read { options() }.toGiven() + classifier.hooks
+            engine.clock?.let { clock = it }
+        }
+
+    // Last, since this shows the breaker to other threads.
+    init {
+        LiveBreakers.add(this)
+    }
 
     /** The counters, now. */
     public fun stats(): Stats = Stats(engine.read { stats() })
@@ -318,9 +333,15 @@ public class Breaker internal constructor(
         // The lock keeps the core's options and the classifier's from one and the same call.
         synchronized(classifier) {
             reconfigure(options.given.toNative(), options.given.clockChoice())
-            if (CLOCK in options.given) engine.clock = options.clock
-            classifier.reconfigure(options.given)
+            adopt(classifier.hooks + options.given)
         }
+    }
+
+    /** Takes the options that the core does not keep. */
+    @JvmSynthetic
+    internal fun adopt(given: Given) {
+        if (CLOCK in given) engine.clock = given.clock
+        classifier.replaceHooks(given)
     }
 
     /** Changes the options that [configure] sets. */

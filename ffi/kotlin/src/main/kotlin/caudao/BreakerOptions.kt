@@ -1,5 +1,7 @@
 package caudao
 
+import caudao.internal.CLOCK
+import caudao.internal.HOOKS
 import caudao.internal.toDuration
 import java.util.concurrent.TimeUnit
 import java.util.function.Function
@@ -7,6 +9,11 @@ import java.util.function.Predicate
 import kotlin.time.Duration
 import kotlin.time.toKotlinDuration
 import java.time.Duration as JavaDuration
+
+/** Makes the options that [configure] sets. */
+@JvmSynthetic
+public fun BreakerOptions(configure: BreakerOptions.() -> Unit): BreakerOptions =
+    BreakerOptions().apply(configure)
 
 /**
  * Options for a [Breaker], checked when it is made or reconfigured. Kotlin assigns the properties,
@@ -260,6 +267,17 @@ public class BreakerOptions {
 
     /** Sets the named option to `null`, such as `off("cancelCountsAfter")`. */
     public fun off(option: String): BreakerOptions = apply { given[option] = null }
+
+    /** The options that are set, but for functions and the clock, as [parseOptions] reads them. */
+    public fun toMap(): Map<String, String> = (given - HOOKS - CLOCK).mapValues { (_, value) ->
+        when (value) {
+            null -> "off"
+            AUTO -> "auto"
+            else -> "$value"
+        }
+    }
+
+    override fun toString(): String = "BreakerOptions${toMap()}"
 
     private fun anyOf(types: Array<out Class<out Throwable>>): (Throwable) -> Boolean =
         { error -> types.any { it.isInstance(error) } }

@@ -10,8 +10,10 @@ public class Event internal constructor(
     public val to: State,
     /** Why it changed. */
     public val reason: Reason,
-    /** The error that caused it, if any. */
+    /** The error that caused it, if any. A response comes in a [FailedResultException]. */
     public val error: Throwable?,
+    /** Why the circuit opened, unless it is now closed. */
+    public val explanation: Explanation?,
 ) {
     override fun toString(): String = "Event(name=$name, from=$from, to=$to, reason=$reason)"
 }

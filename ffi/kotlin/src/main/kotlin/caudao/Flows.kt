@@ -3,7 +3,7 @@
 package caudao
 
 import caudao.internal.ABANDONED
-import caudao.internal.fallsBack
+import caudao.internal.Failed
 import caudao.internal.isCancellation
 import caudao.internal.isInterrupt
 import kotlinx.coroutines.flow.Flow
@@ -36,16 +36,16 @@ public fun <T> Flow<T>.guardedBy(
             emitting = false
         }
     } catch (error: Throwable) {
-        val step = engine.finishLaterOnOverflow(ticket) {
+        val failed = engine.finishLaterOnOverflow(ticket) {
             // Behind a buffer, cancellation is how a collector stops.
             val stopped = emitting || error.isCancellation() || error.isInterrupt()
             if (stopped) {
-                engine.finish(ticket, ABANDONED)
+                Failed(engine.finish(ticket, ABANDONED), error)
             } else {
                 breaker.classifier.threw(ticket, error)
             }
         }
-        return@flow if (step.fallsBack) fallBack(error) else throw error
+        return@flow failed.fallBack { fallBack(it) }
     }
     engine.finishLaterOnOverflow(ticket) { engine.succeed(ticket) }
 }

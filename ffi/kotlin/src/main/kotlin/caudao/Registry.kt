@@ -1,11 +1,14 @@
 package caudao
 
 import caudao.ffi.NativeEviction
+import caudao.ffi.NativeOverride
 import caudao.internal.Engine
 import caudao.internal.Listeners
+import caudao.internal.LiveBreakers
 import caudao.internal.NO_RETRIES
 import caudao.internal.NativeLibrary
 import caudao.internal.Policy
+import caudao.internal.Watcher
 import caudao.internal.attempt
 import caudao.internal.clock
 import caudao.internal.clockChoice
@@ -22,11 +25,15 @@ import kotlin.time.Duration
  * @throws IllegalArgumentException naming the option, the value and the rule that it breaks.
  */
 @JvmSynthetic
-public fun Registry(maxSize: Int? = null, configure: BreakerOptions.() -> Unit): Registry =
-    Registry(maxSize, BreakerOptions().apply(configure))
+public fun Registry(
+    maxSize: Int? = null,
+    overrides: Map<String, BreakerOptions> = emptyMap(),
+    configure: BreakerOptions.() -> Unit,
+): Registry = Registry(maxSize, BreakerOptions().apply(configure), overrides)
 
 /**
- * One breaker for each key, such as a host or a tenant, all made with the same options.
+ * One breaker for each key, such as a host or a tenant. All are made with the same options, over
+ * which a key's `overrides` are laid.
  *
  * When it holds `maxSize` breakers (10,000 by default) it evicts a healthy one that has not been
  * used lately. One that is open, or failed within the last minute, goes only when no healthy one
@@ -37,18 +44,25 @@ public fun Registry(maxSize: Int? = null, configure: BreakerOptions.() -> Unit):
 public class Registry @JvmOverloads constructor(
     maxSize: Int? = null,
     options: BreakerOptions = BreakerOptions(),
+    overrides: Map<String, BreakerOptions> = emptyMap(),
 ) : Iterable<Breaker> {
     /** Makes a registry of the default size. */
     public constructor(options: BreakerOptions) : this(null, options)
 
-    private val given = options.given.toMap()
+    private val overrides = overrides.mapValues { it.value.given.toMap() }
     private val eviction = NativeLibrary.use {
-        NativeEviction(nativeValueOf(maxSize), given.toNative(), given.clockChoice())
+        val own = this.overrides.map { (key, its) ->
+            NativeOverride(key, its.toNative(), its.clockChoice())
+        }
+        with(options.given) {
+            NativeEviction(nativeValueOf(maxSize), toNative(), clockChoice(), own)
+        }
     }
     private val breakers = ConcurrentHashMap<String, Breaker>()
     private val listeners = Listeners()
 
-    // Changed only under the lock of `eviction`.
+    // These two are used only under the lock of `eviction`.
+    private var shared = options.given.toMap()
     private var watchers = emptyList<Watcher>()
 
     /** How many breakers it holds. */
@@ -96,13 +110,40 @@ public class Registry @JvmOverloads constructor(
         return listeners.add(listener)
     }
 
+    /**
+     * Changes the options that its breakers share, in those that it has and those to come. Each then
+     * has what a new one of its key would get, so overrides stand, and a breaker's own changes go.
+     *
+     * @throws IllegalArgumentException if any key's options would be wrong, and then nothing changes.
+     */
+    public fun reconfigure(options: BreakerOptions) {
+        forEach { it.state }
+        synchronized(eviction) {
+            with(options.given) {
+                NativeLibrary.use { eviction.reconfigure(toNative(), clockChoice()) }
+            }
+            shared = shared + options.given
+            forEach { it.adopt(givenFor(it.name)) }
+        }
+        // Listeners must not run under the lock.
+        forEach { it.engine.change {} }
+    }
+
+    /** Changes the options that [configure] sets. */
+    @JvmSynthetic
+    public fun reconfigure(configure: BreakerOptions.() -> Unit): Unit =
+        reconfigure(BreakerOptions().apply(configure))
+
+    private fun givenFor(key: String) = overrides[key]?.let { shared + it } ?: shared
+
     override fun toString(): String = "Registry(size=$size)"
 
     private fun add(key: String): Breaker = synchronized(eviction) {
         breakers[key]?.let { addedMeanwhile -> return addedMeanwhile }
+        val given = givenFor(key)
         given.clock?.catchUp()
         val (native, evicted) = NativeLibrary.use { eviction.add(key) }
-        val gone = evicted.mapNotNull(breakers::remove)
+        val gone = evicted.mapNotNull(breakers::remove).onEach(LiveBreakers::remove)
         val engine = Engine(key, native, Listeners(followedBy = listeners), given.clock)
         val breaker = Breaker(engine, given)
         breakers[key] = breaker
@@ -125,12 +166,5 @@ public class Registry @JvmOverloads constructor(
     internal fun unwatch(watcher: Watcher): Unit = synchronized(eviction) {
         watchers -= watcher
         forEach(watcher::removed)
-    }
-
-    /** It is called under the registry's lock, and must not throw. */
-    internal interface Watcher {
-        fun added(breaker: Breaker)
-
-        fun removed(breaker: Breaker)
     }
 }

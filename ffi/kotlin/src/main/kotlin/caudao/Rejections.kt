@@ -5,8 +5,8 @@ package caudao
 import caudao.ffi.rejectionMessage
 import caudao.internal.NativeLibrary
 import caudao.internal.findCause
-import caudao.internal.kind
 import caudao.internal.nanos
+import caudao.internal.reason
 import kotlin.time.Duration
 import kotlin.time.Duration.Companion.nanoseconds
 
@@ -19,9 +19,11 @@ public sealed class RejectedException(
     public val breakerName: String,
     @get:JvmSynthetic internal val breakerId: Long,
     private val answer: Long,
+    /** Why the circuit opened, if that is why the call was rejected. */
+    public val explanation: Explanation?,
 ) : RuntimeException() {
     /** Why it did. */
-    public val reason: RejectReason get() = RejectReason.entries[answer.kind.toInt()]
+    public val reason: RejectReason get() = answer.reason
 
     /** The time until half-open, when the reason is [RejectReason.OPEN]. */
     @get:JvmSynthetic
@@ -32,16 +34,22 @@ public sealed class RejectedException(
 
     // Worded on demand, because most rejections are handled without being read.
     override val message: String
-        get() = NativeLibrary.use { rejectionMessage(breakerName, answer) }.orEmpty()
+        get() = NativeLibrary.use {
+            rejectionMessage(breakerName, answer, explanation?.text).orEmpty()
+        }
 }
 
 /** The circuit is open, half-open, forced open or ramping up. */
-public class CircuitOpenException internal constructor(name: String, id: Long, answer: Long) :
-    RejectedException(name, id, answer)
+public class CircuitOpenException internal constructor(
+    name: String,
+    id: Long,
+    answer: Long,
+    explanation: Explanation?,
+) : RejectedException(name, id, answer, explanation)
 
 /** `maxConcurrent` calls are already in flight. */
 public class BulkheadFullException internal constructor(name: String, id: Long, answer: Long) :
-    RejectedException(name, id, answer)
+    RejectedException(name, id, answer, explanation = null)
 
 /** Whether this is a breaker's rejection, or was caused by one. */
 public fun Throwable.isRejection(): Boolean = findCause<RejectedException>() != null

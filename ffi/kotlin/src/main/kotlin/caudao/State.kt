@@ -53,6 +53,27 @@ public enum class Reason {
     override fun toString(): String = name.lowercase(Locale.ROOT)
 }
 
+/** The kind of evidence on which a circuit opened. `toString` gives the shared spelling. */
+public enum class Rule {
+    /** Calls failed with no success between them. */
+    CONSECUTIVE_FAILURES,
+
+    /** Too large a share of the calls failed. */
+    FAILURE_RATE,
+
+    /** Calls went unanswered for far longer than usual. */
+    HANG,
+
+    /** Someone tripped or forced it. */
+    MANUAL,
+
+    /** It was open in exported state that was loaded. */
+    RESTORED,
+    ;
+
+    override fun toString(): String = name.lowercase(Locale.ROOT)
+}
+
 /** Why a call did not run. `toString` gives the spelling that every language shares. */
 public enum class RejectReason {
     /** The circuit is open. */

@@ -55,6 +55,9 @@ public class Stats internal constructor(stats: NativeStats) {
     @get:JvmSynthetic
     public val unhealthyFor: Duration = stats.unhealthyForNanos.nanoseconds
 
+    /** Why the circuit opened, until it has closed again. */
+    public val explanation: Explanation? = stats.explanation?.let(::Explanation)
+
     /** [retryAfter] for Java, and for JSON. */
     public val retryAfterMillis: Long? get() = retryAfter?.inWholeMilliseconds
 
@@ -64,5 +67,6 @@ public class Stats internal constructor(stats: NativeStats) {
     override fun toString(): String = "Stats(state=$state, successes=$successes, " +
         "failures=$failures, ignored=$ignored, rejected=$rejected, slow=$slow, opened=$opened, " +
         "streak=$streak, windowCalls=$windowCalls, windowFailures=$windowFailures, " +
-        "limit=$limit, inFlight=$inFlight, retryAfter=$retryAfter, unhealthyFor=$unhealthyFor)"
+        "limit=$limit, inFlight=$inFlight, retryAfter=$retryAfter, unhealthyFor=$unhealthyFor, " +
+        "explanation=$explanation)"
 }

@@ -43,7 +43,8 @@ class CallTest : BreakerTest() {
         ObjectOutputStream(bytes).use { it.writeObject(thrown) }
         val copy = ObjectInputStream(bytes.toByteArray().inputStream()).readObject()
         assertIs<CircuitOpenException>(copy)
-        assertEquals("circuit \"cầu dao 🔌\" is open; retry in 10.0s", copy.message)
+        val message = "circuit \"cầu dao 🔌\" is open: it was opened by hand; retry in 10 s"
+        assertEquals(message, copy.message)
         assertEquals(10.seconds, copy.retryAfter)
         assertNull(breaker.tryAcquire())
     }

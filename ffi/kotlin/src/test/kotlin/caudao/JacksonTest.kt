@@ -32,6 +32,17 @@ class JacksonTest : BreakerTest() {
             "inFlight" to 0,
             "retryAfterMillis" to 6000,
             "unhealthyForMillis" to 4000,
+            "explanation" to mapOf(
+                "text" to "3 calls failed in a row, the last with Down",
+                "rule" to "CONSECUTIVE_FAILURES",
+                "failures" to 3,
+                "calls" to 3,
+                "lastedMillis" to 0,
+                "failedProbes" to 0,
+                "errorType" to "Down",
+                "code" to null,
+                "status" to null,
+            ),
         )
         assertEquals(expected, written(breaker.stats()))
     }
@@ -40,6 +51,6 @@ class JacksonTest : BreakerTest() {
     fun `so has a rejection`() {
         val rejection = assertFailsWith<CircuitOpenException> { breaker.acquire() }
         val own = written(rejection).keys - written(RuntimeException()).keys
-        assertEquals(setOf<Any?>("breakerName", "reason", "retryAfterMillis"), own)
+        assertEquals(setOf<Any?>("breakerName", "reason", "retryAfterMillis", "explanation"), own)
     }
 }

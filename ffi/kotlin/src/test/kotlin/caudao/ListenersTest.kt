@@ -96,7 +96,8 @@ class ListenersTest : BreakerTest() {
             breaker.call {}
         }
         val expected = listOf(
-            Level.WARNING to "circuit \"service\" is open (consecutive_failures)",
+            Level.WARNING to "circuit \"service\" opened: 3 calls failed in a row, " +
+                "the last with Down; next probe in 10 s",
             Level.INFO to "circuit \"service\" is closed (probes_passed)",
         )
         assertEquals(expected, logs.map { it.level to it.message })

@@ -145,13 +145,15 @@ class PackageIT {
         val expected = listOf(
             "probes must be a whole number from 1 to 10000, got 0",
             "closed -> open: the call timed out after 1ms",
-            "circuit \"shrunk\" is open; retry in 3.0s",
+            "circuit \"shrunk\" is open: 2 calls failed in a row, the last with (type); retry in 3 s",
             "open -> half_open: null",
             "half_open -> closed: null",
             "true",
             "closed after 3 successes, 2 failures and 1 ignored",
         )
-        assertEquals(expected, run("shrunk.ApplicationKt", listOf(shrunk)))
+        // R8 has renamed the error's class.
+        val output = run("shrunk.ApplicationKt", listOf(shrunk))
+        assertEquals(expected, output.map { it.replace(Regex("with \\w+;"), "with (type);") })
     }
 
     private fun isolated(jar: File) = URLClassLoader(

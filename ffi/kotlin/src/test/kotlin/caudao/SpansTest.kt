@@ -20,13 +20,18 @@ class SpansTest : BreakerTest() {
     fun `a change of state shows on the span that caused it, and on no other`() {
         val breaker = breaker()
         assertEquals(emptyList(), eventsOf { breaker.fail(2) })
-        val attributes = mapOf(
-            "name" to "service",
-            "from" to "closed",
-            "to" to "open",
-            "reason" to "consecutive_failures",
+        val (name, attributes) = eventsOf { breaker.fail() }.single()
+        val expected = mapOf(
+            "breaker" to "service",
+            "from_state" to "closed",
+            "to_state" to "open",
+            "shadow" to false,
+            "failures" to 3L,
+            "error_type" to "Down",
+            "retry_after" to 10.0,
         )
-        assertEquals(listOf("caudao.state_change" to attributes), eventsOf { breaker.fail() })
+        assertEquals("caudao.state_change", name)
+        assertEquals(expected, attributes.filterKeys { it in expected })
     }
 
     @Test
@@ -36,7 +41,11 @@ class SpansTest : BreakerTest() {
             breaker.call(fallback = {}) {}
             breaker.tryAcquire()
         }
-        val rejected = "caudao.rejected" to mapOf("name" to "service", "reason" to "open")
+        val rejected = "caudao.rejected" to mapOf(
+            "breaker" to "service",
+            "reason" to "open",
+            "explanation" to "it was opened by hand",
+        )
         assertEquals(listOf(rejected, rejected), events)
     }
 }

@@ -56,10 +56,11 @@ fun Breaker.assertCounts(successes: Long = 0, failures: Long = 0, ignored: Long 
 
 fun Breaker.events(): List<Event> = CopyOnWriteArrayList<Event>().apply { onStateChange(::add) }
 
-fun logsOf(work: () -> Unit): List<LogRecord> {
+fun logsOf(onRecord: () -> Unit = {}, work: () -> Unit): List<LogRecord> {
     val records = CopyOnWriteArrayList<LogRecord>()
     val handler = object : Handler() {
         override fun publish(record: LogRecord) {
+            onRecord()
             records += record
         }
 

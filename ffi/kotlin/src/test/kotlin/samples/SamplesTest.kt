@@ -7,12 +7,16 @@ import caudao.Registry
 import caudao.State
 import caudao.assertCounts
 import caudao.guardedBy
+import caudao.health
 import caudao.isHttpFailure
 import caudao.micrometer.BreakerMetrics
 import caudao.okhttp.BreakerInterceptor
 import caudao.okhttp.Server
 import caudao.okhttp.addBreakerInterceptor
 import caudao.okhttp.answer
+import caudao.parseOptions
+import caudao.testing.resetAll
+import com.fasterxml.jackson.databind.ObjectMapper
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry
 import kotlinx.coroutines.awaitCancellation
 import kotlinx.coroutines.delay
@@ -32,6 +36,7 @@ import java.net.http.HttpRequest
 import java.net.http.HttpResponse.BodyHandlers.ofString
 import java.sql.SQLException
 import kotlin.test.Test
+import kotlin.test.assertContains
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
 import kotlin.test.assertTrue
@@ -242,11 +247,33 @@ class SamplesTest {
         )
         val client = OkHttpClient.Builder().addBreakerInterceptor(interceptor).build()
 
-        BreakerMetrics(interceptor.registry).bindTo(meterRegistry)
+        val metrics = BreakerMetrics().apply { bindTo(meterRegistry) }
 
         client.newCall(Request.Builder().url(server.origin).build()).execute().close()
         val calls = meterRegistry["caudao.calls"].tags("name", "127.0.0.1", "outcome", "success")
         assertEquals(1.0, calls.functionCounter().count())
+        metrics.close()
+    }
+
+    @Test
+    fun operating() {
+        val orders = Breaker("orders", parseOptions(System.getenv(), prefix = "ORDERS"))
+        resetAll()
+        orders.trip()
+
+        val body = ObjectMapper().writeValueAsString(health())
+
+        assertContains(body, """"open":1,"breakers":[{"name":"orders","state":"open",""")
+    }
+
+    @Test
+    fun overrides() {
+        val services =
+            Registry(overrides = mapOf("search" to BreakerOptions { slowCall = 1.seconds }))
+        services.reconfigure { slowCall = 5.seconds }
+
+        val limits = listOf("search", "other").map { services[it].options.slowCall }
+        assertEquals(listOf(1.seconds, 5.seconds), limits)
     }
 
     @Test

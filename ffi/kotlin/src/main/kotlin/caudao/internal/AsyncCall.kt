@@ -110,7 +110,7 @@ internal class AsyncCall<T>(
         }
 
         private fun failed(ticket: Long, error: Throwable, known: Int) =
-            Failed(classifier.threw(ticket, error, permit.began, known, policy, retried), error)
+            classifier.threw(ticket, error, permit.began, known, policy, retried)
 
         /** Takes the step that [report] gives, unless the attempt has already ended. */
         private inline fun finish(report: (ticket: Long) -> Any?): Boolean {

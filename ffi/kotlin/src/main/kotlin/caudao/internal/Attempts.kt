@@ -69,7 +69,7 @@ internal inline fun Breaker.runAttempts(
                     val error = result?.exceptionOrNull()
                         ?: CallTimeoutException(if (expired) policy.deadline else policy.timeout)
                     val known = (if (expired) OUT_OF_TIME else TIMED_OUT).onlyIf(result == null)
-                    Failed(classifier.threw(ticket, error, began, known, policy, retried++), error)
+                    classifier.threw(ticket, error, began, known, policy, retried++)
                 }
             }
             last = failed

@@ -1,6 +1,8 @@
 package caudao.internal
 
 import caudao.FailedResultException
+import caudao.ffi.hiddenErrorLine
+import java.util.logging.Level
 import kotlin.time.Duration
 
 /** The options that are the user's functions. They live here, not in the core. */
@@ -17,14 +19,23 @@ private const val TIMED_CALLS = 1000
 @Suppress("UNCHECKED_CAST")
 internal class Classifier(val engine: Engine, given: Given) {
     @Volatile
-    private var hooks: Given = given.filterKeys { it in HOOKS }
+    var hooks: Given = given.filterKeys { it in HOOKS }
+        private set
     private val lazyResults = LazyResults()
 
     // Threads may lose one another's updates, which only times a few more calls or fewer.
     private var callsToTime = TIMED_CALLS
 
-    fun reconfigure(given: Given) {
-        hooks = hooks + given.filterKeys { it in HOOKS }
+    /** Asking the core about each hidden error would cost more than the rest of the call. */
+    private var lastHiddenType: String? = null
+
+    fun replaceHooks(given: Given) {
+        hooks = given.filterKeys { it in HOOKS }
+    }
+
+    fun renew() {
+        callsToTime = TIMED_CALLS
+        lastHiddenType = null
     }
 
     /**
@@ -57,18 +68,18 @@ internal class Classifier(val engine: Engine, given: Given) {
         val throttlings = Throttling.count
         val flags = resultFlags(result, throttlings)
         val error = (result as? Result<*>)?.exceptionOrNull()
-        val step = when {
+        val failed = when {
             flags != 0 -> {
                 val hint = Throttling.foundSince(throttlings)?.hint
                     ?: error?.let { hint(it, Findings(it)) }
                     ?: responseHint(result)
-                engine.finish(ticket, flags, error, hint, policy = policy, retried = retried)
+                val cause = error ?: FailedResultException(result)
+                Failed(engine.finish(ticket, flags, cause, hint, 0, policy, retried), cause)
             }
             error != null -> threw(ticket, error, began, policy = policy, retried = retried)
             else -> return result.also { engine.succeed(ticket) }
         }
-        if (policy == null || step.kind == DELIVER) return result
-        return Failed(step, error ?: FailedResultException(result), result)
+        return if (policy == null || failed.isDelivered) result else failed.withResult(result)
     }
 
     /** What `failureOnResult` says. */
@@ -91,10 +102,9 @@ internal class Classifier(val engine: Engine, given: Given) {
 
     fun rejected(ticket: Long): Failed? = engine.rejection(ticket)?.let { Failed(FALL_BACK, it) }
 
-    fun caught(ticket: Long, error: Throwable, began: Long): Failed =
-        Failed(threw(ticket, error, began), error)
+    fun caught(ticket: Long, error: Throwable, began: Long): Failed = threw(ticket, error, began)
 
-    /** Answers with the step that [policy] takes next. [known] is what the caller alone can see. */
+    /** Its result has the step that [policy] takes next. [known] is what the caller alone can see. */
     fun threw(
         ticket: Long,
         error: Throwable,
@@ -102,7 +112,7 @@ internal class Classifier(val engine: Engine, given: Given) {
         known: Int = 0,
         policy: Policy? = null,
         retried: Int = 0,
-    ): Long {
+    ): Failed {
         val isInterrupt = error.isInterrupt()
         if (isInterrupt) callsToTime = TIMED_CALLS
         // A coroutine is cancelled on purpose, but neither a future nor a thread says why it was.
@@ -110,13 +120,7 @@ internal class Classifier(val engine: Engine, given: Given) {
         var flags = known or error.ending(isUnexplained)
         // There may be no stack or memory left to look with.
         if (error.isFatal()) {
-            return engine.finish(
-                ticket,
-                flags,
-                error,
-                policy = policy,
-                retried = retried,
-            )
+            return Failed(engine.finish(ticket, flags, error, 0, 0, policy, retried), error)
         }
         val waited = if (isUnexplained || known == OUT_OF_TIME) engine.since(stamp = began) else 0
         val found = Findings(error)
@@ -129,7 +133,18 @@ internal class Classifier(val engine: Engine, given: Given) {
             flags = flags or found.flags
             hint = hint(error, found)
         }
-        return engine.finish(ticket, flags, error, hint, waited, policy, retried)
+        val step = engine.finish(ticket, flags, error, hint, waited, policy, retried)
+        return Failed(step, error, onHidden = hiddenErrorLogger(flags, error))
+    }
+
+    private fun hiddenErrorLogger(flags: Int, error: Throwable): (() -> Unit)? =
+        if (flags and RECOGNISED != 0) null else fun() = orElse(Unit) { logHidden(flags, error) }
+
+    private fun logHidden(flags: Int, error: Throwable) {
+        val type = error.typeName()
+        if (type == lastHiddenType) return
+        lastHiddenType = type
+        hiddenErrorLine(engine.name, flags.toUInt(), type)?.let { log(Level.WARNING, it) }
     }
 
     private fun filter(error: Throwable): Int =

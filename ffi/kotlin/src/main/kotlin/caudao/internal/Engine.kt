@@ -3,6 +3,7 @@ package caudao.internal
 import caudao.BulkheadFullException
 import caudao.CircuitOpenException
 import caudao.Event
+import caudao.Explanation
 import caudao.ManualClock
 import caudao.Reason
 import caudao.RejectReason
@@ -10,6 +11,8 @@ import caudao.RejectedException
 import caudao.State
 import caudao.ffi.NativeEngine
 import caudao.ffi.NativeEvent
+import caudao.ffi.NativeHealth
+import caudao.ffi.checkHealth
 import caudao.ffi.checkPolicy
 import java.util.logging.Level
 
@@ -44,6 +47,10 @@ internal class Engine(
     @Volatile
     var wakeStates: (() -> Unit)? = null
 
+    /** From the latest event. Asking the core would make a rejection several times slower. */
+    @Volatile
+    private var explanation: Explanation? = null
+
     // A stack overflow leaves work in these two for the next call. Every call reads them, so they
     // are not volatile: a thread that sees one late only puts that work off.
 
@@ -56,14 +63,25 @@ internal class Engine(
     fun admit(): Long {
         while (lostTickets != null) finishLostTicket()
         val answer = dispatchAfter { admit(address) }
-        if (answer.isRejected) Spans.rejected(name, RejectReason.entries[answer.kind.toInt()])
+        if (answer.isRejected) markSpan(answer)
         return answer
+    }
+
+    private fun markSpan(answer: Long) = Spans.addEvent("caudao.rejected") {
+        val why = explanationOf(answer)?.text
+        mapOf("breaker" to name, "reason" to "${answer.reason}", "explanation" to why)
+    }
+
+    private fun explanationOf(answer: Long): Explanation? = when (answer.reason) {
+        RejectReason.FULL, RejectReason.RAMP_UP -> null
+        // Another thread may have yet to dispatch the event.
+        else -> explanation ?: orElse(null) { native.explanation()?.let(::Explanation) }
     }
 
     fun rejection(answer: Long): RejectedException? = when {
         !answer.isRejected -> null
-        answer.kind.toInt() == RejectReason.FULL.ordinal -> BulkheadFullException(name, id, answer)
-        else -> CircuitOpenException(name, id, answer)
+        answer.reason == RejectReason.FULL -> BulkheadFullException(name, id, answer)
+        else -> CircuitOpenException(name, id, answer, explanationOf(answer))
     }
 
     fun succeed(ticket: Long) {
@@ -170,7 +188,7 @@ internal class Engine(
             dispatchWasCutShort = false
         }
         try {
-            if (native.beginDispatch()) generateSequence(native::nextEvent).forEach(::announce)
+            if (native.beginDispatch()) generateSequence(::nextEvent).forEach(::announce)
         } catch (error: Throwable) {
             // There may be too little stack left to end it here.
             dispatchWasCutShort = true
@@ -178,14 +196,27 @@ internal class Engine(
         }
     }
 
-    private fun announce(pending: NativeEvent) {
-        val event = pending.change?.run {
-            val error = takeCause(cause)
-            val (from, to) = listOf(fromState, toState).map(State.entries::spelled)
-            Event(name, from, to, Reason.entries.spelled(reason), error)
+    private fun nextEvent(): NativeEvent? {
+        native.nextCause()?.let(::errorOf)?.let { error ->
+            orElse(Unit) { native.describeFailure(describe(error)) }
         }
-        pending.logLine?.run { log(if (isWarning) Level.WARNING else Level.INFO, text) }
-        Spans.changed(event ?: return)
+        return native.nextEvent()
+    }
+
+    private fun announce(pending: NativeEvent) {
+        val error = takeCause(pending.cause)
+        val event = pending.change?.run {
+            val (from, to) = listOf(fromState, toState).map(State.entries::spelled)
+            val why = explanation?.let(::Explanation)
+            Event(name, from, to, Reason.entries.spelled(reason), error, why)
+        }
+        if (event != null) explanation = event.explanation
+        val fields = pending.change?.fields.orEmpty().toGiven()
+        pending.logLine?.run {
+            Mdc.withFields(fields) { log(if (isWarning) Level.WARNING else Level.INFO, text) }
+        }
+        if (event == null) return
+        Spans.addEvent("caudao.state_change") { fields }
         listeners.dispatch(event)
         logIfThrown("a collector of states", name) { wakeStates?.invoke() }
     }
@@ -226,5 +257,16 @@ internal class Engine(
 
     private external fun reading(engines: LongArray, owners: List<Engine>, series: Int): Double
 
+    private external fun errorOf(cause: Long): Throwable?
+
     private external fun takeCause(cause: Long): Throwable?
+
+    companion object {
+        fun health(engines: List<Engine>): NativeHealth {
+            val natives = engines.map { it.onTime { it.native } }
+            return NativeLibrary.use {
+                checkHealth(natives)
+            }.also { engines.forEach { it.state() } }
+        }
+    }
 }

@@ -54,3 +54,10 @@ internal fun Throwable.isFatal(): Boolean = when (this) {
     is ExecutionException, is CompletionException -> orElse(null) { cause } is VirtualMachineError
     else -> this is VirtualMachineError
 }
+
+/** Its class without the package. A future's wrapper says nothing, so that is looked through. */
+internal fun Throwable.typeName(): String {
+    val isWrapper = this is ExecutionException || this is CompletionException
+    val error = orElse(null) { if (isWrapper) cause else null } ?: this
+    return error.javaClass.name.substringAfterLast('.')
+}

@@ -26,7 +26,7 @@ internal inline fun <T> Registry.runFailover(
                 attempt(key)
             }
             if (outcome !is Failed) return outcome as T
-            outcome.fallBack { errors[key] = it }
+            outcome.recover { errors[key] = it }
         }
     }
     throw FailoverException(errors)

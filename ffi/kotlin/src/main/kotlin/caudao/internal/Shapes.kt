@@ -1,6 +1,8 @@
 package caudao.internal
 
+import caudao.FailedResultException
 import caudao.RejectedException
+import caudao.ffi.NativeFailure
 import caudao.ffi.jvmClassFlags
 import java.sql.SQLTransientConnectionException
 import java.util.Optional
@@ -31,6 +33,29 @@ internal class Findings(error: Throwable) {
         }
     }
 }
+
+/** An error's type, and the first code or status among its causes. */
+internal fun describe(error: Throwable): NativeFailure {
+    if (error is FailedResultException) {
+        val status = error.status.orIfNone { withResponse(error.result, 0) { status(it) } }
+        return failure("", null, status)
+    }
+    error.forEachCause { cause ->
+        val shape = ERRORS[cause.javaClass]
+        val (code, status) = shape.code(cause) to shape.response.status(cause)
+        if (code != null || status != 0) return failure(error.typeName(), code, status)
+    }
+    return failure(error.typeName(), null, 0)
+}
+
+private fun failure(type: String, code: Pair<Int, String>?, status: Int) = NativeFailure(
+    type,
+    (code?.first ?: NO_CODE).toUInt(),
+    code?.second.orEmpty().take(LONGEST_CODE),
+    status.coerceIn(0..999).toUShort(),
+)
+
+private inline fun Int.orIfNone(next: () -> Int) = if (this == 0) next() else this
 
 /** The flags of a response's status, or zero for what has none. */
 internal fun responseFlags(result: Any?): Int =
@@ -120,6 +145,12 @@ private class ErrorShape(type: Class<*>) {
             .orIfNone { classFlags }
     }
 
+    /** The family and the text of its code. */
+    fun code(error: Throwable): Pair<Int, String>? {
+        val (family, path) = code ?: (SQLSTATE_CODE to sqlState)
+        return path?.read(error)?.let { family to "$it" }
+    }
+
     private fun poolMessage(error: Throwable): String? = when (error) {
         is SQLTransientConnectionException, is NoSuchElementException -> error.message
         else -> null
@@ -147,6 +178,4 @@ private class ErrorShape(type: Class<*>) {
 
     private fun flags(family: Int, path: Path?, error: Throwable) =
         Tables.codeFlags(family, path?.read(error)?.toString())
-
-    private inline fun Int.orIfNone(next: () -> Int) = if (this == 0) next() else this
 }

@@ -1,30 +1,28 @@
 package caudao.internal
 
-import caudao.Event
-import caudao.RejectReason
 import io.opentelemetry.api.common.Attributes
-import io.opentelemetry.api.common.AttributesBuilder
 import io.opentelemetry.api.trace.Span
 
 /** Adds events to the active span, in a program that has OpenTelemetry's API. */
 internal object Spans {
     private val isPresent = orElse(false) { Span.getInvalid() != null }
 
-    fun rejected(name: String, reason: RejectReason) =
-        addEvent("caudao.rejected", name) { put("caudao.reason", "$reason") }
-
-    fun changed(event: Event) = addEvent("caudao.state_change", event.name) {
-        put("caudao.from", "${event.from}")
-        put("caudao.to", "${event.to}")
-        put("caudao.reason", "${event.reason}")
+    inline fun addEvent(event: String, fields: () -> Map<String, Any?>) = orElse(Unit) {
+        if (isRecording()) record(event, fields())
     }
 
-    private inline fun addEvent(event: String, name: String, fill: AttributesBuilder.() -> Unit) {
-        if (!isPresent) return
-        logIfThrown("OpenTelemetry", name) {
-            val span = Span.current()
-            if (!span.isRecording) return
-            span.addEvent(event, Attributes.builder().put("caudao.name", name).apply(fill).build())
+    fun isRecording(): Boolean = isPresent && Span.current().isRecording
+
+    fun record(event: String, fields: Map<String, Any?>) {
+        val attributes = Attributes.builder()
+        for ((name, value) in fields) {
+            when (value) {
+                is String -> attributes.put(FIELD_PREFIX + name, value)
+                is Boolean -> attributes.put(FIELD_PREFIX + name, value)
+                is Int -> attributes.put(FIELD_PREFIX + name, value.toLong())
+                is Double -> attributes.put(FIELD_PREFIX + name, value)
+            }
         }
+        Span.current().addEvent(event, attributes.build())
     }
 }

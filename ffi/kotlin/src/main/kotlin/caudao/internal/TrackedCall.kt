@@ -1,6 +1,7 @@
 package caudao.internal
 
 import caudao.Breaker
+import caudao.FailedResultException
 import caudao.Permit
 
 /**
@@ -13,6 +14,9 @@ public class TrackedCall private constructor(breaker: Breaker, private val permi
     @Volatile
     internal var hasAnswered = false
         private set
+
+    @Volatile
+    private var failed: Failed? = null
 
     /** The service has begun to answer. */
     public fun answered() {
@@ -38,7 +42,8 @@ public class TrackedCall private constructor(breaker: Breaker, private val permi
         var flags = Tables.statusFlags(status) { Tables.hint(retryAfter) } and FOUND_ANSWER.inv()
         if (flags != FOUND_FAILURE) flags = flags or classifier.resultFlags(response)
         if (flags == 0) return true.also { answered() }
-        permit.report { classifier.engine.finish(it, flags, hint = Tables.hint(retryAfter)) }
+        val error = FailedResultException(response, status)
+        permit.report { classifier.engine.finish(it, flags, error, Tables.hint(retryAfter)) }
         return false
     }
 
@@ -47,10 +52,14 @@ public class TrackedCall private constructor(breaker: Breaker, private val permi
     public fun threw(error: Throwable, isCallersMistake: Boolean = false): Boolean {
         val known =
             CALLERS_MISTAKE.onlyIf(isCallersMistake) or CANCELLED.onlyIf(error.isCancellation())
-        var step = DELIVER
-        permit.report { step = classifier.threw(it, error, permit.began, known) }
-        return step.fallsBack
+        var outcome: Failed? = null
+        permit.report { outcome = classifier.threw(it, error, permit.began, known) }
+        failed = outcome ?: return false
+        return outcome.step.fallsBack
     }
+
+    /** A fallback has stood in for the error that it [threw]. */
+    public fun fellBack(): Unit = failed?.hidden() ?: Unit
 
     /** The caller has stopped it: a success once answered, and otherwise judged by the wait. */
     public fun cancelled(): Unit = if (hasAnswered) {

@@ -31,6 +31,18 @@ internal fun nativeValueOf(value: Any?): NativeValue = when (value) {
     else -> (value as Duration).toNative()
 }
 
+internal fun List<NativeOption>.toGiven(): Given = associate { (name, value) ->
+    name to when (value) {
+        NativeValue.Off -> null
+        NativeValue.Auto -> BreakerOptions.AUTO
+        is NativeValue.Flag -> value.value
+        is NativeValue.Count -> value.value.coerceAtMost(Int.MAX_VALUE.toLong()).toInt()
+        is NativeValue.Number -> value.value
+        is NativeValue.Nanos -> value.value.nanoseconds
+        is NativeValue.Text -> value.value
+    }
+}
+
 internal val Given.clock: ManualClock? get() = this[CLOCK] as ManualClock?
 
 internal fun Given.clockChoice(): NativeClockChoice {

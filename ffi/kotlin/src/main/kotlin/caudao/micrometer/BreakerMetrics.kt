@@ -2,6 +2,7 @@ package caudao.micrometer
 
 import caudao.Breaker
 import caudao.Registry
+import caudao.internal.LiveBreakers
 import io.micrometer.core.instrument.MeterRegistry
 import io.micrometer.core.instrument.binder.MeterBinder
 
@@ -12,10 +13,14 @@ import io.micrometer.core.instrument.binder.MeterBinder
 public class BreakerMetrics private constructor(
     private val breakers: List<Breaker>,
     private val registries: List<Registry>,
+    private val showsAll: Boolean = false,
 ) : MeterBinder,
     AutoCloseable {
+    /** Shows every live breaker, now and later, and keeps none alive. */
+    public constructor() : this(emptyList(), emptyList(), showsAll = true)
+
     /** Shows these breakers. */
-    public constructor(vararg breakers: Breaker) : this(breakers.toList(), emptyList())
+    public constructor(vararg breakers: Breaker) : this(breakers.distinct(), emptyList())
 
     /** Shows the breakers that this registry holds, now and later. */
     public constructor(registry: Registry) : this(emptyList(), listOf(registry))
@@ -24,7 +29,8 @@ public class BreakerMetrics private constructor(
 
     @Synchronized
     override fun bindTo(registry: MeterRegistry) {
-        val meters = Meters(registry).also(boundTo::add)
+        val meters = Meters(registry, keepsAlive = !showsAll).also(boundTo::add)
+        if (showsAll) LiveBreakers.watch(meters)
         breakers.forEach(meters::added)
         registries.forEach { it.watch(meters) }
     }
@@ -33,6 +39,7 @@ public class BreakerMetrics private constructor(
     @Synchronized
     override fun close() {
         for (meters in boundTo) {
+            if (showsAll) LiveBreakers.unwatch(meters)
             breakers.forEach(meters::removed)
             registries.forEach { it.unwatch(meters) }
         }

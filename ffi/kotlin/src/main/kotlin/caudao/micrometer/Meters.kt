@@ -1,37 +1,58 @@
 package caudao.micrometer
 
 import caudao.Breaker
-import caudao.Registry
 import caudao.ffi.NativeMetricKind
 import caudao.ffi.metricSeries
 import caudao.internal.Engine
 import caudao.internal.NativeLibrary
+import caudao.internal.Watcher
 import caudao.internal.logIfThrown
+import com.sun.jna.internal.Cleaner
 import io.micrometer.core.instrument.FunctionCounter
 import io.micrometer.core.instrument.Gauge
 import io.micrometer.core.instrument.Meter
 import io.micrometer.core.instrument.MeterRegistry
 import io.micrometer.core.instrument.Tags
 import io.micrometer.core.instrument.TimeGauge
+import java.lang.ref.WeakReference
 import java.util.WeakHashMap
+import java.util.concurrent.ConcurrentHashMap
 import java.util.concurrent.TimeUnit
 import java.util.function.ToDoubleFunction
 
 /** Keeps one set of meters in [registry] for each name that a shown breaker has. */
-internal class Meters(private val registry: MeterRegistry) : Registry.Watcher {
+internal class Meters(private val registry: MeterRegistry, private val keepsAlive: Boolean) :
+    Watcher {
     // Micrometer would keep only the first meter of a name, so every binder shares this map.
     private val byName = synchronized(SHOWN) { SHOWN.getOrPut(registry, ::HashMap) }
 
-    override fun added(breaker: Breaker) = change(breaker.name) { it + breaker.engine }
+    /** What removes each breaker, by its id. */
+    private val removals = ConcurrentHashMap<Long, Cleaner.Cleanable>()
 
-    override fun removed(breaker: Breaker) = change(breaker.name) { it - breaker.engine }
+    override fun added(breaker: Breaker) {
+        val (name, id) = breaker.name to breaker.engine.id
+        val shown = Shown(WeakReference(breaker.engine), breaker.takeIf { keepsAlive })
+        change(name) { it + shown }
+        val remove = Runnable {
+            removals.remove(id)
+            change(name) { it - shown }
+        }
+        removals[id] = when {
+            keepsAlive -> Cleaner.Cleanable(remove::run)
+            else -> Cleaner.getCleaner().register(breaker, remove)
+        }
+    }
 
-    private inline fun change(name: String, how: (List<Engine>) -> List<Engine>) {
+    override fun removed(breaker: Breaker) {
+        removals[breaker.engine.id]?.clean()
+    }
+
+    private inline fun change(name: String, how: (List<Shown>) -> List<Shown>) {
         synchronized(byName) {
             val source = byName.getOrPut(name, ::Source)
-            source.engines = how(source.engines)
+            source.shown = how(source.shown)
             logIfThrown("Micrometer", name) {
-                if (source.engines.isEmpty()) {
+                if (source.shown.isEmpty()) {
                     byName.remove(name)
                     source.meters.forEach(registry::remove)
                 } else if (source.meters.isEmpty()) {
@@ -58,15 +79,19 @@ internal class Meters(private val registry: MeterRegistry) : Registry.Watcher {
         }
     }
 
+    private class Shown(val engine: WeakReference<Engine>, val keptAlive: Breaker?)
+
     /** The breakers that share a name, and their meters. */
     private class Source {
         /** One that two binders show is here twice, until both have closed. */
         @Volatile
-        var engines = emptyList<Engine>()
+        var shown = emptyList<Shown>()
         val meters = mutableListOf<Meter.Id>()
 
-        fun read(series: Int): Double =
-            engines.distinct().run { firstOrNull()?.reading(this, series) } ?: Double.NaN
+        fun read(series: Int): Double {
+            val engines = shown.mapNotNull { it.engine.get() }.distinct()
+            return engines.firstOrNull()?.reading(engines, series) ?: Double.NaN
+        }
     }
 
     private companion object {

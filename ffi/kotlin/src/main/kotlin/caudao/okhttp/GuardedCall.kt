@@ -1,6 +1,7 @@
 package caudao.okhttp
 
 import caudao.Breaker
+import caudao.FailedResultException
 import caudao.internal.CALLERS_MISTAKE
 import caudao.internal.CANCELLED
 import caudao.internal.FOUND_ANSWER
@@ -49,7 +50,10 @@ internal class GuardedCall(
         var flags = Tables.statusFlags(response.code) { response.hint() } and FOUND_ANSWER.inv()
         if (flags != FOUND_FAILURE) flags = flags or breaker.classifier.resultFlags(response)
         when {
-            flags != 0 -> permit.report { breaker.engine.finish(it, flags, hint = response.hint()) }
+            flags != 0 -> permit.report {
+                val error = FailedResultException(response, response.code)
+                breaker.engine.finish(it, flags, error, response.hint())
+            }
             response.code == SWITCHING_PROTOCOLS || response.body.contentLength() == 0L ->
                 permit.success()
             else -> return followed(response)

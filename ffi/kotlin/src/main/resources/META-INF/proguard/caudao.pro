@@ -57,4 +57,4 @@
 -dontwarn caudao.grpc.**
 -dontwarn caudao.okhttp.**
 -dontwarn caudao.micrometer.**
--dontwarn caudao.internal.Spans
+-dontwarn caudao.internal.Spans, caudao.internal.Mdc

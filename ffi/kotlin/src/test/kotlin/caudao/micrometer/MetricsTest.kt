@@ -2,6 +2,7 @@ package caudao.micrometer
 
 import caudao.BreakerTest
 import caudao.State
+import caudao.collectGarbageUntil
 import caudao.events
 import caudao.fail
 import caudao.logsOf
@@ -94,6 +95,25 @@ class MetricsTest : BreakerTest() {
         }
         assertEquals(registry.map { it.name }.toSet(), names())
         assertEquals(3 * 17, samples().size)
+    }
+
+    @Test
+    fun `with no list, every breaker shows until it is evicted or collected`() {
+        fun shown() = names().filter { it!!.startsWith("any ") }.toSet()
+        val before = breaker("any old")
+        val registry = registry(maxSize = 1)
+        BreakerMetrics().bound().use {
+            val kept = mutableListOf(breaker("any new"), registry["any evicted"])
+            assertEquals(setOf("any old", "any new", "any evicted"), shown())
+            registry["any key"]
+            kept.removeAt(0)
+            collectGarbageUntil("the meters go") { shown() == setOf("any old", "any key") }
+            listOf(before, registry.single(), kept.single()).forEach { it.call {} }
+            val calls = prometheus["caudao.calls"].tags("name", "any old", "outcome", "success")
+            assertEquals(1.0, calls.functionCounter().count())
+        }
+        breaker("any later")
+        assertEquals(emptySet(), shown())
     }
 
     @Test
