@@ -29,7 +29,7 @@
 //!
 //! | feature | adds |
 //! | --- | --- |
-//! | `tracing` (default) | a warning when a circuit leaves `closed`, and a line when it recovers |
+//! | `tracing` (default) | a warning when a circuit leaves `closed`, a line when it recovers, and events for the active span |
 //! | `saved-state` | `Breaker::export_state` and `Breaker::restore_state` |
 //! | `tokio` | timeouts, deadlines and retries (`Breaker::attempts`) and a stream of states (`Breaker::states`) |
 //! | `tower` | layers for HTTP clients and for any other service, in the module `tower` |
@@ -39,7 +39,8 @@
 //! | `metrics` | series for the `metrics` crate, in the module `metrics` |
 //! | `redis` | `Fleet`, which shares circuits between processes, through Redis or files |
 //! | `cli` | the `caudao` command |
-//! | `serde` | `Deserialize` for [`Options`] |
+//! | `parse` | `parse_options`, which reads options from the environment or other text |
+//! | `serde` | `Deserialize` for [`Options`], and `Serialize` for [`Health`] |
 
 #![deny(missing_docs, unsafe_code)]
 // Much of `host` and `engine` is there for other languages.
@@ -85,12 +86,17 @@ pub use api::coded::{Code, Coded, by_status};
 pub use api::error::{Error, Rejected, TimedOut};
 pub use api::failover::FailoverError;
 pub use api::listeners::{Event, Subscription};
+pub use api::live::{breakers, health};
 #[cfg(feature = "metrics")]
 pub use api::metrics;
 #[cfg(feature = "reqwest-middleware")]
 pub use api::middleware::BreakerMiddleware;
 pub use api::permit::{OwnedPermit, Permit};
 pub use api::registry::Registry;
+pub use api::settings::Setting;
+#[cfg(feature = "parse")]
+pub use api::settings::parse_options;
+pub use api::testing;
 #[cfg(feature = "tokio")]
 pub use api::timers::Attempts;
 #[cfg(feature = "tower")]

@@ -68,7 +68,7 @@ fn a_judge_can_fail_a_value_and_pass_on_its_hint() {
     let classifier = |response: &Result<u16, ()>| http::outcome(response.unwrap(), Some("20"));
     assert_eq!(breaker.call_with(classifier, || Ok(503)), Ok(503));
     let Err(Error::Rejected(rejected)) = breaker.call(|| Ok::<_, ()>(())) else { panic!("it ran") };
-    assert_eq!(rejected.to_string(), r#"circuit "service" is open; retry in 20 s"#);
+    assert_eq!(rejected.to_string(), r#"circuit "service" is open: 1 call failed; retry in 20 s"#);
 }
 
 #[test]
@@ -158,7 +158,9 @@ fn an_outage_logs_one_warning_and_one_recovery() {
     }
 
     let text = std::fs::read_to_string(path).unwrap();
-    let lines: Vec<_> = text.lines().filter(|line| line.contains("noisy")).map(str::trim).collect();
+    let lines: Vec<_> = text.lines().filter(|line| line.contains("noisy")).collect();
+    let lines =
+        Vec::from_iter(lines.iter().map(|it| it.trim().split(" from_state=").next().unwrap()));
     let name = r#""noisy\nname""#;
     assert_eq!(
         lines,

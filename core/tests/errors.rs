@@ -18,14 +18,20 @@ fn a_rejection_says_why() {
     assert_eq!(error.into_inner().unwrap().to_string(), "down");
 
     let error = breaker.call(|| io::Result::Ok(())).unwrap_err();
-    assert_eq!(error.to_string(), r#"circuit "db" is open; retry in 3 s"#);
+    assert_eq!(
+        error.to_string(),
+        r#"circuit "db" is open: 1 call failed, the last with io::Error; retry in 3 s"#
+    );
     assert!(error.is_rejected() && caudao::is_rejection(&error));
     assert!(caudao::is_rejection(&error.flatten()));
     assert!(breaker.try_acquire().is_none());
 
     breaker.force_open();
     let error = Error::<()>::from(breaker.acquire().unwrap_err());
-    assert_eq!(error.rejection().unwrap().to_string(), r#"circuit "db" is forced open"#);
+    assert_eq!(
+        error.rejection().unwrap().to_string(),
+        r#"circuit "db" is forced open: it was opened by hand"#
+    );
     assert_eq!(error.into_inner(), None);
 }
 

@@ -10,7 +10,10 @@ fn names_stay_text_and_a_breaker_counts_once() {
     let _in_flight = breaker.acquire().unwrap();
     for calls in 1..=2 {
         breaker.acquire().unwrap().success();
-        metrics::with_local_recorder(&recorder, || caudao::metrics::record([&breaker, &breaker]));
+        metrics::with_local_recorder(&recorder, || match calls {
+            1 => caudao::metrics::record([&breaker, &breaker]),
+            _ => caudao::metrics::record_all(),
+        });
 
         let page = recorder.handle().render();
         let line = format!(r#"caudao_calls_total{{name="a \"b\"\nc",outcome="success"}} {calls}"#);

@@ -57,7 +57,10 @@ fn every_message_is_printed_once() {
     let exhausted = printed(|| Ok(replicas.failover(&["a"], |_| anyhow::Ok(query()?))?));
     assert_eq!(exhausted, format!(r#"no key answered: "a" (anyhow::Error): {whole}"#));
     let rejected = printed(|| Ok(forced_open().call(query)?));
-    assert_eq!(rejected, r#"circuit "db" is forced open: the call was not made"#);
+    assert_eq!(
+        rejected,
+        r#"circuit "db" is forced open: it was opened by hand: the call was not made"#
+    );
 }
 
 #[test]

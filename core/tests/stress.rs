@@ -45,6 +45,12 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
+/// All breakers are in one list, so one test could free memory that another is counted as holding.
+fn turn() -> std::sync::MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+}
+
 /// The bytes that this thread holds after `work`, and at its peak, beyond what it held before.
 fn growth(work: impl FnOnce()) -> (isize, isize) {
     let (before, _) = HELD_AND_PEAK.get();
@@ -71,17 +77,23 @@ fn on_clock(options: Options, clock: &ManualClock) -> Breaker {
 
 #[test]
 fn an_idle_breaker_takes_at_most_a_kibibyte() {
-    let mut kept = None;
+    let _turn = turn();
+    let mut kept = Vec::with_capacity(1000);
     let (held, _) = growth(|| {
-        let breaker = kept.insert(Breaker::builder("payments").build().unwrap());
-        (0..100).for_each(|_| breaker.acquire().unwrap().success());
+        for _ in 0..1000 {
+            let breaker = Breaker::builder("payments").build().unwrap();
+            (0..100).for_each(|_| breaker.acquire().unwrap().success());
+            kept.push(breaker);
+        }
     });
+    let held = held / 1000;
     println!("an idle breaker takes {held} bytes");
     assert!(held <= 1024, "{held}");
 }
 
 #[test]
 fn memory_is_flat_under_every_rule() {
+    let _turn = turn();
     for options in every_rule() {
         let clock = ManualClock::new();
         let breaker = on_clock(options, &clock);
@@ -98,6 +110,7 @@ fn memory_is_flat_under_every_rule() {
 
 #[test]
 fn calls_that_never_end_do_not_pile_up_in_an_adaptive_breaker() {
+    let _turn = turn();
     let clock = ManualClock::new();
     let breaker = on_clock(Options::new().adaptive(true), &clock);
     let lose_one_in_two = |_| {
@@ -111,6 +124,7 @@ fn calls_that_never_end_do_not_pile_up_in_an_adaptive_breaker() {
 
 #[test]
 fn dropped_breakers_are_freed() {
+    let _turn = turn();
     let make = |index: u64| {
         let breaker = on_clock(every_rule()[index as usize % 5].clone(), &ManualClock::new());
         breaker.on_state_change(|_| {});
@@ -123,6 +137,7 @@ fn dropped_breakers_are_freed() {
 #[cfg(all(unix, feature = "redis"))]
 #[test]
 fn a_fleet_keeps_nothing_of_dropped_breakers() {
+    let _turn = turn();
     let url = concat!("redis+unix://", env!("CARGO_TARGET_TMPDIR"), "/missing");
     let fleet = caudao::Fleet::new(url).unwrap();
     let make = |key: u32| drop(Breaker::builder(key.to_string()).fleet(&fleet).build().unwrap());
@@ -133,6 +148,7 @@ fn a_fleet_keeps_nothing_of_dropped_breakers() {
 
 #[test]
 fn a_registry_is_bounded_whatever_its_keys_do() {
+    let _turn = turn();
     let registry = Registry::with_max_size(1000, Options::new()).unwrap();
     let visit = |key: u64| {
         let breaker = registry.get(&key.to_string()).unwrap();
@@ -150,6 +166,7 @@ fn a_registry_is_bounded_whatever_its_keys_do() {
 
 #[test]
 fn sixty_four_threads_on_a_flapping_service() {
+    let _turn = turn();
     for options in every_rule() {
         let clock = ManualClock::new();
         let breaker = on_clock(
@@ -210,6 +227,7 @@ fn sixty_four_threads_on_a_flapping_service() {
 /// The adaptive rule counts successes in batches, whose size depends on when someone looks.
 #[test]
 fn looking_never_changes_an_adaptive_breaker() {
+    let _turn = turn();
     let mut opened = 0;
     for seed in 0..sized(40, 5000) {
         let run = |looks: bool| {
@@ -280,6 +298,7 @@ fn exercise(engine: &Engine<()>, clock: &ManualClock, rng: &mut Rng) {
 
 #[test]
 fn mangled_saved_state_is_loaded_or_changes_nothing() {
+    let _turn = turn();
     let (mut rng, mut loaded) = (Rng::with_seed(1), 0);
     for _ in 0..sized(3000, 1_000_000) {
         let clock = ManualClock::new();
@@ -298,6 +317,7 @@ fn mangled_saved_state_is_loaded_or_changes_nothing() {
 
 #[test]
 fn any_options_are_refused_or_work() {
+    let _turn = turn();
     let names = "consecutive_failures failure_rate window window_calls min_calls slow_call open_for \
         cancel_counts_after max_open_for jitter max_retry_after probes probe_timeout ramp_up max_concurrent shadow adaptive é";
     let names = Vec::from_iter(names.split(' '));
@@ -326,6 +346,7 @@ fn any_options_are_refused_or_work() {
 
 #[test]
 fn a_mangled_retry_after_is_a_hint_or_none() {
+    let _turn = turn();
     let headers = [
         "120",
         "1.5",
@@ -343,6 +364,7 @@ fn a_mangled_retry_after_is_a_hint_or_none() {
 
 #[test]
 fn oversized_input_is_refused_without_a_copy() {
+    let _turn = turn();
     let breaker = Breaker::builder("db").build().unwrap();
     let (registry, huge) = (Registry::default(), "[".repeat(50 << 20));
     let (_, peak) = growth(|| {
@@ -356,6 +378,7 @@ fn oversized_input_is_refused_without_a_copy() {
 #[cfg(feature = "tokio")]
 #[test]
 fn dropped_state_streams_leave_no_listener() {
+    let _turn = turn();
     let breaker = Breaker::builder("db").build().unwrap();
     drop(breaker.states());
     assert_eq!(growth(|| (0..100).for_each(|_| drop(breaker.states()))).0, 0);
@@ -363,6 +386,7 @@ fn dropped_state_streams_leave_no_listener() {
 
 #[test]
 fn a_timed_call_allocates_nothing_after_the_first() {
+    let _turn = turn();
     let breaker = Breaker::builder("db").slow_call(Duration::from_secs(60)).build().unwrap();
     let overlapping =
         || [(); 3].map(|()| breaker.acquire().unwrap()).map(|permit| permit.success());

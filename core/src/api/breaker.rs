@@ -5,10 +5,11 @@ use std::sync::Arc;
 use crate::api::builder::Builder;
 use crate::api::error::Rejected;
 use crate::api::listeners::{Event, Listeners, Subscription};
+use crate::api::live;
 use crate::api::permit::{OwnedPermit, Permit};
 use crate::engine::{Engine, Member};
-use crate::machine::Command;
-use crate::options::{ConfigError, Options};
+use crate::machine::{Command, Rejection};
+use crate::options::{ConfigError, ConfigErrorKind, Dialect, Options};
 #[cfg(feature = "saved-state")]
 use crate::saved::RestoreError;
 use crate::state::State;
@@ -20,9 +21,9 @@ use crate::ticket::Ticket;
 /// Guard a call with [`call`](Self::call) or [`call_async`](Self::call_async), or take a
 /// [`Permit`] and report the result yourself.
 #[derive(Clone)]
-pub struct Breaker(Arc<Shared>);
+pub struct Breaker(pub(super) Arc<Shared>);
 
-struct Shared {
+pub(super) struct Shared {
     engine: Engine<String>,
     listeners: Listeners,
 }
@@ -40,6 +41,7 @@ impl Breaker {
     ) -> Result<Self, ConfigError> {
         let engine = Engine::new(name, options)?;
         let shared = Arc::new(Shared { engine, listeners });
+        live::add(shared.engine.id(), &shared);
         #[cfg(feature = "redis")]
         if let Some(fleet) =
             options.fleet.as_ref().and_then(|fleet| fleet.downcast_ref::<crate::fleet::Fleet>())
@@ -62,6 +64,16 @@ impl Breaker {
     /// The counters, now.
     pub fn stats(&self) -> Stats {
         self.operate(Engine::stats)
+    }
+
+    /// The options that have a value now, such that a breaker made with them would behave the same.
+    /// Those that the default rule finds for itself have none. The clock and the fleet are left out.
+    pub fn options(&self) -> Options {
+        let mut options = Options::new();
+        for (name, value) in self.engine().options(Dialect::Seconds) {
+            options.set(&name, value);
+        }
+        options
     }
 
     /// Asks permission for one call.
@@ -149,10 +161,7 @@ impl Breaker {
     /// # Ok::<(), caudao::ConfigError>(())
     /// ```
     pub fn reconfigure(&self, options: &Options) -> Result<(), ConfigError> {
-        if options.fleet.is_some() {
-            let message = "fleet can be given only when a breaker is made".into();
-            return Err(ConfigError::new(crate::options::ConfigErrorKind::Range, message));
-        }
+        refuse_fleet(options)?;
         self.operate(|engine| engine.reconfigure(options))
     }
 
@@ -190,11 +199,17 @@ impl Breaker {
         if let Some(ticket) = self.engine().admit_quickly() {
             return Ok(ticket);
         }
-        self.operate(Engine::admit).map_err(|rejection| Rejected {
-            breaker_name: self.engine().shared_name(),
-            breaker_id: self.engine().id(),
-            rejection,
-        })
+        self.operate(Engine::admit).map_err(|rejection| self.rejected(rejection))
+    }
+
+    #[inline(never)]
+    fn rejected(&self, rejection: Rejection) -> Rejected {
+        let engine = self.engine();
+        let (breaker_name, explanation) = (engine.shared_name(), engine.explanation());
+        let rejected = Rejected { breaker_name, breaker_id: engine.id(), rejection, explanation };
+        #[cfg(feature = "tracing")]
+        crate::api::trace::rejected(&rejected);
+        rejected
     }
 
     #[inline]
@@ -215,6 +230,20 @@ impl Breaker {
         if self.engine().has_events() {
             self.0.dispatch();
         }
+    }
+}
+
+pub(super) fn refuse_fleet(changes: &Options) -> Result<(), ConfigError> {
+    if changes.fleet.is_none() {
+        return Ok(());
+    }
+    let message = "fleet can be given only when a breaker is made".into();
+    Err(ConfigError::new(ConfigErrorKind::Range, message))
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        live::remove(self.engine.id());
     }
 }
 

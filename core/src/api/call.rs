@@ -124,7 +124,9 @@ pub(crate) fn report<T, E: CallError<K>, K>(
             }
         }
     };
-    permit.finish(Facts { retried, ..facts }, policy, || result.as_ref().err().map(E::describe))
+    permit.finish(Facts { retried, ..facts }, policy, || {
+        result.as_ref().err().map(|error| (error.describe(), error.failure()))
+    })
 }
 
 /// A failure that is reported on a permit is never retried, so a classifier's has another flag.

@@ -4,10 +4,10 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::ops::Deref;
 
-use crate::api::causes;
 use crate::api::error::{Error, Rejected};
-use crate::api::error_types;
 use crate::api::failover::{FailoverError, cause};
+use crate::api::{causes, error_types, failure};
+use crate::explanation::Failure;
 use crate::state::Outcome;
 
 /// An error that a guarded call may return.
@@ -46,6 +46,12 @@ pub trait CallError<Kind = kind::Other>: fmt::Debug {
         format!("{self:?}")
     }
 
+    /// What an explanation says of it.
+    #[doc(hidden)]
+    fn failure(&self) -> Failure {
+        failure::of_type::<Self>()
+    }
+
     /// Lets an [`Error`] of this type find its source.
     #[doc(hidden)]
     fn remember_type() {}
@@ -82,6 +88,10 @@ impl<E: StdError + 'static> CallError<kind::Std> for E {
 
     fn describe(&self) -> String {
         self.to_string()
+    }
+
+    fn failure(&self) -> Failure {
+        failure::of_error::<E>(self)
     }
 
     #[inline]
@@ -123,12 +133,20 @@ where
         self.as_dyn().to_string()
     }
 
+    fn failure(&self) -> Failure {
+        failure::of_boxed::<E>(self.as_dyn())
+    }
+
     fn remember_type() {
         error_types::remember::<E>(|own| Some(own.downcast_ref::<E>()?.as_dyn()));
     }
 }
 
-impl CallError for () {}
+impl CallError for () {
+    fn failure(&self) -> Failure {
+        Failure::default()
+    }
+}
 
 impl CallError<kind::Text> for &str {
     fn describe(&self) -> String {

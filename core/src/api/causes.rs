@@ -2,6 +2,7 @@
 //!
 //! The first step of each search is inlined, because there the compiler knows the error's type.
 
+use std::any::type_name;
 use std::error::Error;
 use std::sync::Arc;
 use std::{io, iter};
@@ -15,7 +16,10 @@ use crate::host::lookup::flags;
 use crate::state::Outcome;
 use crate::verdict::rust;
 
-static REGISTERED: ByType<fn(&AnyError) -> Option<Facts>> = ByType::new();
+/// An error whose type is known to have a status or a code, with that type's name.
+type Known<'a> = (&'static str, &'a dyn Coded);
+
+static REGISTERED: ByType<fn(&AnyError) -> Option<Known<'_>>> = ByType::new();
 
 /// Makes every breaker read the status or code of errors of this type, also where one is the source
 /// of another error, or is in a `Box` or an `anyhow::Error`. Doing it again changes nothing.
@@ -62,16 +66,25 @@ fn facts(error: &AnyError) -> Facts {
     if let Some(error) = cast::<reqwest::Error>(error) {
         return (coded::facts(error).flags | flags(rust::of_reqwest(error))).into();
     }
-    #[cfg(feature = "tonic")]
-    if let Some(facts) = read::<tonic::Status>(error) {
-        return facts;
-    }
-    REGISTERED.iter().find_map(|read| read(error)).unwrap_or_default()
+    coded(error).map(|(_, coded)| coded::facts(coded)).unwrap_or_default()
 }
 
 #[inline(always)]
-fn read<E: Coded + Error + 'static>(error: &AnyError) -> Option<Facts> {
-    cast::<E>(error).map(coded::facts)
+pub(crate) fn coded(error: &AnyError) -> Option<Known<'_>> {
+    #[cfg(feature = "reqwest")]
+    if let Some(known) = read::<reqwest::Error>(error) {
+        return Some(known);
+    }
+    #[cfg(feature = "tonic")]
+    if let Some(known) = read::<tonic::Status>(error) {
+        return Some(known);
+    }
+    REGISTERED.iter().find_map(|read| read(error))
+}
+
+#[inline(always)]
+fn read<E: Coded + Error + 'static>(error: &AnyError) -> Option<Known<'_>> {
+    Some((type_name::<E>(), cast::<E>(error)?))
 }
 
 /// A `Box` or an `Arc` gives the source of the error that it holds, skipping that error itself.
@@ -81,6 +94,11 @@ fn cast<E: Error + 'static>(error: &AnyError) -> Option<&E> {
         .downcast_ref()
         .or_else(|| error.downcast_ref::<Box<E>>().map(Box::as_ref))
         .or_else(|| error.downcast_ref::<Arc<E>>().map(Arc::as_ref))
+}
+
+/// An error and its causes.
+pub(crate) fn all(error: &AnyError) -> impl Iterator<Item = &AnyError> {
+    iter::once(error).chain(cause_of(error).into_iter().flat_map(chain))
 }
 
 fn chain(first_cause: &AnyError) -> impl Iterator<Item = &AnyError> {

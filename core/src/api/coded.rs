@@ -5,6 +5,7 @@ use std::time::Duration;
 use smol_str::ToSmolStr;
 
 use crate::api::call_error::CallError;
+use crate::explanation::Failure;
 use crate::host::Facts;
 use crate::host::facts::THREW;
 use crate::host::lookup::{self, NO_CODE, code_flags};
@@ -80,20 +81,32 @@ impl Code<'_> {
     }
 
     fn flags(self, status: u16, has_hint: bool) -> u32 {
-        let flags = |family, code: &str| code_flags(family, code, status, has_hint);
+        self.spelled(|family, code| code_flags(family, code, status, has_hint))
+    }
+
+    /// Gives `read` the family and the text that the tables know it by.
+    fn spelled<T>(self, read: impl FnOnce(u32, &str) -> T) -> T {
         match self {
-            Self::Grpc(number) => flags(lookup::GRPC_CODE, &number.to_smolstr()),
-            Self::SqlState(code) => flags(lookup::SQLSTATE_CODE, code),
-            Self::MySql(number) => flags(lookup::MYSQL_CODE, &number.to_smolstr()),
-            Self::Sqlite(number) => flags(lookup::SQLITE_CODE, &number.to_smolstr()),
-            Self::Redis(reply) => flags(lookup::REDIS_CODE, reply),
-            Self::Aws(code) => flags(lookup::AWS_CODE, code),
+            Self::Grpc(number) => read(lookup::GRPC_CODE, &number.to_smolstr()),
+            Self::SqlState(code) => read(lookup::SQLSTATE_CODE, code),
+            Self::MySql(number) => read(lookup::MYSQL_CODE, &number.to_smolstr()),
+            Self::Sqlite(number) => read(lookup::SQLITE_CODE, &number.to_smolstr()),
+            Self::Redis(reply) => read(lookup::REDIS_CODE, reply),
+            Self::Aws(code) => read(lookup::AWS_CODE, code),
         }
     }
 }
 
+/// What an explanation says of one error or response. A response has no `error_type`.
+pub(crate) fn failure(error_type: &str, coded: &dyn Coded) -> Failure {
+    let new = |family, code: &str| {
+        Failure::new(error_type, family, code, coded.http_status().unwrap_or(0))
+    };
+    coded.error_code().map_or_else(|| new(NO_CODE, ""), |code| code.spelled(new))
+}
+
 /// What the tables say of one error or response, with its hint.
-pub(crate) fn facts(coded: &impl Coded) -> Facts {
+pub(crate) fn facts(coded: &(impl Coded + ?Sized)) -> Facts {
     let (status, hint) = (coded.http_status().unwrap_or(0), coded.retry_after());
     let flags = match coded.error_code() {
         Some(code) => code.flags(status, hint.is_some()),

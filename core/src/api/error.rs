@@ -1,11 +1,13 @@
 //! The errors that a guarded call can end with.
 
+use std::sync::Arc;
 use std::time::Duration;
 use std::{error, fmt, io};
 
 use smol_str::SmolStr;
 
 use crate::api::error_types::{self, AnyError};
+use crate::explanation::Explanation;
 use crate::machine::Rejection;
 use crate::state::RejectReason;
 
@@ -105,6 +107,7 @@ pub struct Rejected {
     pub(crate) breaker_name: SmolStr,
     pub(crate) breaker_id: u64,
     pub(crate) rejection: Rejection,
+    pub(crate) explanation: Option<Arc<Explanation>>,
 }
 
 impl Rejected {
@@ -123,6 +126,11 @@ impl Rejected {
         self.rejection.retry_after()
     }
 
+    /// Why the circuit opened, unless it is closed and the call was rejected for another reason.
+    pub fn explanation(&self) -> Option<&Explanation> {
+        self.explanation.as_deref()
+    }
+
     /// The rejection that this very error is, or is the source of.
     #[inline(always)]
     pub(crate) fn of(error: &AnyError) -> Option<&Self> {
@@ -132,7 +140,7 @@ impl Rejected {
 
 impl fmt::Display for Rejected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.rejection.message(&self.breaker_name, None))
+        f.write_str(&self.rejection.message(&self.breaker_name, self.explanation()))
     }
 }
 
@@ -169,7 +177,7 @@ impl From<Rejected> for io::Error {
 impl From<Rejected> for tonic::Status {
     fn from(rejected: Rejected) -> Self {
         let mut status = Self::unavailable(rejected.to_string());
-        status.set_source(std::sync::Arc::new(NotMade(rejected)));
+        status.set_source(Arc::new(NotMade(rejected)));
         status
     }
 }

@@ -1,11 +1,12 @@
 //! Telling Rust code about changes of state.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
 use crate::engine::{PendingEvent, log};
+use crate::explanation::Explanation;
 use crate::machine::Transition;
 use crate::state::{Reason, State};
 
@@ -21,6 +22,8 @@ pub struct Event {
     pub to: State,
     /// Why it changed.
     pub reason: Reason,
+    /// Why the circuit opened, unless it is now closed.
+    pub explanation: Option<Arc<Explanation>>,
     /// The text of the error that caused it, if any. The error itself goes to its caller.
     pub error: Option<String>,
 }
@@ -30,34 +33,38 @@ type List = Mutex<Vec<Arc<Listener>>>;
 
 #[derive(Default)]
 pub(crate) struct Listeners {
-    own: Arc<List>,
+    /// Made on first use, since most breakers have no listener.
+    own: OnceLock<Arc<List>>,
     /// A registry's, which hear after the breaker's own.
     inherited: Option<Arc<List>>,
 }
 
 impl Listeners {
     pub fn child(&self) -> Self {
-        Self { own: Arc::default(), inherited: Some(self.own.clone()) }
+        Self { own: OnceLock::new(), inherited: Some(self.own().clone()) }
+    }
+
+    fn own(&self) -> &Arc<List> {
+        self.own.get_or_init(Arc::default)
     }
 
     pub fn add(&self, listener: Arc<Listener>) -> Subscription {
         let subscription =
-            Subscription { list: Arc::downgrade(&self.own), listener: Arc::downgrade(&listener) };
-        self.own.lock().push(listener);
+            Subscription { list: Arc::downgrade(self.own()), listener: Arc::downgrade(&listener) };
+        self.own().lock().push(listener);
         subscription
     }
 
     pub fn dispatch(&self, name: &str, pending: PendingEvent<String>) {
-        if let Some((level, line)) = pending.log_line(name) {
-            log(level, Some(name), &line);
-        }
-        let PendingEvent::Changed { transition: Transition { from, to, reason, .. }, cause } =
-            pending
-        else {
-            return;
+        let line = pending.log_line(name);
+        let PendingEvent::Changed { transition, cause: error } = pending else {
+            return line.into_iter().for_each(|(level, line)| log(level, Some(name), &line));
         };
-        let event = Event { name: name.to_owned(), from, to, reason, error: cause };
-        for list in [&self.own].into_iter().chain(&self.inherited) {
+        #[cfg(feature = "tracing")]
+        crate::api::trace::changed(name, &transition, line);
+        let Transition { from, to, reason, explanation, .. } = transition;
+        let event = Event { name: name.to_owned(), from, to, reason, explanation, error };
+        for list in self.own.get().into_iter().chain(&self.inherited) {
             let listeners = list.lock().clone();
             for listener in listeners {
                 // An earlier listener may have removed it.

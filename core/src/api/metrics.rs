@@ -8,8 +8,8 @@ use metrics::{Label, counter, describe_counter, describe_gauge, gauge};
 use crate::api::breaker::Breaker;
 use crate::host::{METRICS, MetricKind, Scrape, series};
 
-/// Gives the recorder these breakers' present values. Call it just before a scrape is answered,
-/// or on a timer if the exporter pushes; calls through a breaker pay nothing.
+/// Gives the recorder the present values of [every breaker](crate::breakers). Call it just before a
+/// scrape is answered, or on a timer if the exporter pushes; calls through a breaker pay nothing.
 ///
 /// A recorder keeps a series until it is told otherwise. With a [`Registry`](crate::Registry)
 /// that evicts, set the exporter's idle timeout, so that it forgets evicted breakers.
@@ -21,10 +21,15 @@ use crate::host::{METRICS, MetricKind, Scrape, series};
 /// let services = caudao::Registry::default();
 /// services.get("payments")?.trip();
 ///
-/// caudao::metrics::record(&services);
+/// caudao::metrics::record_all();
 /// assert!(prometheus.render().contains(r#"caudao_state{name="payments",state="open"} 1"#));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+pub fn record_all() {
+    record(crate::api::live::breakers());
+}
+
+/// Like [`record_all`], for only these breakers, or for a registry's.
 pub fn record(breakers: impl IntoIterator<Item: Borrow<Breaker>>) {
     let mut scrape = Scrape::default();
     let mut seen = HashSet::new();

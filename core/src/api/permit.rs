@@ -2,6 +2,7 @@ use std::borrow::Cow;
 
 use crate::api::breaker::Breaker;
 use crate::clock::Stamp;
+use crate::explanation::Failure;
 use crate::host::facts::{
     ABANDONED, CANCELLED, INTERRUPTED, REJECTED_BY_SELF, REJECTED_INSIDE, THREW,
 };
@@ -97,15 +98,21 @@ impl<'a> Permit<'a> {
         self.waiting_since.map(|stamp| self.breaker.engine().since(stamp)).unwrap_or_default()
     }
 
+    /// `cause` gives the error's text for an event, and what an explanation says of it.
     #[inline(always)]
     pub(crate) fn finish(
         mut self,
         facts: Facts,
         policy: Policy,
-        cause: impl FnOnce() -> Option<String>,
+        cause: impl FnOnce() -> Option<(String, Failure)>,
     ) -> Step {
         let Some(ticket) = self.ticket.take() else { return Step::Deliver };
-        let step = self.breaker.engine().finish(ticket, facts, policy, cause);
+        let engine = self.breaker.engine();
+        let step = engine.finish(ticket, facts, policy, || {
+            let (text, failure) = cause()?;
+            engine.describe_failure(&failure);
+            Some(text)
+        });
         self.breaker.dispatch();
         self.discard();
         step

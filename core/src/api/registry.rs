@@ -5,11 +5,11 @@ use std::{fmt, vec};
 use parking_lot::{Mutex, RwLock};
 use smol_str::SmolStr;
 
-use crate::api::breaker::Breaker;
+use crate::api::breaker::{Breaker, refuse_fleet};
 use crate::api::listeners::{Event, Listeners, Subscription};
 use crate::engine::{Engine, Member};
 use crate::host::Eviction;
-use crate::options::{ConfigError, Options, Value};
+use crate::options::{ConfigError, Options, RegistryOptions, Value};
 
 /// One breaker for each key, such as a host or a tenant. Clones are cheap, and share the breakers.
 ///
@@ -31,11 +31,10 @@ use crate::options::{ConfigError, Options, Value};
 pub struct Registry(Arc<Shared>);
 
 struct Shared {
-    options: Options,
     listeners: Listeners,
     breakers: RwLock<HashMap<SmolStr, Breaker>>,
-    /// Held while a breaker is added, so that look-ups go on during a sweep.
-    eviction: Mutex<Eviction<Breaker>>,
+    /// Held while a breaker is added or the options change, so that look-ups go on meanwhile.
+    keeping: Mutex<(RegistryOptions, Eviction<Breaker>)>,
 }
 
 impl Member for Breaker {
@@ -58,12 +57,59 @@ impl Registry {
     }
 
     fn sized(max_size: &Value, options: Options) -> Result<Self, ConfigError> {
+        let eviction = Eviction::new(max_size, &options)?;
         Ok(Self(Arc::new(Shared {
-            eviction: Mutex::new(Eviction::new(max_size, &options)?),
-            options,
+            keeping: Mutex::new((RegistryOptions::new(options, [])?, eviction)),
             listeners: Listeners::default(),
             breakers: RwLock::default(),
         })))
+    }
+
+    /// Gives some keys options of their own, on top of the shared ones. A mistake in any of them is
+    /// an error now.
+    ///
+    /// ```
+    /// use caudao::{Options, Registry, Setting};
+    ///
+    /// let services = Registry::default().with_overrides([("payments", Options::new().probes(3))])?;
+    /// services.reconfigure(&Options::new().probes(2))?;
+    ///
+    /// assert_eq!(services.get("payments")?.options().get("probes"), Some(Setting::Count(3)));
+    /// assert_eq!(services.get("search")?.options().get("probes"), Some(Setting::Count(2)));
+    /// # Ok::<(), caudao::ConfigError>(())
+    /// ```
+    pub fn with_overrides(
+        self,
+        overrides: impl IntoIterator<Item = (impl Into<String>, Options)>,
+    ) -> Result<Self, ConfigError> {
+        let overrides = Vec::from_iter(overrides.into_iter().map(|(key, own)| (key.into(), own)));
+        self.change_options(|options| {
+            *options = RegistryOptions::new(options.shared().clone(), overrides)?;
+            Ok(())
+        })?;
+        Ok(self)
+    }
+
+    /// Changes the shared options, for the breakers that it holds and those that it will make. Each
+    /// then has the options that a new one would get. If an option is wrong, nothing changes.
+    pub fn reconfigure(&self, changes: &Options) -> Result<(), ConfigError> {
+        refuse_fleet(changes)?;
+        self.change_options(|options| options.reconfigure(changes))
+    }
+
+    fn change_options(
+        &self,
+        change: impl FnOnce(&mut RegistryOptions) -> Result<(), ConfigError>,
+    ) -> Result<(), ConfigError> {
+        let mut keeping = self.0.keeping.lock();
+        change(&mut keeping.0)?;
+        let breakers = Vec::from_iter(self);
+        let give = |it: &Breaker| it.engine().replace_options(&keeping.0.for_key(it.name()));
+        let result = breakers.iter().try_for_each(give);
+        // Listeners may use the registry.
+        drop(keeping);
+        breakers.iter().for_each(Breaker::dispatch);
+        result
     }
 
     /// The breaker named `key`, made on first use. It is an error if the key is no valid name.
@@ -120,11 +166,12 @@ impl Registry {
 
     #[cold]
     fn add(&self, key: &str) -> Result<Breaker, ConfigError> {
-        let mut eviction = self.0.eviction.lock();
+        let mut keeping = self.0.keeping.lock();
         if let Some(added_meanwhile) = self.find(key) {
             return Ok(added_meanwhile);
         }
-        let breaker = Breaker::new(key, &self.0.options, self.0.listeners.child())?;
+        let (options, eviction) = &mut *keeping;
+        let breaker = Breaker::new(key, &options.for_key(key), self.0.listeners.child())?;
         let evicted = eviction.add(breaker.clone(), |_| false);
         let mut breakers = self.0.breakers.write();
         for breaker in &evicted {
@@ -132,7 +179,7 @@ impl Registry {
         }
         breakers.insert(breaker.engine().shared_name(), breaker.clone());
         // Dropping a breaker drops its listeners, which are the user's code.
-        drop((breakers, eviction));
+        drop((breakers, keeping));
         Ok(breaker)
     }
 }

@@ -21,7 +21,7 @@ const CLASSIC_STREAK: u32 = 5;
 
 /// How an option's value is written as text.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Count,
     /// A count, or `auto`.
     Limit,
@@ -30,7 +30,7 @@ pub(super) enum Kind {
     Flag,
 }
 
-pub(super) const OPTIONS: [(&str, Kind); 19] = [
+pub(crate) const OPTIONS: [(&str, Kind); 19] = [
     ("consecutive_failures", Kind::Count),
     ("failure_rate", Kind::Share),
     ("window", Kind::Duration),

@@ -13,7 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::clock::{Clock, ManualClock};
-pub(crate) use config::{Config, WindowSize, check_name};
+pub(crate) use config::{Config, Kind, OPTIONS, WindowSize, check_name};
 pub use overrides::RegistryOptions;
 #[cfg(feature = "parse")]
 pub use text::parse_options;

@@ -1,6 +1,7 @@
 //! Replays `tests/clients` with reqwest, tonic, and redis as a client that a user registers.
 
 mod grpc;
+mod operating;
 
 use std::fmt;
 use std::time::Duration;

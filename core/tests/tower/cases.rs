@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use caudao::tower::BreakerLayer;
-use caudao::{CallError, ManualClock, Options, Registry, is_rejection};
+use caudao::{CallError, ManualClock, Options, Registry};
 use http::{Request, Response};
 use http_body_util::BodyExt;
 use hyper_util::{client::legacy::Client, rt::TokioExecutor};
@@ -100,7 +100,11 @@ pub async fn replay<B: http_body::Body<Error: std::fmt::Debug>, E: CallError<K>,
     }
     if let Some(left) = registry.get(&format!("http://{address}")).unwrap().stats().retry_after {
         seen["open_for"] = serde_json::from_str(&left.as_secs_f64().to_string()).unwrap();
-        assert!(get().await.is_err_and(|error| is_rejection(&error)));
+        let rejected = get().await.err().unwrap().rejection().unwrap().to_string();
+        assert!(!rejected.contains("hunter2"), "{rejected}");
+        if seen["status"].is_number() && seen["status"] != 200 {
+            assert!(rejected.contains(&format!("with HTTP {};", seen["status"])), "{rejected}");
+        }
     }
     seen
 }

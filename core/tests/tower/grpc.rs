@@ -56,6 +56,7 @@ async fn the_status_decides_in_the_headers_or_the_trailers() {
 async fn no_status_is_a_failure_and_a_pushback_is_a_hint() {
     assert_eq!([after(&[], None).await.failures, after(&[], Some(&[])).await.failures], [1, 1]);
     let stats = after(&[("grpc-status", "14"), ("grpc-retry-pushback-ms", "20000")], None).await;
+    assert!(stats.explanation.unwrap().to_string().ends_with("with gRPC UNAVAILABLE"));
     assert_eq!(stats.retry_after.unwrap().as_secs(), 20);
 }
 
@@ -69,7 +70,7 @@ async fn a_rejection_is_unavailable_to_tonic() {
     let by_call = breaker.call(|| tonic::Result::<()>::Ok(())).unwrap_err();
     for status in [tonic::Status::from_error(error.into()), by_call.into()] {
         assert_eq!(status.code(), tonic::Code::Unavailable);
-        assert_eq!(status.message(), r#"circuit "orders" is forced open"#);
+        assert!(status.message().starts_with(r#"circuit "orders" is forced open"#));
         assert!(caudao::is_rejection(&status));
     }
 }

@@ -110,7 +110,8 @@ impl Attempts {
                 }
                 Err((flag, timed_out)) => {
                     let facts = Facts { retried, waited: permit.waited(), ..flag.into() };
-                    let step = permit.finish(facts, policy, || Some(timed_out.to_string()));
+                    let cause = || Some((timed_out.to_string(), timed_out.failure()));
+                    let step = permit.finish(facts, policy, cause);
                     (step, Err(Error::TimedOut(timed_out)))
                 }
             };

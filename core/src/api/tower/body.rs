@@ -10,9 +10,11 @@ use http_body::{Frame, SizeHint};
 use pin_project_lite::pin_project;
 
 use super::{BoxError, grpc};
+use crate::api::coded::{self, Coded};
 use crate::api::error_types::AnyError;
 use crate::api::permit::OwnedPermit;
-use crate::api::{causes, coded};
+use crate::api::{causes, failure};
+use crate::explanation::Failure;
 use crate::host::facts::THREW;
 use crate::host::{Facts, Policy};
 use crate::state::Outcome;
@@ -31,7 +33,7 @@ pin_project! {
 
 /// Reports the call now if the head decides it, and otherwise leaves that to the body.
 pub(crate) fn follow<B>(response: Response<B>, permit: Option<OwnedPermit>) -> Response<Body<B>> {
-    let (status, is_grpc) = (response.status(), grpc::is_grpc(response.headers()));
+    let is_grpc = grpc::is_grpc(response.headers());
     let permit = permit.and_then(|mut permit| {
         if let Some(status) =
             is_grpc.then(|| grpc::Status::from_headers(response.headers())).flatten()
@@ -45,7 +47,7 @@ pub(crate) fn follow<B>(response: Response<B>, permit: Option<OwnedPermit>) -> R
                 Some(permit)
             }
             other => {
-                permit.finish(other.into(), Policy::default(), || Some(format!("HTTP {status}")));
+                permit.finish(other.into(), Policy::default(), || describe(&response));
                 None
             }
         }
@@ -59,17 +61,23 @@ fn report_grpc(permit: OwnedPermit, status: &grpc::Status) {
     }
     let found = coded::facts(status);
     permit.finish(Facts { flags: found.flags | THREW, ..found }, Policy::default(), || {
-        Some(status.describe())
+        describe(status)
     });
 }
 
-fn report_error(permit: OwnedPermit, error: &(impl Display + 'static)) {
+fn describe(reply: &dyn Coded) -> Option<(String, Failure)> {
+    let failure = coded::failure("", reply);
+    Some((failure.to_string(), failure))
+}
+
+fn report_error<E: Display + 'static>(permit: OwnedPermit, error: &E) {
     let facts = match as_std(error).map(|error| (error, causes::rejection(error))) {
         Some((_, Some(rejected))) => permit.rejected_inside(rejected.breaker_id),
         Some((error, None)) => causes::outcome(error).into(),
         None => Outcome::Failure.into(),
     };
-    permit.finish(facts, Policy::default(), || Some(error.to_string()));
+    let failure = || as_std(error).map_or_else(failure::of_type::<E>, failure::of_boxed::<E>);
+    permit.finish(facts, Policy::default(), || Some((error.to_string(), failure())));
 }
 
 /// A body keeps its own error type. These are the ones that can mean something other than a failure.

@@ -45,10 +45,6 @@ impl Status {
     pub fn is_ok(&self) -> bool {
         self.code == 0
     }
-
-    pub fn describe(&self) -> String {
-        format!("gRPC status {}", self.code)
-    }
 }
 
 impl Coded for Status {
