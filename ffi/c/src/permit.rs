@@ -91,7 +91,7 @@ unsafe fn acquire_slowly(reference: Reference, permit: NonNull<Permit>) -> Resul
         Err(rejection) => {
             let retry_after = rejection.retry_after().map_or(0.0, millis);
             let reject_reason = rejection.reason.into();
-            let status = Status::rejected(&reference.circuit().engine, rejection);
+            let status = Status::rejected(reference.circuit(), rejection);
             (Permit { retry_after, reject_reason, ..Permit::cleared() }, Err(status))
         }
     };

@@ -3,10 +3,12 @@
 use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int};
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use caudao::host::{Engine, Rejection};
-use caudao::{ConfigError, Explanation, RejectReason};
+use caudao::host::Rejection;
+use caudao::{ConfigError, RejectReason};
+
+use crate::breaker::Circuit;
 
 /// What a function returns. Rejections are above zero, and mistakes below.
 #[repr(C)]
@@ -45,8 +47,11 @@ const MEANINGS: [(Status, &std::ffi::CStr); 8] = [
 struct LastError {
     message: CString,
     /// Rejections come in floods, so one is put into words only if someone asks.
-    rejection: Option<(Rejection, Option<Arc<Explanation>>)>,
+    rejection: Option<Rejection>,
     rejected_by: String,
+    /// Its explanation is read then too, since that takes a lock: a rejection on two threads
+    /// would cost 146 ns, and not 48.
+    circuit: Weak<Circuit>,
 }
 
 thread_local! {
@@ -67,11 +72,13 @@ impl Status {
         self
     }
 
-    pub(crate) fn rejected(engine: &Engine<CString>, rejection: Rejection) -> Self {
-        let explanation = engine.explanation();
+    pub(crate) fn rejected(circuit: &Arc<Circuit>, rejection: Rejection) -> Self {
         with_last_error(|last| {
-            engine.name().clone_into(&mut last.rejected_by);
-            last.rejection = Some((rejection, explanation));
+            if last.circuit.as_ptr() != Arc::as_ptr(circuit) {
+                circuit.engine.name().clone_into(&mut last.rejected_by);
+                last.circuit = Arc::downgrade(circuit);
+            }
+            last.rejection = Some(rejection);
         });
         match rejection.reason {
             RejectReason::Full => Self::CAUDAO_BULKHEAD_FULL,
@@ -104,7 +111,8 @@ pub extern "C" fn caudao_strerror(status: c_int) -> *const c_char {
 #[unsafe(no_mangle)]
 pub extern "C" fn caudao_last_error() -> *const c_char {
     let message = with_last_error(|last| {
-        if let Some((rejection, explanation)) = last.rejection.take() {
+        if let Some(rejection) = last.rejection.take() {
+            let explanation = last.circuit.upgrade().and_then(|it| it.engine.explanation());
             let message = rejection.message(&last.rejected_by, explanation.as_deref());
             last.message = crate::boundary::c_string(&message);
         }

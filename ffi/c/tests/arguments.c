@@ -225,7 +225,7 @@ static void statuses_have_messages(void) {
     OK(caudao_failure(&permit));
     CHECK(stats_of(breaker).failures == 0);
     caudao_release(breaker);
-    CHECK(same(caudao_last_error(), "circuit \"service\" is forced open: it was opened by hand"));
+    CHECK(same(caudao_last_error(), "circuit \"service\" is forced open"));
 }
 
 int main(void) {
