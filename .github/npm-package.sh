@@ -3,10 +3,6 @@
 set -eu
 
 case $1 in
-*-gnu)
-  # It links for an old glibc, and checks that.
-  exec make test-install-node
-  ;;
 *-musl)
   # This is a bare container, in which the checkout belongs to another user.
   apk add --no-cache build-base curl git
@@ -21,6 +17,10 @@ win32-*)
   export RUSTFLAGS="-C target-feature=+crt-static"
   ;;
 esac
+
+rustup target add wasm32-unknown-unknown
+# This goal links for an old glibc, and checks that.
+case $1 in *-gnu) exec make test-install-node ;; esac
 
 npm ci --ignore-scripts
 npm run build
