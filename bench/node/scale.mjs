@@ -1,7 +1,7 @@
 // Prints the costs that are not those of a call: loading, many keys, and a large scrape.
 import { execFileSync } from 'node:child_process'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { Registry, reportToPrometheus } from 'caudao'
+import { health, Registry, reportToOpenTelemetry, reportToPrometheus, setLogger } from 'caudao'
 import client from 'prom-client'
 
 function loadTime(name) {
@@ -26,17 +26,47 @@ for (let key = 0; key < 1_000_000; ) {
 }
 console.log(`Microseconds for a new key, in each tenth of a million: ${tenths.join(' ')}`)
 
-reportToPrometheus(client.register, registry)
-await client.register.metrics()
-let isScraping = true
-let longest = 0
-const start = performance.now()
-client.register.metrics().then(() => {
-  isScraping = false
-})
-for (let last = start; isScraping; last = performance.now()) {
-  await nextTurn()
-  longest = Math.max(longest, performance.now() - last)
+/** The medians of five runs. */
+async function report(name, work) {
+  const [totals, pauses] = [[], []]
+  for (let run = 0; run < 5; run++) {
+    await nextTurn()
+    const start = performance.now()
+    let [isRunning, last, longest] = [true, start, 0]
+    work().then(() => {
+      isRunning = false
+    })
+    while (isRunning) {
+      await nextTurn()
+      longest = Math.max(longest, performance.now() - last)
+      last = performance.now()
+    }
+    totals.push(last - start)
+    pauses.push(longest)
+  }
+  const [all, pause] = [totals, pauses].map((it) => it.sort((a, b) => a - b)[2].toFixed(1))
+  console.log(
+    `${name}: ${all} ms, with a longest pause of ${pause} ms (at worst ${pauses[4].toFixed(1)})`,
+  )
 }
-const [all, pause] = [performance.now() - start, longest].map(Math.round)
-console.log(`Scraping ${registry.size} breakers: ${all} ms, with a longest pause of ${pause} ms`)
+
+let collect
+const noop = () => {}
+reportToPrometheus(client.register)
+reportToOpenTelemetry({
+  createObservableCounter: noop,
+  createObservableGauge: noop,
+  addBatchObservableCallback(callback) {
+    collect = callback
+  },
+})
+setLogger(null)
+for (const breaker of registry) if (breaker.name.endsWith('0')) breaker.trip()
+
+console.log(`Of ${registry.size} breakers, a tenth are open`)
+await report('health()', health)
+await report("OpenTelemetry, without the SDK's work", () => collect({ observe: noop }))
+await report("Prometheus, without prom-client's formatting", () =>
+  client.register.getMetricsAsJSON(),
+)
+await report('Prometheus, in all', () => client.register.metrics())

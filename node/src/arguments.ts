@@ -43,6 +43,18 @@ export function requireOptions(value: unknown): void {
   if (!isObject(value) || Array.isArray(value)) throw wrongType('options', 'an object', value)
 }
 
+/** Of a plain object or a `Map`. An error shows no value, since an environment holds secrets. */
+export function entriesOf(name: string, mapping: unknown): [string, unknown][] {
+  if (!isObject(mapping) || Array.isArray(mapping)) {
+    throw new TypeError(`${name} must be an object or a Map, got ${typeof mapping}`)
+  }
+  if (!(Symbol.iterator in mapping)) return Object.entries(mapping)
+  return Array.from(mapping as unknown as Map<unknown, unknown>, ([key, value]) => [
+    `${key}`,
+    value,
+  ])
+}
+
 export function requireNoOthers(others: Record<string, unknown>): void {
   for (const name in others) {
     if (others[name] !== undefined) throw new TypeError(`unknown option ${name.slice(0, 60)}`)

@@ -4,7 +4,7 @@ import { rejection } from './errors.js'
 import { LazySignal } from './lazy-signal.js'
 import { Listeners } from './listeners.js'
 import { native } from './native.js'
-import { splitOptions } from './options.js'
+import { requireNoFleet, splitOptions } from './options.js'
 import { type Permit, permitFor } from './permit.js'
 import { type AnyCallOptions, policyOf } from './policy.js'
 import { PolicyCall } from './policy-call.js'
@@ -44,6 +44,7 @@ export class Breaker {
     this.#circuit = new Circuit(name, splitOptions(options), () => {
       this.#circuit.dispatch((event) => this.#listeners.emit(event))
     })
+    this.#circuit.breaker = this
   }
 
   get name(): string {
@@ -52,6 +53,12 @@ export class Breaker {
 
   get state(): State {
     return this.#circuit.state()
+  }
+
+  /** The options in force, defaults included, but for `clock` and `fleet`. */
+  get options(): Readonly<Omit<BreakerOptions, 'clock' | 'fleet'>> {
+    const core = Object.fromEntries(this.#circuit.operate(native.readOptions))
+    return Object.freeze({ ...core, ...this.#circuit.predicates.asGiven })
   }
 
   stats(): BreakerStats {
@@ -153,9 +160,7 @@ export class Breaker {
   /** Changes the given options. If any is wrong, nothing changes. */
   reconfigure(options: Omit<BreakerOptions, 'fleet'>): void {
     const split = splitOptions(options, this.#circuit)
-    if ((options as BreakerOptions).fleet !== undefined) {
-      throw new RangeError('fleet can be given only when a breaker is made')
-    }
+    requireNoFleet(options)
     this.#circuit.reconfigure(split)
   }
 

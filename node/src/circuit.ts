@@ -1,8 +1,10 @@
 /** The one way to a native engine. It keeps the local count of healthy calls. */
 
+import { announce, noteRejection } from './announce.js'
 import { checked } from './arguments.js'
+import type { Breaker } from './breaker.js'
 import type { Facts } from './classify.js'
-import type { Clock, Stamp } from './clock.js'
+import { type Clock, type Stamp, systemClock } from './clock.js'
 import {
   ABANDONED,
   HAS_EVENTS,
@@ -11,19 +13,17 @@ import {
   MAY_COUNT_LOCALLY,
   REJECTED,
 } from './constants.js'
-import { reasonOf } from './errors.js'
+import { describeFailure, explanationOf } from './explanation.js'
+import { dateIsFromTestRunner } from './fakes.js'
+import { HostClock } from './host-clock.js'
 import { addCircuit } from './live.js'
 import { type Command, type Handle, native } from './native.js'
 import type { SplitOptions } from './options.js'
 import type { Policy } from './policy.js'
 import type { Predicates } from './predicates.js'
-import { channel } from './runtime.js'
 import { activeSpan } from './spans.js'
-import type { BreakerStats, State, StateChange } from './types.js'
-import { log, warn } from './warnings.js'
+import type { BreakerStats, Explanation, State, StateChange } from './types.js'
 import { unwatch, type Watch, watch } from './watch.js'
-
-const stateChanges = channel('caudao:state-change')
 
 /** Rounding must never carry a call past the end of a local count. */
 const MARGIN = 0.001
@@ -58,6 +58,12 @@ export class Circuit {
   unread: Set<() => void> | undefined
   /** Evicted or shut down, and so left out of lists before it is collected. */
   isRetired = false
+  /** None under opossum's class. */
+  breaker: Breaker | undefined
+  /** Clears what opossum's class keeps beside the circuit. */
+  onRenew: (() => void) | undefined
+  /** Kept between rejections, which would otherwise each fetch its eleven fields. */
+  #explanation: Explanation | null | undefined
 
   constructor(name: string, options: SplitOptions, onEvents: () => void) {
     const [engine, id] = checked(() => native.create(name, options.core, options.clock.handle))
@@ -89,6 +95,13 @@ export class Circuit {
     return native.rejectionMessage(this.#engine, rejection)
   }
 
+  explanation(): Explanation | null {
+    if (this.#explanation === undefined) {
+      this.#explanation = explanationOf(native.explanation(this.#engine))
+    }
+    return this.#explanation
+  }
+
   succeed(ticket: number): void {
     const until = this.#countsUntil
     const isLocal =
@@ -108,7 +121,9 @@ export class Circuit {
   ): number {
     const wasLocal = ticket === this.#localTicket
     const { flags, hint, waited } = facts
-    const isPlain = wasLocal && !(policy || hint || waited || this.#successes || this.clock.sync)
+    const isPlain =
+      wasLocal &&
+      !(policy || hint || waited || this.#successes || this.clock.sync || dateIsFromTestRunner())
     const step = isPlain
       ? this.#finishLocal(ticket, flags)
       : native.finish(
@@ -125,7 +140,10 @@ export class Circuit {
     this.unwatchSlot(ticket)
     if (step & MAY_COUNT_LOCALLY && wasLocal) this.#localTicket = ticket
     else if (step & MAY_COUNT_LOCALLY) this.#startLocalCount()
-    if (step & KEPT_CAUSE) this.#causes = new Map(this.#causes).set(ticket, cause)
+    if (step & KEPT_CAUSE) {
+      this.#causes = new Map(this.#causes).set(ticket, cause)
+      describeFailure(this.#engine, cause)
+    }
     if (step & HAS_EVENTS) this.onEvents()
     return step
   }
@@ -172,16 +190,23 @@ export class Circuit {
   stats(): BreakerStats {
     const stats = this.operate(native.stats)
     const byReason = Object.fromEntries(stats.rejectedByReason)
-    return { ...stats, rejectedByReason: byReason as BreakerStats['rejectedByReason'] }
+    return {
+      ...stats,
+      rejectedByReason: byReason as BreakerStats['rejectedByReason'],
+      explanation: explanationOf(stats.explanation),
+    }
   }
 
   command(command: Command): void {
     this.operate((engine) => native.command(engine, command))
   }
 
-  reconfigure({ core, clock, predicates }: SplitOptions): void {
+  /** With `replaceOptions`, those that are not given get their defaults. */
+  reconfigure({ core, clock: given, predicates }: SplitOptions, apply = native.reconfigure): void {
     this.operate((engine) => {
-      checked(() => native.reconfigure(engine, core, clock.handle))
+      // A change of clock would reset a breaker that has only begun to follow fake timers.
+      const clock = given === systemClock && this.clock instanceof HostClock ? this.clock : given
+      checked(() => apply(engine, core, clock.handle))
       this.clock = clock
       this.predicates = predicates
     })
@@ -192,6 +217,7 @@ export class Circuit {
     try {
       return operation(this.flush())
     } finally {
+      this.#explanation = undefined
       // Even an operation that throws has first caught up with the clock.
       if (native.hasEvents(this.#engine)) this.onEvents()
     }
@@ -203,27 +229,23 @@ export class Circuit {
       native.flush(this.#engine, this.#localTicket, this.#admitted, this.#successes)
     }
     this.#localTicket = this.#admitted = this.#successes = 0
+    // A fleet's thread needs the time while JavaScript is not there to tell it.
+    if (this.clock === systemClock && dateIsFromTestRunner() && !this.membership) {
+      this.clock = new HostClock(native.detachClock(this.#engine), Math.floor(systemClock.now()))
+    }
     this.clock.sync?.()
     return this.#engine
   }
 
   /** Passes each waiting change to `listener`, and any that it causes in turn. */
   dispatch(listener: (event: StateChange) => void): void {
-    native.dispatch(this.#engine, ({ change, cause = 0, line }) => {
-      if (!change) return warn(line as string)
-      if (line) log(line)
-      const [from, to, reason] = change
-      const error = this.#causes?.get(cause)
+    native.dispatch(this.#engine, activeSpan() !== undefined, (pending) => {
+      const { cause = 0 } = pending
+      const failure = this.#causes?.get(cause)
       this.#causes?.delete(cause)
-      const event = Object.freeze({ name: this.name, from, to, reason, error })
-      activeSpan()?.addEvent('caudao.state_change', {
-        'caudao.name': this.name,
-        'caudao.from': from,
-        'caudao.to': to,
-        'caudao.reason': reason,
-      })
-      stateChanges.publish(event)
-      listener(event)
+      this.#explanation = undefined
+      const event = announce(this, pending, failure)
+      if (event) listener(event)
     })
   }
 
@@ -232,12 +254,7 @@ export class Circuit {
     const answer = native.admit(this.flush())
     try {
       if (answer & HAS_EVENTS) this.onEvents()
-      if (answer & REJECTED) {
-        activeSpan()?.addEvent('caudao.rejected', {
-          'caudao.name': this.name,
-          'caudao.reason': reasonOf(answer),
-        })
-      }
+      if (answer & REJECTED) noteRejection(this, answer)
     } catch {
       // The stack has overflowed. The caller must get its ticket, and the events can wait.
     }

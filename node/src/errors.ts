@@ -2,7 +2,7 @@ import { isObject } from './arguments.js'
 import type { Circuit } from './circuit.js'
 import { KIND, MOST_CAUSES, REJECTED_BY_SELF, REJECTED_INSIDE } from './constants.js'
 import { native, timeOf } from './native.js'
-import type { RejectReason } from './types.js'
+import type { Explanation, RejectReason } from './types.js'
 
 /** @internal Holds the id of the circuit that rejected the call. */
 export const REJECTED_BY = Symbol.for('caudao.rejectedBy')
@@ -14,6 +14,7 @@ interface Details {
   breakerName: string
   reason: RejectReason
   retryAfter?: number | null | undefined
+  explanation?: Explanation | null | undefined
 }
 
 /** A call that did not run. It is neither a failure nor a success. */
@@ -30,12 +31,15 @@ export class RejectedError extends Error {
   readonly reason: RejectReason
   /** Milliseconds until half-open, when the reason is `open`. */
   readonly retryAfter: number | null
+  /** Why the circuit is not closed. */
+  readonly explanation: Explanation | null
 
   constructor(message: string, details: Details) {
     super(message)
     this.breakerName = details.breakerName
     this.reason = details.reason
     this.retryAfter = details.retryAfter ?? null
+    this.explanation = details.explanation ?? null
   }
 }
 
@@ -45,7 +49,7 @@ export class CircuitOpenError extends RejectedError {}
 /** `maxConcurrent` calls are already in flight. */
 export class BulkheadFullError extends RejectedError {}
 
-/** What a fallback is given for a result that `failureOnResult` matched. It is never thrown. */
+/** What a fallback or a listener is given for a result that is a failure. It is never thrown. */
 export class FailedResultError<Result = unknown> extends Error {
   readonly result: Result
 
@@ -69,7 +73,8 @@ export class FailoverError extends Error {
   }
 }
 
-function typeOf(error: unknown): string {
+/** @internal */
+export function typeOf(error: unknown): string {
   try {
     const { name, constructor: type } = error as Error
     // Many clients' classes inherit the name.
@@ -98,6 +103,8 @@ function fill(error: object & Partial<Details>, circuit: Circuit, answer: number
   error.breakerName = circuit.name
   error.reason = reasonOf(answer)
   error.retryAfter = timeOf(answer) || null
+  // It is not printed with the error, whose message already says the same.
+  Object.defineProperty(error, 'explanation', { value: circuit.explanation() })
   Object.defineProperty(error, REJECTED_BY, { value: circuit.id })
   return error.reason === 'full' ? BulkheadFullError : CircuitOpenError
 }
@@ -118,9 +125,9 @@ export function adoptAsRejection(circuit: Circuit, answer: number, error: Error)
 
 /** @internal The same as plain fields, for a library that copies them to an error of its own. */
 export function marksOfRejection(circuit: Circuit, answer: number): object {
-  const details = {}
+  const details: Partial<Details> = {}
   const type = fill(details, circuit, answer)
-  return { ...details, [REJECTED_BY]: circuit.id, [ALSO]: type }
+  return { ...details, explanation: details.explanation, [REJECTED_BY]: circuit.id, [ALSO]: type }
 }
 
 /** @internal The flags for a rejection in this error, as the circuit with this id sees it. */

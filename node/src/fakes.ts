@@ -22,3 +22,16 @@ export function dateIsReal(): boolean {
   if (isReal) realDateNow = current
   return isReal
 }
+
+/** What Jest, Vitest and Sinon put on their `Date`, and what `node:test` puts on its own. */
+type FakeDate = { isFake?: true; isMock?: true; clock?: { performance?: { now(): number } } }
+
+/** Unlike the checks above, this is never true for a library that has only wrapped a real one. */
+export function dateIsFromTestRunner(): boolean {
+  return ((Date as FakeDate).isFake ?? (Date as FakeDate).isMock) === true
+}
+
+/** How far the present fake timers have been moved, if they say. */
+export function fakeTimeSinceInstall(): number {
+  return Math.floor((Date as FakeDate).clock?.performance?.now() ?? 0)
+}

@@ -1,8 +1,9 @@
 /** Hears the fleets' threads. It is set up when the first fleet is made. */
 
 import { circuitWithId } from './live.js'
+import { log } from './logging.js'
 import { native } from './native.js'
-import { log, warn } from './warnings.js'
+import { debug, warn } from './warnings.js'
 
 export class Waker {
   readonly handle = native.createWaker(() => this.drain())
@@ -10,9 +11,8 @@ export class Waker {
   /** Logs the lines, and dispatches the events, that those threads have left. */
   drain(onWarning: (line: string) => void = warn): void {
     const [ids, lines] = native.takePending(this.handle)
-    for (const [isWarning, line] of lines) {
-      if (isWarning) onWarning(line)
-      else log(line)
+    for (const [isWarning, message] of lines) {
+      log({ level: isWarning ? 'warn' : 'info', message }, isWarning ? onWarning : debug)
     }
     for (const id of ids) {
       const circuit = circuitWithId(id)

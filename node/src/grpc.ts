@@ -9,6 +9,7 @@ import { marksOfRejection } from './errors.js'
 import { type AdapterOptions, registryOf } from './http/options.js'
 import { type Permit, permitFor } from './permit.js'
 import type { Registry } from './registry.js'
+import { timers } from './runtime.js'
 import type { Anything } from './types.js'
 
 const OK = 0
@@ -17,7 +18,7 @@ const DEADLINE_EXCEEDED = 4
 const UNAVAILABLE = 14
 
 // Kept from load time, so that fake timers installed later do not reach it.
-const { setImmediate } = globalThis
+const { setImmediate } = timers
 
 export type InterceptorOptions = AdapterOptions<[target: string, method: string]>
 type Interceptor = (options: Anything, nextCall: Anything) => Anything

@@ -2,6 +2,7 @@
 
 import CircuitBreaker from './index.js'
 
+export { breakers, health, resetAll } from './all-breakers.js'
 export { Breaker } from './breaker.js'
 export { isFailure } from './classify.js'
 export {
@@ -17,6 +18,7 @@ export { breakerInterceptor } from './grpc.js'
 export { breakerAdapter } from './http/axios.js'
 export { breakerFetch } from './http/fetch.js'
 export { httpFailure } from './http/responses.js'
+export { setLogger } from './logging.js'
 export { ManualClock } from './manual-clock.js'
 export { reportToOpenTelemetry } from './metrics/opentelemetry.js'
 export { reportToPrometheus } from './metrics/prometheus.js'
@@ -30,6 +32,7 @@ export type {
   Status,
   StatusOptions,
 } from './opossum/types.js'
+export { parseOptions } from './options.js'
 export { Registry, type RegistryOptions } from './registry.js'
 export type Window = CircuitBreaker.Window
 export type { Permit } from './permit.js'
@@ -39,7 +42,10 @@ export type {
   BreakerStats,
   CallOptions,
   ErrorFilter,
+  Explanation,
   FailoverOptions,
+  Health,
+  LogRecord,
   Reason,
   RejectReason,
   State as BreakerState,

@@ -1,5 +1,6 @@
 /** What `require` returns: opossum's class, with every other export as a property of it. */
 
+import { breakers, health, resetAll } from './all-breakers.js'
 import * as breaker from './breaker.js'
 import { isFailure } from './classify.js'
 import { firstCopy } from './copies.js'
@@ -9,11 +10,13 @@ import { breakerInterceptor } from './grpc.js'
 import { breakerAdapter } from './http/axios.js'
 import { breakerFetch } from './http/fetch.js'
 import { httpFailure } from './http/responses.js'
+import { setLogger } from './logging.js'
 import * as clock from './manual-clock.js'
 import { reportToOpenTelemetry } from './metrics/opentelemetry.js'
 import { reportToPrometheus } from './metrics/prometheus.js'
 import * as opossum from './opossum/circuit-breaker.js'
 import type * as theirs from './opossum/types.js'
+import { parseOptions } from './options.js'
 import type * as permit from './permit.js'
 import * as registry from './registry.js'
 import type * as ours from './types.js'
@@ -34,11 +37,16 @@ const own = Object.assign(opossum.CircuitBreaker, {
   breakerAdapter,
   breakerFetch,
   breakerInterceptor,
+  breakers,
+  health,
   httpFailure,
   isFailure,
   isRejection: errors.isRejection,
+  parseOptions,
   reportToOpenTelemetry,
   reportToPrometheus,
+  resetAll,
+  setLogger,
 })
 const CircuitBreaker = firstCopy(own)
 
@@ -70,11 +78,14 @@ declare namespace CircuitBreaker {
   >
   type CircuitOpenError = errors.CircuitOpenError
   type ErrorFilter = ours.ErrorFilter
+  type Explanation = ours.Explanation
   type FailedResultError<Result = unknown> = errors.FailedResultError<Result>
   type FailoverError = errors.FailoverError
   type FailoverOptions = ours.FailoverOptions
   type Fleet = fleet.Fleet
   type FleetOptions = fleet.FleetOptions
+  type Health = ours.Health
+  type LogRecord = ours.LogRecord
   type ManualClock = clock.ManualClock
   type Permit = permit.Permit
   type Reason = ours.Reason

@@ -12,7 +12,7 @@ export function lookUp(error: unknown, seen: object[]): number {
   let flags = 0
   try {
     const kind = classOf(error)
-    flags = ownFlags(error, kind) || kind.flags
+    flags = ownFlags(error, kind, askCore) || kind.flags
     // The others are where Sequelize, TypeORM and node-redis keep it.
     const cause = error.cause ?? error.original ?? error.driverError ?? error.originalError
     if (cause) flags |= lookUp(cause, seen)
@@ -31,7 +31,34 @@ function groupFlags({ errors, replies }: Anything, seen: object[]): number {
   return hasFailure ? core.FOUND_FAILURE : each.reduce((all, one) => all | one, 0)
 }
 
-function ownFlags(error: Anything, kind: Kind): number {
+export const NOT_CODED = { family: core.NO_CODE, code: '', status: 0 }
+
+/** The code and status of the outermost of an error's causes that has either. */
+export function firstCode(error: unknown): typeof NOT_CODED {
+  const causes: Anything[] = []
+  lookUp(error, causes)
+  let found = NOT_CODED
+  for (const cause of causes) {
+    const note: Ask = (family, code, status = 0) => {
+      // `codeOf` makes do with a name or a message, and a message may hold a secret.
+      const isCode = family !== core.JAVASCRIPT_CODE || code === cause.code
+      if (isCode && code !== undefined) found = { family, code: String(code), status }
+      else if (status) found = { ...NOT_CODED, status }
+      return core.FOUND_FAILURE
+    }
+    try {
+      ownFlags(cause, classOf(cause), note)
+    } catch {
+      // A property that throws says nothing.
+    }
+    if (found !== NOT_CODED) break
+  }
+  return found
+}
+
+type Ask = typeof askCore
+
+function ownFlags(error: Anything, kind: Kind, ask: Ask): number {
   const { code, name, message } = error
   if (typeof code === 'string') {
     if (typeof error.severity === 'string') return ask(core.SQLSTATE_CODE, code)
@@ -61,7 +88,7 @@ function ownFlags(error: Anything, kind: Kind): number {
 const answers: Map<string, number>[] = []
 const MOST_ANSWERS = 256
 
-function ask(family: number, given: unknown, status = 0, hasRetryAfter = false): number {
+function askCore(family: number, given: unknown, status = 0, hasRetryAfter = false): number {
   const code = typeof given === 'string' ? given : String(given)
   if (status || code.length > core.LONGEST_CODE) {
     return native.codeFlags(family, code.slice(0, core.LONGEST_CODE), status, hasRetryAfter)

@@ -10,13 +10,26 @@ type Engine = Handle<'engine'>
 type Clock = Handle<'clock'>
 type Fleet = Handle<'fleet'>
 type Waker = Handle<'waker'>
-type Event = { change?: [State, State, Reason]; cause?: number; line?: string }
-type Stats = Omit<BreakerStats, 'rejectedByReason'> & { rejectedByReason: [RejectReason, number][] }
+type Stats = Omit<BreakerStats, 'rejectedByReason' | 'explanation'> & {
+  rejectedByReason: [RejectReason, number][]
+  explanation: Fields | null
+}
+
+export interface Event {
+  change?: [State, State, Reason]
+  explanation?: Fields
+  cause?: number
+  line?: [isWarning: boolean, text: string]
+  logFields?: Fields
+  spanFields?: Fields
+}
 
 export type Command =
-  'trip' | 'forceOpen' | 'forceClosed' | 'reset' | 'tripByRate' | 'endOpenPeriod'
+  'trip' | 'forceOpen' | 'forceClosed' | 'reset' | 'renew' | 'tripByRate' | 'endOpenPeriod'
 export type Given = boolean | number | string | null
 export type GivenOptions = [name: string, value: Given][]
+/** Here a string is only text, and does not stand for another value. */
+export type Fields = GivenOptions
 
 export interface Metric {
   name: string
@@ -29,6 +42,14 @@ export interface Metric {
 interface Addon {
   create(name: string, options: GivenOptions, clock?: Clock): [Engine, id: number]
   reconfigure(engine: Engine, options: GivenOptions, clock?: Clock): void
+  replaceOptions(engine: Engine, options: GivenOptions, clock?: Clock): void
+  readOptions(engine: Engine): Fields
+  parseOptions(entries: [key: string, value: Given, isText: boolean][], prefix: string): Fields
+  layerOptions(
+    shared: GivenOptions,
+    changes: GivenOptions,
+    overrides: (readonly [key: string, options: GivenOptions])[],
+  ): [shared: Fields, forKeys: Fields[]]
   checkPolicy(
     isStream: boolean,
     timeout: Given,
@@ -39,6 +60,7 @@ interface Addon {
   checkDuration(name: string, value: Given): number
   maxDuration(): number
   createClock(): Clock
+  detachClock(engine: Engine): Clock
   advanceClock(clock: Clock, by: Given): number
 
   // These give answers in the core's encoding, whose parts are in constants.ts.
@@ -69,7 +91,15 @@ interface Addon {
   state(engine: Engine): State
   stats(engine: Engine): Stats
   hasEvents(engine: Engine): boolean
-  dispatch(engine: Engine, handle: (event: Event) => void): void
+  dispatch(engine: Engine, isTraced: boolean, handle: (event: Event) => void): void
+
+  explanation(engine: Engine): Fields | null
+  describeFailure(engine: Engine, type: string, family: number, code: string, status: number): void
+  hiddenErrorLine(name: string, flags: number, type: string): string | null
+  forgetHiddenErrors(): void
+  beginHealth(): Handle<'health'>
+  addToHealth(engine: Engine, check: Handle<'health'>): void
+  endHealth(check: Handle<'health'>): string
 
   codeFlags(family: number, code: string, status: number, hasRetryAfter: boolean): number
   classFlags(names: string[]): number

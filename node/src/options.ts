@@ -1,12 +1,12 @@
 /** Splits a breaker's options into those for the core and those that stay in JavaScript. */
 
-import { given, isGiven, requireOptions, wrongType } from './arguments.js'
+import { checked, entriesOf, given, isGiven, requireOptions, wrongType } from './arguments.js'
 import { type Clock, systemClock } from './clock.js'
 import { Fleet } from './fleet.js'
 import { ManualClock } from './manual-clock.js'
-import type { GivenOptions } from './native.js'
+import { type Given, type GivenOptions, native } from './native.js'
 import { PREDICATE_NAMES, type Predicates, predicatesWith } from './predicates.js'
-import type { BreakerOptions } from './types.js'
+import type { BreakerOptions, CoreOptions } from './types.js'
 
 export interface SplitOptions {
   readonly core: GivenOptions
@@ -35,4 +35,23 @@ export function splitOptions(options: BreakerOptions, before = DEFAULTS): SplitO
     fleet: fleet ?? undefined,
     predicates: predicatesWith(before.predicates, options),
   }
+}
+
+/** @internal */
+export function requireNoFleet({ fleet }: BreakerOptions): void {
+  if (fleet !== undefined) throw new RangeError('fleet can be given only when a breaker is made')
+}
+
+/**
+ * Reads options from text such as `30s`, `50%` or `true`, as in `process.env`. It takes the keys that
+ * begin with `prefix`, and each of those must be an option.
+ */
+export function parseOptions(mapping: object, prefix = ''): CoreOptions {
+  if (typeof prefix !== 'string') throw wrongType('prefix', 'a string', prefix)
+  const entries = entriesOf('the first argument of parseOptions', mapping)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]): [string, Given, boolean] =>
+      typeof value === 'string' ? [key, value, true] : [key, given(value), false],
+    )
+  return Object.fromEntries(checked(() => native.parseOptions(entries, prefix)))
 }

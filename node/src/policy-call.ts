@@ -7,7 +7,8 @@ import { classifyError, type Facts } from './classify.js'
 import { type Stamp, stampOn } from './clock.js'
 import * as core from './constants.js'
 import { Timed } from './deadlines.js'
-import { FailedResultError, rejection } from './errors.js'
+import { rejection } from './errors.js'
+import { errorOf, FailedResult, logIfUnknown } from './explanation.js'
 import { discard } from './http/responses.js'
 import { LazySignal } from './lazy-signal.js'
 import { timeOf } from './native.js'
@@ -15,11 +16,6 @@ import type { Policy } from './policy.js'
 import { judgeResult, resolved, start, type Work } from './run.js'
 import { Timer } from './timers.js'
 import type { Anything } from './types.js'
-
-/** Stands for an attempt's error when it failed by its result. A real one would need a stack trace. */
-class FailedResult {
-  constructor(readonly value: unknown) {}
-}
 
 /** The response that a failure may hold open. */
 function responseOf(failure: Anything): unknown {
@@ -41,6 +37,8 @@ export class PolicyCall extends Timed implements Bounded {
   /** Counts attempts that have ended, so that a late result can tell that it is late. */
   #ended = 0
   #ticket = 0
+  /** Those of the last attempt that failed. */
+  #lastFlags = 0
   /** When the attempt began, while one is running. */
   #since: Stamp | undefined
   #signal: LazySignal | undefined
@@ -175,9 +173,9 @@ export class PolicyCall extends Timed implements Bounded {
   }
 
   #failed(error: unknown, facts: Facts, retried: number): void {
-    const cause = error instanceof FailedResult ? undefined : error
+    this.#lastFlags = facts.flags
     const timeLeft = this.#bounds?.timeLeft()
-    const step = this.circuit.finish(this.#ticket, facts, cause, this.policy, retried, timeLeft)
+    const step = this.circuit.finish(this.#ticket, facts, error, this.policy, retried, timeLeft)
     if (this.#endIfAborted(error)) return
     const kind = step & core.KIND
     if (kind === core.RETRY) this.#beginWait(error, Math.ceil(timeOf(step)))
@@ -220,10 +218,11 @@ export class PolicyCall extends Timed implements Bounded {
       return
     }
     this.#bounds?.release()
-    const error = failure instanceof FailedResult ? new FailedResultError(failure.value) : failure
+    const error = errorOf(failure)
     const response = responseOf(failure)
     start(fallback, this.self, [error, ...(this.args ?? [])]).then(
       (substitute) => {
+        logIfUnknown(this.circuit.name, this.#lastFlags, error)
         discard(response, substitute)
         this.#resolve(substitute)
       },

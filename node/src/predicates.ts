@@ -5,7 +5,10 @@ import { FILTERS } from './constants.js'
 import type { PredicateOptions } from './types.js'
 
 type Test = (value: unknown) => unknown
-export type Predicates = { readonly [Name in keyof PredicateOptions]?: Test }
+export type Predicates = { readonly [Name in keyof PredicateOptions]?: Test } & {
+  /** The options that these were made from. */
+  readonly asGiven?: PredicateOptions
+}
 
 const FILTER_NAMES = FILTERS.map(([name]) => name)
 export const PREDICATE_NAMES = [...FILTER_NAMES, 'failureOnResult', 'retryAfter'] as const
@@ -17,7 +20,11 @@ export function predicatesWith(before: Predicates, options: PredicateOptions): P
     const option = options[name]
     if (option === undefined) continue
     const check = FILTER_NAMES.some((it) => it === name) ? filter : predicate
-    after = { ...after, [name]: option === null ? undefined : check(name, option) }
+    const { [name]: _replaced, ...others } = after.asGiven ?? {}
+    after =
+      option === null
+        ? { ...after, [name]: undefined, asGiven: others }
+        : { ...after, [name]: check(name, option), asGiven: { ...others, [name]: option } }
   }
   return after
 }

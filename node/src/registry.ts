@@ -4,13 +4,18 @@ import { CIRCUIT } from './circuit.js'
 import { failover } from './failover.js'
 import { Listeners } from './listeners.js'
 import { type Handle, native } from './native.js'
-import { splitOptions } from './options.js'
+import { requireNoFleet, splitOptions } from './options.js'
+import { KeyedOptions } from './registry-options.js'
 import { inspect } from './runtime.js'
 import type { Attempt, BreakerOptions, FailoverOptions, StateChange } from './types.js'
+
+type Override = Omit<BreakerOptions, 'clock'>
 
 export interface RegistryOptions extends BreakerOptions {
   /** The most breakers that it holds, forced ones aside. The default is 10,000. */
   maxSize?: number | null | undefined
+  /** By key: options that are laid over the shared ones. */
+  overrides?: Record<string, Override> | ReadonlyMap<string, Override> | null | undefined
 }
 
 interface Member {
@@ -23,7 +28,7 @@ interface Member {
  * breaker that has not been used lately.
  */
 export class Registry implements Iterable<Breaker> {
-  readonly #options: BreakerOptions
+  #options: KeyedOptions
   readonly #eviction: Handle<'eviction'>
   readonly #byKey = new Map<string, Member>()
   readonly #byId = new Map<number, Member>()
@@ -31,10 +36,10 @@ export class Registry implements Iterable<Breaker> {
 
   constructor(options: RegistryOptions = {}) {
     requireOptions(options)
-    const { maxSize = null, ...rest } = options
+    const { maxSize = null, overrides, ...rest } = options
     const { core, clock } = splitOptions(rest)
     this.#eviction = checked(() => native.createEviction(given(maxSize), core, clock.handle))
-    this.#options = rest
+    this.#options = new KeyedOptions(rest, overrides ?? {})
   }
 
   get size(): number {
@@ -61,6 +66,23 @@ export class Registry implements Iterable<Breaker> {
     return failover(this, keys, work, options) as Promise<Awaited<Result>>
   }
 
+  /**
+   * Changes the shared options, and gives each breaker what a new one of its key would get. If any
+   * option is wrong, nothing changes.
+   */
+  reconfigure(options: Omit<BreakerOptions, 'fleet'>): void {
+    requireOptions(options)
+    requireNoFleet(options)
+    this.#options = this.#options.with(options)
+    for (const { [CIRCUIT]: circuit, name } of this) {
+      const split = splitOptions(this.#options.forKey(name), {
+        clock: circuit.clock,
+        predicates: {},
+      })
+      circuit.reconfigure(split, native.replaceOptions)
+    }
+  }
+
   /** Hears every breaker that the registry makes. Returns a function that unsubscribes. */
   onStateChange(listener: (event: StateChange) => unknown): () => void {
     return this.#listeners.add(listener)
@@ -78,7 +100,7 @@ export class Registry implements Iterable<Breaker> {
 
   #add(key: string): Breaker {
     if (typeof key !== 'string') throw wrongType('key', 'a string', key)
-    const breaker = new Breaker(key, this.#options)
+    const breaker = new Breaker(key, this.#options.forKey(key))
     breaker[LISTENERS].next = this.#listeners
     for (const id of native.addMember(breaker[CIRCUIT].flush(), this.#eviction, this.#visit)) {
       const evicted = this.#byId.get(id)

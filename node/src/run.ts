@@ -5,6 +5,7 @@ import { classifyError, classifyResult, type Facts } from './classify.js'
 import { type Stamp, stampOn } from './clock.js'
 import { REJECTED, REPORTED_IGNORED } from './constants.js'
 import { rejection } from './errors.js'
+import { FailedResult } from './explanation.js'
 import { statusOf } from './http/responses.js'
 import { isNewTo, LazyCall } from './lazy/call.js'
 import { followerOf, isObservable, mayBeLazy } from './lazy/results.js'
@@ -70,7 +71,7 @@ function follow(
   const onValue = (value: unknown) => {
     if (mayBeLazy(value) || circuit.predicates.failureOnResult) {
       const facts = judgeResult(circuit, ticket, since, request, value)
-      if (facts) circuit.finish(ticket, facts)
+      if (facts) circuit.finish(ticket, facts, new FailedResult(value))
     } else {
       circuit.succeed(ticket)
     }

@@ -7,7 +7,7 @@ const API = Symbol.for('opentelemetry.js.api.1')
 const SPAN = Symbol.for('OpenTelemetry Context Key SPAN')
 
 interface Span {
-  addEvent(name: string, attributes: Record<string, string | undefined>): void
+  addEvent(name: string, attributes: object): void
 }
 
 export function activeSpan(): Span | undefined {

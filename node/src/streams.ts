@@ -6,6 +6,7 @@ import { classifyError } from './classify.js'
 import { type Stamp, stampOn } from './clock.js'
 import { ABANDONED, FALL_BACK, KIND } from './constants.js'
 import { rejection } from './errors.js'
+import { logIfUnknown } from './explanation.js'
 import { type Permit, permitFor } from './permit.js'
 import type { Policy } from './policy.js'
 import type { Work } from './run.js'
@@ -32,16 +33,18 @@ class StreamCall {
     return this
   }
 
-  /** Reports the error, and says whether a fallback may stand in. */
-  threw(error: unknown): boolean {
-    if (!this.#admitted) return true
+  /** Reports the error, and says whether the fallback is to stand in. */
+  fallsBack(error: unknown, fallback: Work | null | undefined): fallback is Work {
+    if (!this.#admitted) return Boolean(fallback)
     const { permit, since, request } = this.#admitted
     // `Readable.from` closes a generator by throwing in the error of whatever it is piped to.
     const isReaders = this.#thrownIn && this.#thrownIn.error === error
     const facts = isReaders
       ? { flags: ABANDONED }
       : classifyError(this.circuit, error, since, request)
-    return (permit.finish(facts, error) & KIND) === FALL_BACK
+    if ((permit.finish(facts, error) & KIND) !== FALL_BACK || !fallback) return false
+    logIfUnknown(this.circuit.name, facts.flags, error)
+    return true
   }
 
   next(value?: unknown): unknown {
@@ -89,7 +92,7 @@ export function guardStream(circuit: Circuit, work: Work, { fallback }: Policy):
       try {
         return yield* call.start(work, this, args) as Generator
       } catch (error) {
-        if (!call.threw(error) || !fallback) throw error
+        if (!call.fallsBack(error, fallback)) throw error
         return yield* fallback.call(this, error, ...args) as Iterable<unknown>
       }
     }
@@ -99,7 +102,7 @@ export function guardStream(circuit: Circuit, work: Work, { fallback }: Policy):
     try {
       return yield* call.start(work, this, args) as AsyncGenerator
     } catch (error) {
-      if (!call.threw(error) || !fallback) throw error
+      if (!call.fallsBack(error, fallback)) throw error
       return yield* (await fallback.call(this, error, ...args)) as AsyncIterable<unknown>
     }
   }

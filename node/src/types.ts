@@ -126,8 +126,66 @@ export interface StateChange {
   readonly from: State
   readonly to: State
   readonly reason: Reason
-  /** The error that caused the change, if any. */
+  /** The error that caused the change, if any. For a result, it is a `FailedResultError`. */
   readonly error: unknown
+  /** Why the circuit is not closed. */
+  readonly explanation: Explanation | null
+}
+
+/** The evidence on which a circuit opened. It prints as `text`, and holds no error's message. */
+export interface Explanation {
+  /** Such as `5 calls failed in a row over 40 ms, the last with TypeError (ECONNREFUSED)`. */
+  readonly text: string
+  readonly rule: 'consecutive_failures' | 'failure_rate' | 'hang' | 'manual' | 'restored'
+  /** The calls that failed or got no answer. */
+  readonly failures: number
+  /** The calls that those were among. */
+  readonly calls: number
+  /** The time that they covered. */
+  readonly lasted: number
+  /** The probes that have failed since. */
+  readonly failedProbes: number
+  /** With `code` and `status`, this is of the last failure. */
+  readonly errorType: string | null
+  readonly code: string | null
+  readonly status: number | null
+  /** How many processes' calls these were. It is above 1 only in a fleet. */
+  readonly processes: number
+  /** The member of the fleet that saw this, if that was another process. */
+  readonly seenBy: string | null
+}
+
+type Known<T> = { [Name in keyof T]?: NonNullable<T[Name]> }
+
+/** One line of the log. A field that is not known is left out. */
+export interface LogRecord extends Known<Omit<Explanation, 'text'>> {
+  level: 'info' | 'warn'
+  message: string
+  /** A line about a fleet has none. */
+  breaker?: string
+  fromState?: State
+  toState?: State
+  reason?: Reason
+  shadow?: boolean
+  retryAfter?: number
+}
+
+export interface Health {
+  /** No circuit is rejecting calls, and every fleet can reach its store. */
+  healthy: boolean
+  total: number
+  /** How many circuits are not closed. */
+  open: number
+  /** At most 200, with those that are not closed first. */
+  breakers: {
+    name: string
+    state: State
+    shadow: boolean
+    retryAfter: number | null
+    unhealthyFor: number
+    explanation: string | null
+  }[]
+  fleets: { address: string; connected: boolean }[]
 }
 
 export interface BreakerStats {
@@ -153,4 +211,6 @@ export interface BreakerStats {
   retryAfter: number | null
   /** The time since the circuit left `closed`. */
   unhealthyFor: number
+  /** Why the circuit is not closed. */
+  explanation: Explanation | null
 }

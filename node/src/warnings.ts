@@ -1,9 +1,9 @@
 import { debuglog, emitWarning, inspect } from './runtime.js'
 
-const debug = debuglog('caudao')
+const debugLog = debuglog('caudao')
 
-export function log(line: string): void {
-  debug('%s', line)
+export function debug(line: string): void {
+  debugLog('%s', line)
 }
 
 export function warn(message: string, detail?: string): void {
@@ -16,8 +16,9 @@ export function warnAtOnce(message: string): void {
 }
 
 /** Reports a callback's error. Throwing it again, even later, would end the process. */
-export function warnOfThrow(culprit: string, name: string, error: unknown): void {
-  warn(`${culprit} of circuit ${JSON.stringify(name)} threw`, describe(error))
+export function warnOfThrow(culprit: string, name: string | undefined, error: unknown): void {
+  const owner = name === undefined ? '' : ` of circuit ${JSON.stringify(name)}`
+  warn(`${culprit}${owner} threw`, describe(error))
 }
 
 /** Printing runs the error's own getters and hooks, which may throw too. */

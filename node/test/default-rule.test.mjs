@@ -91,3 +91,13 @@ test("one call's retries lengthen the streak once", async () => {
   await assert.rejects(breaker.call(fail, { retries: 6, retryDelay: 0 }))
   assert.deepEqual([breaker.stats().failures, breaker.stats().streak], [7, 1])
 })
+
+test("node:test's own fake timers move a breaker too", (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout', 'Date'] })
+  const breaker = new Breaker('db')
+  breaker.trip()
+  t.mock.timers.tick(2999)
+  assert.equal(breaker.stats().retryAfter, 1)
+  t.mock.timers.tick(1)
+  assert.equal(breaker.state, 'half_open')
+})

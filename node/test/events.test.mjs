@@ -11,7 +11,6 @@ import {
   nearStackLimit,
   noop,
   repeat,
-  runModule,
   seeded,
   setUp,
   throwing,
@@ -22,7 +21,7 @@ test('the call that trips it gets its own error, which the event carries', async
   const { breaker, events } = setUp()
   await repeat(3, () => assert.rejects(breaker.call(fail), boom))
   const expected = { name: 'db', from: 'closed', to: 'open', reason: 'consecutive_failures' }
-  assert.deepEqual(events, [{ ...expected, error: boom }])
+  assert.deepEqual(events, [{ ...expected, error: boom, explanation: breaker.stats().explanation }])
 })
 
 test('a function may be subscribed twice, and each subscription ended alone', (t) => {
@@ -124,12 +123,6 @@ test('both classes publish on the diagnostics channel', (t) => {
   new Breaker('db').trip()
   new CircuitBreaker(noop, { name: 'api' }).open()
   assert.deepEqual(heard, ['db open', 'api open'])
-})
-
-test('NODE_DEBUG=caudao logs the opening and the recovery', async () => {
-  const source = `import { Breaker } from 'caudao'; const b = new Breaker('db'); b.trip(); b.reset()`
-  const { stderr } = await runModule(source, { env: { ...process.env, NODE_DEBUG: 'caudao' } })
-  assert.equal(stderr.match(/^CAUDAO .*"db"/gm).length, 2)
 })
 
 test('an owner whose method is a listener is collected, even with a permit out', async () => {

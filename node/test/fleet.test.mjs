@@ -6,7 +6,14 @@ import { describe, test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
 import { inspect } from 'node:util'
-import CircuitBreaker, { Breaker, CircuitOpenError, Fleet, Registry } from 'caudao'
+import CircuitBreaker, {
+  Breaker,
+  CircuitOpenError,
+  Fleet,
+  health,
+  Registry,
+  setLogger,
+} from 'caudao'
 import { NEEDS_REDIS, startRedis } from './redis.mjs'
 import { collected, deadUrl, fail, noop, repeat, runModule, warningsOf } from './support.mjs'
 
@@ -61,6 +68,16 @@ function onAnyStore(startStore) {
     await until(() => heard.at(-1) === 'closed fleet')
     assert.match(heard[0], /^(half_)?open fleet$/)
     assert.equal(here.state, 'closed')
+  })
+
+  test('a member is told why another opened', async (t) => {
+    const { member } = await setUp(t)
+    const [here, there] = [await member(), await member({ consecutiveFailures: 2 })]
+    await repeat(2, () => there.call(() => Promise.reject(new RangeError())).catch(noop))
+    await until(() => here.state === 'open')
+    const { explanation } = await here.call(noop).catch((error) => error)
+    assert.match(explanation.text, /the last with RangeError, as seen by /)
+    assert.ok(explanation.seenBy.includes(process.pid))
   })
 
   const STARVERS = {
@@ -238,4 +255,19 @@ test('mistakes are refused by name, and show no password', async (t) => {
       `${mistake}`,
     )
   }
+})
+
+test('a store that dies shows in ready(), in health() and in the log', NEEDS_REDIS, async (t) => {
+  const records = []
+  t.after(setLogger((record) => records.push(record)))
+  const { store, join } = await setUpOn(startRedis, t)
+  const fleet = await join()
+  const breaker = new Breaker('db', { fleet })
+  const connections = async () =>
+    (await health()).fleets.filter((it) => store.url.endsWith(it.address)).map((it) => it.connected)
+  assert.deepEqual([await fleet.ready(LONG), await connections()], [true, [true]])
+  await store.kill()
+  await until(() => records.some(({ level }) => level === 'warn'))
+  assert.deepEqual([await fleet.ready(10), await connections()], [false, [false]])
+  assert.equal(breaker.state, 'closed')
 })

@@ -103,9 +103,9 @@ test('with no list, every live breaker is reported, and none is kept alive', asy
   kept.push(new CircuitBreaker(noop, { name: 'all, opossum' }))
   kept.push(new CircuitBreaker(noop, { name: 'all, shut down' }))
   kept.at(-1).shutdown()
-  const dropped = new WeakRef(new Breaker('all, dropped'))
+  kept.push(new Breaker('all, dropped'))
   assert.ok(namesIn(await register.metrics()).includes('all, dropped'))
-  await collected(dropped)
+  await collected(new WeakRef(kept.pop()))
   assert.deepEqual(
     namesIn(await register.metrics()).filter((name) => name.includes('all')),
     ['all, held', 'all, opossum', 'http://all.test:80'],

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { inspect } from 'node:util'
-import CircuitBreaker, { Breaker, ManualClock } from 'caudao'
+import CircuitBreaker, { Breaker, ManualClock, parseOptions } from 'caudao'
 import { boom, counts, fail, noop, only, setUp } from './support.mjs'
 
 const { breaker } = setUp()
@@ -110,4 +110,48 @@ test('a refused reconfigure changes no filter, and null removes one', async () =
 
 test('a breaker prints as its name and state', () => {
   assert.equal(inspect(new Breaker('db')), "Breaker { name: 'db', state: 'closed' }")
+})
+
+test('parseOptions reads what people type, and leaves other keys alone', () => {
+  const env = {
+    DB_OPEN_FOR: ' "1.5 s" ',
+    'db.failure-rate': '50%',
+    db_maxConcurrent: 'AUTO',
+    DB_SHADOW: 'yes',
+    DB_PROBES: 2,
+    DB_RETRY_BUDGET: 'off',
+    DB_JITTER: '',
+    DB_RAMP_UP: undefined,
+    DBUS_ADDRESS: Symbol(),
+  }
+  const expected = { openFor: 1500, failureRate: 0.5, maxConcurrent: 'auto', shadow: true }
+  for (const mapping of [env, new Map(Object.entries(env))]) {
+    const options = parseOptions(mapping, 'DB_')
+    assert.deepEqual(options, { ...expected, probes: 2, retryBudget: null })
+    assert.equal(new Breaker('db', options).options.maxConcurrent, 'auto')
+  }
+  assert.deepEqual(parseOptions(process.env, 'NO_SUCH_BREAKER'), {})
+})
+
+test("parseOptions's errors name the key as it was written, and show no secret", () => {
+  const refuses = (mapping, name, message) =>
+    assert.throws(() => parseOptions(mapping, 'DB'), { name, message })
+  refuses({ DB_OPEN_FOR: '30' }, 'RangeError', /^DB_OPEN_FOR: openFor needs a unit/)
+  refuses({ DB_OPEN_FOR: 30 }, 'RangeError', /needs a unit/)
+  refuses({ DB_PROBES: ['2'] }, 'TypeError', /^DB_PROBES: /)
+  refuses({ DB_PASSWORD: 'hunter2' }, 'TypeError', 'unknown option DB_PASSWORD')
+  refuses('DB_PASSWORD=hunter2', 'TypeError', /must be an object or a Map, got string$/)
+})
+
+test('options reads back what is in force, and makes a breaker that is the same', () => {
+  const ignoreOn = [RangeError, () => false]
+  const given = { failureRate: 0.25, window: 5000, openFor: 250, ignoreOn, failureOn: Error }
+  const breaker = new Breaker('db', given)
+  const { options } = breaker
+  assert.deepEqual({ ...options, ...given, shadow: false }, options)
+  assert.deepEqual(new Breaker('copy', options).options, options)
+  assert.ok(Object.isFrozen(options))
+  breaker.reconfigure({ openFor: 500, failureOn: null })
+  const { failureOn, ...rest } = options
+  assert.deepEqual(breaker.options, { ...rest, openFor: 500 })
 })

@@ -80,3 +80,69 @@ test('mistakes show when it is made, and a bad key evicts nothing', () => {
   assert.throws(() => registry.get(''), RangeError)
   assert.deepEqual(names(registry), ['a'])
 })
+
+const picked = (breaker, ...names) => names.map((name) => breaker.options[name])
+
+test('overrides are laid over the shared options, filters included', async () => {
+  const shared = { failureRate: 0.5, window: 9000, openFor: 100, ignoreOn: Error }
+  const own = { windowCalls: 50, openFor: 200, ignoreOn: null, maxConcurrent: 'auto' }
+  for (const overrides of [{ slow: own }, new Map([['slow', own]])]) {
+    const registry = new Registry({ ...shared, overrides })
+    const read = (key) => picked(registry.get(key), 'failureRate', 'window', ...Object.keys(own))
+    assert.deepEqual(read('slow'), [0.5, undefined, 50, 200, undefined, 'auto'])
+    assert.deepEqual(read('constructor'), [0.5, 9000, undefined, 100, Error, undefined])
+  }
+})
+
+test('a wrong override is refused at once, with its key', () => {
+  for (const [own, name] of [
+    [{ probes: 0 }, 'RangeError'],
+    [{ prbes: 1 }, 'TypeError'],
+    [{ ignoreOn: 1 }, 'TypeError'],
+    [{ clock: new ManualClock() }, 'RangeError'],
+    [5, 'TypeError'],
+  ]) {
+    const make = () => new Registry({ overrides: { slow: own } })
+    assert.throws(make, { name, message: /^for the key "slow": / })
+  }
+})
+
+test('reconfigure reaches present and later breakers, keeps their state, and yields to overrides', () => {
+  const overrides = { slow: { openFor: 200_000 } }
+  const registry = new Registry({ openFor: 100_000, ignoreOn: RangeError, overrides })
+  registry.get('old').trip()
+  registry.get('slow').reconfigure({ probes: 9, successOn: Error })
+  overrides.slow.openFor = 1
+  registry.reconfigure({ openFor: 300_000, failureOn: TypeError })
+  registry.reconfigure({ probes: 2 })
+  const read = (key) =>
+    picked(registry.get(key), 'openFor', 'probes', 'ignoreOn', 'failureOn', 'successOn')
+  const rest = [2, RangeError, TypeError, undefined]
+  assert.deepEqual(['old', 'new', 'slow'].map(read), [
+    [300_000, ...rest],
+    [300_000, ...rest],
+    [200_000, ...rest],
+  ])
+  assert.equal(registry.get('old').state, 'open')
+})
+
+test('reconfigure changes nothing if it would make any key wrong', () => {
+  const registry = new Registry({ openFor: 100, overrides: { slow: { maxOpenFor: 200 } } })
+  const old = registry.get('old')
+  assert.throws(() => registry.reconfigure({ openFor: 300 }), /for the key "slow"/)
+  assert.throws(() => registry.reconfigure({ openFor: 150, ignoreOn: 1 }), /ignoreOn/)
+  assert.throws(() => registry.reconfigure({ fleet: null }), /fleet/)
+  assert.deepEqual([old.options.openFor, registry.get('new').options.openFor], [100, 100])
+})
+
+test("reconfigure can put an adapter's breakers on a test's clock", () => {
+  const [registry, clock] = [new Registry(), new ManualClock()]
+  registry.get('old')
+  registry.reconfigure({ clock })
+  for (const key of ['old', 'new']) registry.get(key).trip()
+  clock.advance(3000)
+  assert.deepEqual(
+    Array.from(registry, ({ state }) => state),
+    ['half_open', 'half_open'],
+  )
+})

@@ -18,17 +18,30 @@ const eventsOf = (work) =>
 
 const rejected = (name, reason) => [
   'caudao.rejected',
-  { 'caudao.name': name, 'caudao.reason': reason },
+  {
+    'caudao.breaker': name,
+    'caudao.reason': reason,
+    'caudao.explanation': 'it was opened by hand',
+  },
 ]
 
 test('a change of state is on the span of the call that caused it, and no other', async () => {
   const { breaker } = setUp()
   const spans = await Promise.all([1, 2, 3].map(() => eventsOf(() => breaker.call(fail))))
   const attributes = {
-    'caudao.name': 'db',
-    'caudao.from': 'closed',
-    'caudao.to': 'open',
+    'caudao.breaker': 'db',
+    'caudao.from_state': 'closed',
+    'caudao.to_state': 'open',
     'caudao.reason': 'consecutive_failures',
+    'caudao.shadow': false,
+    'caudao.retry_after': 10,
+    'caudao.rule': 'consecutive_failures',
+    'caudao.failures': 3,
+    'caudao.calls': 3,
+    'caudao.lasted': 0,
+    'caudao.failed_probes': 0,
+    'caudao.error_type': 'Error',
+    'caudao.processes': 1,
   }
   assert.deepEqual(spans, [[], [], [['caudao.state_change', attributes]]])
 })

@@ -9,7 +9,9 @@ import { promisify } from 'node:util'
 import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
 import FakeTimers from '@sinonjs/fake-timers'
-import { Breaker, ManualClock } from 'caudao'
+import { Breaker, ManualClock, setLogger } from 'caudao'
+
+setLogger(null)
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 export const exec = promisify(execFile)
@@ -95,6 +97,9 @@ export function runModule(source, options) {
 export function samplesOf(page) {
   return Array.from(readFileSync(page, 'utf8').matchAll(/^```js\n(.*?)^```/gms), ([, code]) => code)
 }
+
+/** What a program printed on stderr, but for the lines about its circuits. */
+export const complaintsOf = ({ stderr }) => stderr.replace(/^caudao: .*\n/gm, '')
 
 /** Whether a sample imports a client that only `make test-clients-node` installs. */
 export const needsClients = (sample) => /from '(pg|openai|@grpc\/grpc-js)'/.test(sample)

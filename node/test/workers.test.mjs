@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { NEEDS_REDIS, startRedis } from './redis.mjs'
-import { deadUrl, repeat, runModule, sized } from './support.mjs'
+import { complaintsOf, deadUrl, repeat, runModule, sized } from './support.mjs'
 
 /** Each run is a process in which only workers load the package, and all are terminated. */
 async function terminatesCleanly(body) {
@@ -23,7 +23,7 @@ async function terminatesCleanly(body) {
       await Promise.all([use(0), use(${run % 10})])
       await use(2)
       console.log('done')`)
-    assert.deepEqual([stdout, stderr], ['done\n', ''])
+    assert.deepEqual([stdout, complaintsOf({ stderr })], ['done\n', ''])
   })
 }
 

@@ -13,6 +13,7 @@ pub fn command(engine: &Handle, name: String) -> Result<()> {
         "forceOpen" => Command::ForceOpen,
         "forceClosed" => Command::ForceClosed,
         "reset" => Command::Reset,
+        "renew" => Command::Renew,
         "tripByRate" => Command::TripByRate,
         "endOpenPeriod" => Command::EndOpenPeriod,
         _ => return Err(napi::Error::new("TypeError", "not a command")),

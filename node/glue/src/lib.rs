@@ -12,6 +12,7 @@ extern crate caudao_wasm as napi_derive;
 pub mod calls;
 pub mod control;
 pub mod eviction;
+pub mod explaining;
 #[cfg(not(target_family = "wasm"))]
 pub mod fleet;
 pub mod http;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use caudao::host::{Dialect, MAX_DURATION, Policy, Shape, Value};
+use caudao::host::{self, Dialect, MAX_DURATION, Policy, RegistryOptions, Shape, Value};
 use caudao::{ConfigError, ConfigErrorKind, ManualClock, Options};
 use napi::bindgen_prelude::{Either3, External};
 use napi_derive::napi;
@@ -13,6 +13,8 @@ use crate::{Engine, Handle, millis};
 /// Text stands for a value of any other type, as JavaScript prints it.
 pub(crate) type Given = Option<Either3<f64, bool, String>>;
 pub(crate) type GivenOptions = Vec<(String, Given)>;
+/// Named values for JavaScript. Here text is only text.
+pub(crate) type Fields = Vec<(String, Given)>;
 pub(crate) type Clock = External<ManualClock>;
 /// The error's `code` names the class that JavaScript throws in its place.
 pub type Result<T> = napi::Result<T, &'static str>;
@@ -35,6 +37,23 @@ pub(crate) fn value(given: Given) -> Value {
         Some(Either3::C(text)) if text == "'auto'" => Value::Auto,
         Some(Either3::C(text)) => Value::Other(text),
     }
+}
+
+pub(crate) fn fields(values: Vec<(String, Value)>, dialect: Dialect) -> Fields {
+    let convert = |value| match value {
+        Value::None => None,
+        Value::Bool(flag) => Some(Either3::B(flag)),
+        Value::Int(number) => Some(Either3::A(number as f64)),
+        Value::Float(number) => Some(Either3::A(number)),
+        Value::Duration(duration) => Some(Either3::A(dialect.number(duration))),
+        Value::Auto => Some(Either3::C("auto".into())),
+        Value::Text(text) | Value::Other(text) => Some(Either3::C(text)),
+    };
+    values.into_iter().map(|(name, value)| (name, convert(value))).collect()
+}
+
+fn values_of(options: &Options) -> Fields {
+    fields(options.values().to_vec(), Dialect::JavaScript)
 }
 
 pub(crate) fn options(given: GivenOptions, clock: Option<&Clock>) -> Options {
@@ -63,6 +82,43 @@ pub fn reconfigure(engine: &Handle, given: GivenOptions, clock: Option<&Clock>) 
 }
 
 #[napi(catch_unwind)]
+pub fn replace_options(engine: &Handle, given: GivenOptions, clock: Option<&Clock>) -> Result<()> {
+    engine.replace_options(&options(given, clock)).map_err(config_error)
+}
+
+#[napi(catch_unwind)]
+pub fn read_options(engine: &Handle) -> Fields {
+    fields(engine.options(Dialect::JavaScript), Dialect::JavaScript)
+}
+
+/// Each entry says whether its value really is text.
+#[napi(catch_unwind)]
+pub fn parse_options(entries: Vec<(String, Given, bool)>, prefix: String) -> Result<Fields> {
+    let entries = entries.into_iter().map(|(key, given, is_text)| match given {
+        Some(Either3::C(text)) if is_text => (key, Value::Text(text)),
+        other => (key, value(other)),
+    });
+    let parsed =
+        host::parse_options(Dialect::JavaScript, entries, &prefix).map_err(config_error)?;
+    Ok(values_of(&parsed))
+}
+
+/// A registry's shared options after the changes, and those of each key that has overrides.
+#[napi(catch_unwind)]
+pub fn layer_options(
+    shared: GivenOptions,
+    changes: GivenOptions,
+    overrides: Vec<(String, GivenOptions)>,
+) -> Result<(Fields, Vec<Fields>)> {
+    let keys: Vec<_> = overrides.iter().map(|(key, _)| key.clone()).collect();
+    let overrides = overrides.into_iter().map(|(key, own)| (key, options(own, None)));
+    let mut all = RegistryOptions::new(options(shared, None), overrides).map_err(config_error)?;
+    all.reconfigure(&options(changes, None)).map_err(config_error)?;
+    let for_keys = keys.iter().map(|key| values_of(&all.for_key(key)));
+    Ok((values_of(all.shared()), for_keys.collect()))
+}
+
+#[napi(catch_unwind)]
 pub fn check_policy(
     is_stream: bool,
     timeout: Given,
@@ -88,6 +144,11 @@ pub fn max_duration() -> f64 {
 #[napi(catch_unwind)]
 pub fn create_clock() -> Clock {
     External::new(ManualClock::new())
+}
+
+#[napi(catch_unwind)]
+pub fn detach_clock(engine: &Handle) -> Clock {
+    External::new(engine.detach_clock())
 }
 
 /// Gives the time afterwards.

@@ -1,10 +1,12 @@
 //! State, counters and events.
 
 use caudao::RejectReason;
-use caudao::host::PendingEvent;
+use caudao::host::{Dialect, LogLevel, PendingEvent};
 use napi::bindgen_prelude::Function;
 use napi_derive::napi;
 
+use crate::explaining::fields_of;
+use crate::options::{Fields, fields};
 use crate::{Handle, millis};
 
 #[napi(object, object_from_js = false, use_nullable = true)]
@@ -24,14 +26,40 @@ pub struct Stats {
     pub in_flight: f64,
     pub retry_after: Option<f64>,
     pub unhealthy_for: f64,
+    pub explanation: Option<Fields>,
 }
 
 #[napi(object, object_from_js = false)]
+#[derive(Default)]
 pub struct Event {
-    /// From, to and why; none if the event is only a warning.
+    /// From, to and why; none if listeners are not to hear of it.
     pub change: Option<(&'static str, &'static str, &'static str)>,
+    pub explanation: Option<Fields>,
     pub cause: Option<i64>,
-    pub line: Option<String>,
+    /// Whether it is a warning, and its text.
+    pub line: Option<(bool, String)>,
+    pub log_fields: Option<Fields>,
+    /// These are spelled alike in every language.
+    pub span_fields: Option<Fields>,
+}
+
+fn convert(pending: PendingEvent<i64>, name: &str, is_traced: bool) -> Event {
+    let line = pending.log_line(name).map(|(level, line)| (level == LogLevel::Warning, line));
+    match pending {
+        PendingEvent::Changed { transition: it, cause } => {
+            let fields_in = |dialect| fields(it.fields(name, dialect), dialect);
+            Event {
+                change: Some((it.from.as_str(), it.to.as_str(), it.reason.as_str())),
+                explanation: fields_of(it.explanation.as_deref()),
+                cause,
+                log_fields: line.is_some().then(|| fields_in(Dialect::JavaScript)),
+                span_fields: is_traced.then(|| fields_in(Dialect::Seconds)),
+                line,
+            }
+        }
+        PendingEvent::Failed { cause } => Event { cause, ..Event::default() },
+        PendingEvent::GuardedTwice | PendingEvent::Forked => Event { line, ..Event::default() },
+    }
 }
 
 #[napi(catch_unwind)]
@@ -64,6 +92,7 @@ pub fn stats(engine: &Handle) -> Stats {
         in_flight: stats.in_flight as f64,
         retry_after: stats.retry_after.map(millis),
         unhealthy_for: millis(stats.unhealthy_for),
+        explanation: fields_of(stats.explanation.as_deref()),
     }
 }
 
@@ -74,21 +103,16 @@ pub fn has_events(engine: &Handle) -> bool {
 
 /// The loop is here because after a stack overflow JavaScript may have no room to end a dispatch.
 #[napi(catch_unwind)]
-pub fn dispatch(engine: &Handle, handle: Function<'_, Event, ()>) -> napi::Result<()> {
+pub fn dispatch(
+    engine: &Handle,
+    is_traced: bool,
+    handle: Function<'_, Event, ()>,
+) -> napi::Result<()> {
     while engine.begin_dispatch() {
         while let Some(event) = engine.next_event() {
-            let line = event.log_line(engine.name()).map(|(_, line)| line);
-            let (change, cause) = match event {
-                PendingEvent::Changed { transition: it, cause } => {
-                    (Some((it.from.as_str(), it.to.as_str(), it.reason.as_str())), cause)
-                }
-                PendingEvent::Failed { .. } | PendingEvent::GuardedTwice | PendingEvent::Forked => {
-                    (None, None)
-                }
-            };
             // Not `call`, which crashes the process as it inspects a stack overflow's error.
             handle
-                .apply((), Event { change, cause, line })
+                .apply((), convert(event, engine.name(), is_traced))
                 .inspect_err(|_| engine.end_dispatch())?;
         }
     }

@@ -3,6 +3,7 @@ import type { Circuit } from '../circuit.js'
 import { classifyError, classifyResult } from '../classify.js'
 import type { Stamp } from '../clock.js'
 import { CALLERS_MISTAKE } from '../constants.js'
+import { FailedResult } from '../explanation.js'
 import { type Follower, isNewTo, LazyCall } from '../lazy/call.js'
 import { originOf } from './origins.js'
 import { redirectThatFailed } from './redirects.js'
@@ -34,7 +35,7 @@ export class Exchange {
     const wasSentOn = this.#wasSentOn(finalUrl)
     const facts = wasSentOn ? undefined : classifyResult(circuit, response, troubleFlags(response))
     if (facts || wasSentOn || !follower || !isNewTo(circuit, response))
-      circuit.report(ticket, facts)
+      circuit.report(ticket, facts, facts && new FailedResult(response))
     else follower(new LazyCall(circuit, ticket, this.since, this.target), response)
   }
 

@@ -2,27 +2,13 @@
 
 import type { Circuit } from '../circuit.js'
 import { type Metric, native } from '../native.js'
-import { timers } from '../runtime.js'
+import { inTurns } from '../turns.js'
 
 export type Labels = Record<string, string>
-
-const BREAKERS_IN_A_TURN = 250
-
-// Kept from load time, so that fake timers installed later do not reach it.
-const { setImmediate } = timers
-const nextTurn = () => new Promise((resolve) => setImmediate(resolve))
 
 /** @internal */
 export const METRICS = native.metrics()
 const SERIES = METRICS.flatMap((metric) => metric.labelValues.map(() => metric))
-
-async function inTurns<Item>(items: Iterable<Item>, visit: (item: Item, index: number) => void) {
-  let index = 0
-  for (const item of items) {
-    visit(item, index)
-    if (++index % BREAKERS_IN_A_TURN === 0) await nextTurn()
-  }
-}
 
 /** @internal Every series' value at one time. */
 export class Scrape {

@@ -103,6 +103,7 @@ export class CircuitBreaker<
       else if (isBuilt) this.#announce(to)
     })
     this.#circuit = this.#core.circuit
+    this.#circuit.onRenew = () => this.#status.clear()
     this.#phase = new Phase(this, this.#core, this[BACKGROUND])
     this.#outcomes = new Outcomes(this, this.#core, this.#phase, this.#status)
 

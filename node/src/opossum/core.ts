@@ -2,10 +2,10 @@
 
 import { isGiven } from '../arguments.js'
 import { Circuit } from '../circuit.js'
+import { HostClock, LONGEST_PERIOD } from '../host-clock.js'
 import { splitOptions } from '../options.js'
 import type { State, StateChange } from '../types.js'
 import { warnOfThrow } from '../warnings.js'
-import { HostClock, LONGEST_PERIOD } from './host-clock.js'
 import { breakerOptionsOf, duration, type Settings, timeoutOf } from './options.js'
 
 /** A streak that is never reached, for when the percentage rule does the opening. */

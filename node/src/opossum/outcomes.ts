@@ -2,7 +2,7 @@
 
 import type { Circuit } from '../circuit.js'
 import type { Facts } from '../classify.js'
-import { KEPT_CAUSE, REPORTED_IGNORED } from '../constants.js'
+import { REPORTED_IGNORED } from '../constants.js'
 import { promiseOf } from '../run.js'
 import { warnOfThrow } from '../warnings.js'
 import type { CircuitBreaker } from './circuit-breaker.js'
@@ -78,7 +78,9 @@ export class Outcomes {
       this.#endProbe('open', ticket, facts, error)
       return
     }
-    const openedIt = this.circuit.finish(ticket, facts, error) & KEPT_CAUSE
+    const { timesOpened } = this.phase
+    this.circuit.finish(ticket, facts, error)
+    const openedIt = this.phase.timesOpened !== timesOpened
     if (openedIt || core.hasOwnRule || this.phase.isOpen) return
     const { volumeThreshold, options } = breaker
     const isOver = this.status.exceeds(options.errorThresholdPercentage, volumeThreshold)

@@ -12,6 +12,7 @@ export class Phase {
   /** While it is half-open, the tickets of the calls admitted since it became so. */
   probes: Set<number> | undefined
   openedAt = Date.now()
+  timesOpened = 0
   #cancelReset: Cancel | undefined
 
   constructor(
@@ -29,6 +30,7 @@ export class Phase {
     const { options } = this.breaker
     if (state === 'open') {
       this.openedAt = Date.now() - ago
+      this.timesOpened++
       if (this.core.hasFleet) this.watchSharedPeriod()
       else this.#endPeriodOnTime(ago)
     } else if (options.autoRenewAbortController && options.abortController?.signal.aborted) {

@@ -106,6 +106,11 @@ export class RollingStatus extends BackgroundEmitter {
     this.#addLatency(latency || 0)
   }
 
+  /** @internal */
+  clear(): void {
+    for (let left = this.#slices.length; left > 0; left--) this.#rotate()
+  }
+
   increment(counter: Counter, latency?: number): void {
     const self = this[SELF]()
     self.#newest.bucket[counter]++

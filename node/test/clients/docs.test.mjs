@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { join } from 'node:path'
 import { test } from 'node:test'
-import { needsClients, ROOT, runModule, samplesOf } from '../support.mjs'
+import { complaintsOf, needsClients, ROOT, runModule, samplesOf } from '../support.mjs'
 import { caseOf, HOST } from './support.mjs'
 
 const samples = samplesOf(join(ROOT, 'docs/node.md')).filter(needsClients)
@@ -19,6 +19,6 @@ const built = JSON.stringify(import.meta.resolve('../../dist/index.mjs'))
 for (const [index, sample] of samples.entries()) {
   test(`sample ${index + 1}`, async () => {
     const source = sample.replace("'caudao'", built)
-    assert.equal((await runModule(source, { cwd: import.meta.dirname, env })).stderr, '')
+    assert.equal(complaintsOf(await runModule(source, { cwd: import.meta.dirname, env })), '')
   })
 }

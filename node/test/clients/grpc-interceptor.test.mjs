@@ -13,7 +13,10 @@ import {
   CircuitOpenError,
   isRejection,
   Registry,
+  setLogger,
 } from '../../dist/index.mjs'
+
+setLogger(null)
 
 const CASES = JSON.parse(readFileSync(process.env.CAUDAO_GRPC, 'utf8'))
 const TARGET = `127.0.0.1:${CASES[0].calls[0].port}`
@@ -105,7 +108,7 @@ test("a rejection is grpc-js's error and ours, and reaches no later interceptor"
   const { error } = await play(connect(t, `dns:///${TARGET}`, guard, later), healthy)
   assert.ok(error instanceof CircuitOpenError && error.metadata instanceof Metadata)
   assert.deepEqual([error.breakerName, error.reason], [TARGET, 'open'])
-  assert.ok(error.retryAfter > 0)
+  assert.ok(error.retryAfter > 0 && error.explanation.rule === 'manual')
   assert.match(error.message, /^14 UNAVAILABLE: circuit "127/)
   assert.equal(start.mock.callCount(), 0)
 })

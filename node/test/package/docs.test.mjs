@@ -4,7 +4,7 @@ import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { NEEDS_REDIS, startRedis } from '../redis.mjs'
-import { needsClients, ROOT, runModule, samplesOf } from '../support.mjs'
+import { complaintsOf, needsClients, ROOT, runModule, samplesOf } from '../support.mjs'
 
 const manual = readdirSync(join(ROOT, 'docs'), { recursive: true })
   .filter((file) => file.endsWith('.md'))
@@ -19,6 +19,6 @@ for (const [name, source] of samples) {
   const needsRedis = source.includes('REDIS_URL')
   test(name, needsRedis ? NEEDS_REDIS : {}, async (t) => {
     const env = { ...process.env, REDIS_URL: needsRedis ? (await startRedis(t)).url : '' }
-    assert.equal((await runModule(source, { env })).stderr, '')
+    assert.equal(complaintsOf(await runModule(source, { env })), '')
   })
 }

@@ -1,7 +1,7 @@
-import type { Clock } from '../clock.js'
-import { dateIsReal, setTimeoutIsReal } from '../fakes.js'
-import { native } from '../native.js'
-import { monotonicNow } from '../runtime.js'
+import type { Clock } from './clock.js'
+import { dateIsReal, fakeTimeSinceInstall, setTimeoutIsReal } from './fakes.js'
+import { type Handle, native } from './native.js'
+import { monotonicNow } from './runtime.js'
 
 export const LONGEST_PERIOD = native.maxDuration()
 
@@ -11,21 +11,33 @@ export const LONGEST_PERIOD = native.maxDuration()
  * `Date`, it moves in whole milliseconds, so the core seldom needs to be told.
  */
 export class HostClock implements Clock {
-  readonly handle = native.createClock()
-  #elapsed = 0
-  #synced = 0
+  #elapsed: number
+  #synced: number
   /** The fake `Date.now` that the last reading came from, if any. */
   #source: unknown
   #lastReading = Math.floor(monotonicNow())
+  #lastRealReading = this.#lastReading
+
+  /** `start` is what it reads at first, whatever the core's clock does. */
+  constructor(
+    readonly handle: Handle<'clock'> = native.createClock(),
+    start = 0,
+  ) {
+    this.#elapsed = this.#synced = start
+  }
 
   now(): number {
     const source = dateIsReal() || setTimeoutIsReal() ? undefined : Date.now
-    const reading = source ? Date.now() : Math.floor(monotonicNow())
-    if (source === this.#source && reading > this.#lastReading) {
+    const real = Math.floor(monotonicNow())
+    const reading = source ? Date.now() : real
+    if (source !== this.#source) {
+      this.#elapsed += source ? fakeTimeSinceInstall() : real - this.#lastRealReading
+    } else if (reading > this.#lastReading) {
       this.#elapsed += reading - this.#lastReading
     }
     this.#source = source
     this.#lastReading = reading
+    this.#lastRealReading = real
     return this.#elapsed
   }
 

@@ -1,0 +1,18 @@
+import { timers } from './runtime.js'
+
+const ITEMS_IN_A_TURN = 250
+
+// Kept from load time, so that fake timers installed later do not reach it.
+const { setImmediate } = timers
+
+/** Visits a few items in each turn of the event loop, so that calls go on meanwhile. */
+export async function inTurns<Item>(
+  items: Iterable<Item>,
+  visit: (item: Item, index: number) => void,
+): Promise<void> {
+  let index = 0
+  for (const item of items) {
+    visit(item, index)
+    if (++index % ITEMS_IN_A_TURN === 0) await new Promise((resolve) => setImmediate(resolve))
+  }
+}

@@ -1,0 +1,1 @@
+require('../fake-timer-cases.cjs')(require('../../dist'), jest, { test, afterEach })
