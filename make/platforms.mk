@@ -1,6 +1,6 @@
 # Other platforms than this machine's, which are too slow for `make test`. Each part adds its
 # test-platforms-NAME as a prerequisite. docs/platforms.md lists the tools that they need.
-NATIVE_PLATFORMS := $(patsubst %,test-platforms-%,windows musl macos glibc)
+NATIVE_PLATFORMS := $(patsubst %,test-platforms-%,windows musl macos glibc oldest)
 .PHONY: test-platforms $(NATIVE_PLATFORMS)
 test-platforms: $(NATIVE_PLATFORMS)
 
@@ -93,3 +93,16 @@ test-platforms-glibc: old-glibc-linker records-c | $(TOOLS)/old-glibc
 	CARGO_TARGET_DIR=$(CROSS_BUILD)/glibc ffi/c/install.sh $(CROSS_BUILD)/glibc dev
 	$(call cross-c-tests,make/old-glibc-cc.sh $(CROSS_BUILD)/glibc/lib/libcaudao.so, \
 		$(OLD_GLIBC_LIB)/ld-linux-x86-64.so.2 --library-path $(OLD_GLIBC_LIB):$(CROSS_BUILD)/glibc/lib)
+
+# A project whose lock file is old gets the earliest versions that the crate allows.
+OLDEST := $(CROSS_BUILD)/oldest
+test-platforms-oldest:
+	mkdir -p $(OLDEST)/src && touch $(OLDEST)/src/lib.rs
+	printf '[workspace]\n[package]\nname = "oldest"\nedition = "2024"\n' >$(OLDEST)/Cargo.toml
+	set -e; cd $(OLDEST); \
+	for features in "" "$$(sed -n '/^\[features/,/^$$/s/ = .*//p' $(CURDIR)/core/Cargo.toml | xargs)"; do \
+		rm -f Cargo.lock; \
+		cargo add -q --path $(CURDIR)/core --features "$$features"; \
+		RUSTC_BOOTSTRAP=1 cargo generate-lockfile -q -Zminimal-versions; \
+		cargo check -q --locked --keep-going; \
+	done
