@@ -3,6 +3,7 @@ package caudao
 import caudao.internal.ABANDONED
 import caudao.internal.CANCELLED
 import caudao.internal.Engine
+import caudao.internal.REJECTED
 import caudao.internal.REPORTED_FAILURE
 import caudao.internal.REPORTED_IGNORED
 import caudao.internal.hintNanos
@@ -10,6 +11,7 @@ import caudao.internal.toDuration
 import com.sun.jna.internal.Cleaner
 import java.lang.ref.WeakReference
 import java.util.concurrent.TimeUnit
+import java.util.concurrent.atomic.AtomicLongFieldUpdater
 import kotlin.time.Duration
 import kotlin.time.toKotlinDuration
 
@@ -25,10 +27,16 @@ public class Permit internal constructor(
     endsIfCollected: Boolean = true,
     @get:JvmSynthetic internal val began: Long = engine.stamp(),
 ) : AutoCloseable {
-    private val call = Unreported(WeakReference(engine), ticket)
+    private val call = Unreported(if (endsIfCollected) WeakReference(engine) else null, ticket)
 
-    // The JDK's cleaner needs Android API 33.
-    private val cleanable = if (endsIfCollected) Cleaner.getCleaner().register(this, call) else null
+    // Reading it after the ticket is taken keeps the permit from being collected until then.
+    @Volatile
+    private var cleanable: Cleaner.Cleanable? = null
+
+    init {
+        // The JDK's cleaner needs Android API 33.
+        if (endsIfCollected) cleanable = Cleaner.getCleaner().register(this, call)
+    }
 
     /** The service answered. */
     public fun success(): Unit = report { engine.succeed(it) }
@@ -69,11 +77,14 @@ public class Permit internal constructor(
 
     /** The service has begun to answer. This stops the `slowCall` clock and passes a probe. */
     public fun answered() {
-        val answer = synchronized(this) {
-            if (call.ticket == NO_TICKET) return
-            engine.answered(ticket = call.ticket).also { call.ticket = it }
+        var ticket = call.swap(IN_USE)
+        if (ticket == NO_TICKET) return
+        try {
+            ticket = engine.answered(ticket = ticket)
+        } finally {
+            call.ticket = ticket
         }
-        engine.dispatchAfter { answer }
+        engine.dispatchAfter { ticket }
     }
 
     /** Lets go of the permit, if it has not been reported. */
@@ -83,20 +94,45 @@ public class Permit internal constructor(
     internal inline fun report(finish: (ticket: Long) -> Unit) {
         // Where this is inlined, reading a field is a call, which could overflow the stack.
         val engine = engine
-        // The lock also keeps the permit from being collected until its ticket is taken.
-        val ticket = synchronized(this) { call.ticket.also { call.ticket = NO_TICKET } }
+        val ticket = call.swap(NO_TICKET)
         if (ticket == NO_TICKET) return
         engine.finishLaterOnOverflow(ticket) { finish(ticket) }
         cleanable?.clean()
     }
 
     /** It holds the engine weakly, since a listener may lead from there back to the permit. */
-    internal class Unreported(val engine: WeakReference<Engine>, var ticket: Long) : Runnable {
-        // The cleaner runs this after a collection, which has seen every thread's writes.
+    internal class Unreported(val engine: WeakReference<Engine>?, ticket: Long) : Runnable {
+        @Volatile
+        @JvmField
+        var ticket: Long = NO_TICKET
+
+        init {
+            TICKET.lazySet(this, ticket)
+        }
+
+        /** Takes the ticket, if it is still there. A lock would take twice the atomic writes. */
+        fun swap(mark: Long): Long {
+            while (true) {
+                val seen = ticket
+                if (seen == NO_TICKET) return seen
+                if (seen != IN_USE && TICKET.compareAndSet(this, seen, mark)) return seen
+                Thread.yield()
+            }
+        }
+
         override fun run() {
-            if (ticket != NO_TICKET) engine.get()?.finish(ticket, ABANDONED)
+            val left = swap(NO_TICKET)
+            if (left != NO_TICKET) engine?.get()?.finish(left, ABANDONED)
+        }
+
+        private companion object {
+            val TICKET: AtomicLongFieldUpdater<Unreported> =
+                AtomicLongFieldUpdater.newUpdater(Unreported::class.java, "ticket")
         }
     }
 }
 
 private const val NO_TICKET = 0L
+
+/** In place of a ticket while another thread marks it as answered. No ticket has this bit. */
+private const val IN_USE = REJECTED

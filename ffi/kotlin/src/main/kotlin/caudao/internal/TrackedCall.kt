@@ -11,7 +11,7 @@ import caudao.Permit
 public class TrackedCall private constructor(breaker: Breaker, private val permit: Permit) {
     private val classifier = breaker.classifier
 
-    @Volatile
+    // A thread that sees this late has its cancellation ignored, which does no harm.
     internal var hasAnswered = false
         private set
 
