@@ -1,8 +1,7 @@
 // Builds the addon, the WebAssembly module and the JavaScript into node/dist. It reads:
-//   CAUDAO_PROFILE     `dev` leaves the addon unoptimised
-//   CAUDAO_ZIG_TARGET  builds the addon with cargo-zigbuild, as for x86_64-unknown-linux-gnu.2.17
-//   CAUDAO_WASM        a module that is built already
-//   WASM_RUST          a toolchain that has the WebAssembly target, if the usual one has not
+//   CAUDAO_PROFILE  `dev` leaves the addon unoptimised
+//   CAUDAO_WASM     a module that is built already
+//   WASM_RUST       a toolchain that has the WebAssembly target, if the usual one has not
 import { execFileSync } from 'node:child_process'
 import { copyFileSync, mkdirSync, rmSync } from 'node:fs'
 import { createRequire } from 'node:module'

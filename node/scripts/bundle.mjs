@@ -69,12 +69,12 @@ export async function bundle(wasm = Buffer.alloc(0)) {
   await build({ ...main, define: define('node'), outfile: join(dist, 'index.js') })
   write('index.mjs', moduleOver('./index.js', names))
 
-  const web = { bundle: true, platform: 'browser', target: 'es2022', minify: true }
+  const web = { bundle: true, platform: 'browser', target: 'es2022' }
   const inline = { ...web, entryPoints: [join(src, 'wasm/inline.ts')], format: 'cjs' }
   await build({ ...inline, define: define('node'), outfile: join(dist, 'wasm.js') })
 
   async function bundleForWeb(name, standIns) {
-    const options = { ...web, define: define(name, name !== 'browser'), keepNames: true }
+    const options = { ...web, define: define(name, name !== 'browser') }
     const plugins = replacing(standIns)
     const stdin = { contents: moduleOver('./index.ts', names), resolveDir: src }
     const outfile = join(dist, name)

@@ -20,9 +20,7 @@ function build(cargo, args, env) {
 }
 
 export function buildAddon() {
-  const { CAUDAO_PROFILE = 'release', CAUDAO_ZIG_TARGET } = process.env
-  const command = CAUDAO_ZIG_TARGET ? ['zigbuild', '--target', CAUDAO_ZIG_TARGET] : ['build']
-  return build('cargo', [...command, '--profile', CAUDAO_PROFILE])
+  return build('cargo', ['build', '--profile', process.env.CAUDAO_PROFILE ?? 'release'])
 }
 
 /** Gives the module, or none if Rust lacks the target. */
@@ -34,8 +32,8 @@ export function buildWasm() {
   )
   const library = execFileSync(rustc, ['--print', 'target-libdir', '--target', WASM], { cwd })
   if (!existsSync(String(library).trim())) return undefined
-  // Flags that are meant for the addon, such as musl's, do not apply.
-  const { RUSTFLAGS, ...env } = { ...process.env, RUSTC: rustc }
+  // This also keeps out flags that are meant for the addon, such as musl's.
+  const env = { ...process.env, RUSTC: rustc, RUSTFLAGS: '-C link-arg=--compress-relocations' }
   const args = ['build', '--profile', 'wasm', '--target', WASM, '--target-dir', 'target/wasm']
   return readFileSync(build(cargo, args, env))
 }

@@ -1,7 +1,15 @@
 // Packs node/dist for a registry: the package without a binary, and one platform's binary.
 // Usage: npm run dist -- FOLDER [PLATFORM]. Name the platform after a build for another one.
 import { execFileSync } from 'node:child_process'
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -42,6 +50,12 @@ const [folder, platform = hostPlatform()] = process.argv.slice(2)
 if (!folder || !PLATFORMS.includes(platform)) {
   console.error(`Usage: npm run dist -- FOLDER [${PLATFORMS.join(' | ')}]`)
   process.exit(2)
+}
+if (!existsSync(join(root, 'node/dist/caudao.wasm'))) {
+  console.error(
+    'A release needs WebAssembly: run `rustup target add wasm32-unknown-unknown`, and build again.',
+  )
+  process.exit(1)
 }
 const destination = resolve(folder)
 mkdirSync(destination, { recursive: true })

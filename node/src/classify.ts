@@ -10,6 +10,7 @@ import { lastCheck, retryAfterOf, troubleFlags } from './http/responses.js'
 import { isSourcesError } from './http/uploads.js'
 import { lookUp } from './lookup.js'
 import { native } from './native.js'
+import { isOffline } from './runtime.js'
 import { warnOfThrow } from './warnings.js'
 
 export interface Facts {
@@ -53,10 +54,16 @@ function endingFlags(error: unknown, request?: unknown, ownId?: number): number 
     flags |= rejectionFlags(error, ownId)
     flags |= abortFlags(error, abortedIn(request))
     if (isSourcesError(error, request)) flags |= core.CALLERS_MISTAKE
+    if (isOffline() && isNetworkError(error)) flags |= core.INTERRUPTED
   } catch {
     // A property that throws says nothing.
   }
   return flags
+}
+
+/** That of a browser's fetch, which says no more than this, or of axios. */
+function isNetworkError(error: unknown): boolean {
+  return isObject(error) && (error.name === 'TypeError' || error.code === 'ERR_NETWORK')
 }
 
 /** @internal Adds what the user's filters say of an error, then perhaps the tables, and its hint. */

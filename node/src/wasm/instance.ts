@@ -13,12 +13,6 @@ const takeArguments = (..._: number[]) => {}
 
 /** `noFleet` is the message of the error that making a fleet throws. */
 export function instantiate(module: object, noFleet: string): unknown {
-  if (typeof FinalizationRegistry !== 'function') {
-    throw new Error(
-      'caudao needs FinalizationRegistry. On Cloudflare, set compatibility_date to 2025-05-05 ' +
-        'or later, or add the flag enable_weak_ref.',
-    )
-  }
   const system = { monotonicMillis: monotonicNow, wallMillis: Date.now, random: Math.random }
   const { exports } = new WebAssembly.Instance(module, { system, glue: { callBack } })
   const message = new Message(exports)

@@ -4,5 +4,7 @@
 import { compiled } from 'caudao:wasm'
 
 export function compile(): object {
+  // Turbopack loads it asynchronously, and only `import` waits for that.
+  if (!compiled) throw new Error('With this bundler, load caudao by import and not by require.')
   return compiled
 }

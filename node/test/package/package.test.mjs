@@ -8,7 +8,7 @@ import { promisify } from 'node:util'
 import { build } from 'esbuild'
 import webpack from 'webpack'
 import { exec, ROOT, runModule } from '../support.mjs'
-import { emptyProject } from './support.mjs'
+import { emptyProject, npm } from './support.mjs'
 
 const cwd = emptyProject({ after })
 const inApp = (...path) => join(cwd, ...path)
@@ -22,10 +22,10 @@ async function survivesAnOutage(script) {
 before(async () => {
   // So it is packed as from a git URL, by the usual Rust, which need not have WebAssembly's target.
   const { WASM_RUST, ...env } = { ...process.env, CAUDAO_PROFILE: 'dev' }
-  await exec('npm', ['pack', '--pack-destination', cwd], { cwd: ROOT, env })
+  await npm(ROOT, ['pack', '--pack-destination', cwd], env)
   const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json')))
   const tarball = `file:caudao-${version}.tgz`
-  await exec('npm', ['install', '--offline', '--no-audit', tarball, `opossum@${tarball}`], { cwd })
+  await npm(cwd, ['install', '--offline', '--no-audit', tarball, `opossum@${tarball}`])
   copyFileSync(here('outage.mjs'), inApp('outage.mjs'))
 })
 
@@ -43,6 +43,18 @@ test("import and require give the same classes, under opossum's name too", async
     for (const [name, value] of Object.entries({ CircuitBreaker, ...named })) assert.equal(value.name, name)
     console.log(await new CircuitBreaker(() => typeof named.Breaker).fire())`
   assert.equal((await runModule(source, { cwd })).stdout, 'function\n')
+})
+
+test("two copies take each other's breakers, clocks and errors", async () => {
+  const source = `
+    import assert from 'node:assert/strict'
+    import { breakerFetch, CircuitOpenError, ManualClock } from 'caudao'
+    import { Registry } from 'opossum'
+    const registry = new Registry({ clock: new ManualClock() })
+    assert.equal(breakerFetch({ registry }).registry, registry)
+    registry.get('db').trip()
+    assert.throws(() => registry.get('db').acquire(), CircuitOpenError)`
+  await runModule(source, { cwd })
 })
 
 const BUNDLERS = {

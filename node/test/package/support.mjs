@@ -3,6 +3,12 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { exec, ROOT, runModule, samplesOf, serve } from '../support.mjs'
 
+export function npm(cwd, args, env) {
+  if (process.platform !== 'win32') return exec('npm', args, { cwd, env })
+  // There it is a batch file, which only a shell runs.
+  return exec(`npm ${args.map((arg) => `"${arg}"`).join(' ')}`, { cwd, env, shell: true })
+}
+
 /** A project with nothing in it, outside the checkout, for the length of a test. */
 export function emptyProject(test) {
   const folder = mkdtempSync(join(tmpdir(), 'caudao-'))
@@ -15,7 +21,8 @@ export function emptyProject(test) {
 export async function registryOf(test, folder) {
   const tarballs = new Map()
   for (const file of readdirSync(folder).filter((name) => name.endsWith('.tgz'))) {
-    const { stdout } = await exec('tar', ['-xzOf', join(folder, file), 'package/package.json'])
+    // GNU tar would take the drive in a Windows path for a host.
+    const { stdout } = await exec('tar', ['-xzOf', file, 'package/package.json'], { cwd: folder })
     tarballs.set(file, JSON.parse(stdout))
   }
   const url = await serve(test, (request, response) => {
@@ -29,9 +36,7 @@ export async function registryOf(test, folder) {
   })
   return (cwd, ...args) => {
     const flags = [`--registry=${url}`, '--noproxy=127.0.0.1', `--cache=${join(cwd, '.cache')}`]
-    return exec('npm', ['install', '--no-audit', '--no-update-notifier', ...flags, ...args], {
-      cwd,
-    })
+    return npm(cwd, ['install', '--no-audit', '--no-update-notifier', ...flags, ...args])
   }
 }
 
@@ -39,4 +44,16 @@ export async function registryOf(test, folder) {
 export function runReadme(cwd) {
   const [example] = samplesOf(join(ROOT, 'node/README.md'))
   return runModule(example, { cwd })
+}
+
+/** Tells the addon from WebAssembly: only it gets as far as the `RangeError` of a fleet's bad URL. */
+export async function fleetErrorIn(cwd) {
+  const source = `
+    import { Fleet } from 'caudao'
+    try {
+      new Fleet('nonsense')
+    } catch (error) {
+      console.log(String(error))
+    }`
+  return (await runModule(source, { cwd })).stdout
 }
