@@ -185,3 +185,38 @@ async fn calls_can_be_spawned() {
     });
     assert_eq!(task.await.unwrap(), 3);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_panic_after_a_long_wait_is_ignored_though_the_future_is_dropped_later() {
+    use futures_util::FutureExt;
+
+    async fn work() -> Result<(), ()> {
+        tokio::time::sleep(Duration::from_secs(60)).await;
+        panic!("a bug");
+    }
+    let breaker = Breaker::builder("db").clock(caudao::ManualClock::tokio()).build().unwrap();
+    let mut call = Box::pin(breaker.call_async(work()));
+    assert!(std::panic::AssertUnwindSafe(&mut call).catch_unwind().await.is_err());
+    drop(call);
+    assert_eq!((breaker.stats().ignored, breaker.stats().failures), (1, 0));
+}
+
+#[tokio::test]
+async fn rejected_work_is_never_started_and_a_future_is_held_once() {
+    struct Eager;
+
+    impl IntoFuture for Eager {
+        type Output = Result<(), ()>;
+        type IntoFuture = std::future::Ready<Self::Output>;
+
+        fn into_future(self) -> Self::IntoFuture {
+            panic!("it was started")
+        }
+    }
+    let breaker = Breaker::builder("db").build().unwrap();
+    breaker.force_open();
+    assert!(breaker.call_async(Eager).await.unwrap_err().is_rejected());
+
+    let large = std::future::ready(Ok::<_, ()>([0_u8; 1000]));
+    assert!(size_of_val(&breaker.call_async(large)) < 1100);
+}

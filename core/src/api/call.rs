@@ -5,6 +5,7 @@ use std::pin::pin;
 
 use crate::api::breaker::Breaker;
 use crate::api::call_error::CallError;
+use crate::api::call_future::CallFuture;
 use crate::api::error::Error;
 use crate::api::permit::Permit;
 use crate::host::facts::{MATCHED_FAILURE_ON_RESULT, THREW};
@@ -87,15 +88,12 @@ impl Breaker {
 
     /// [`call_async`](Self::call_async) with a `classifier`, as in [`call_with`](Self::call_with).
     #[inline]
-    pub async fn call_async_with<T, E: CallError<K>, K>(
+    pub fn call_async_with<T, E: CallError<K>, K>(
         &self,
         classifier: impl FnOnce(&Result<T, E>) -> Outcome,
         work: impl IntoFuture<Output = Result<T, E>>,
-    ) -> Result<T, Error<E>> {
-        let mut permit = self.acquire()?;
-        let result = wait(&mut permit, work.into_future()).await;
-        report(permit, &result, classifier, Policy::default(), 0);
-        result.map_err(Error::Inner)
+    ) -> impl Future<Output = Result<T, Error<E>>> {
+        CallFuture::new(self, classifier, work)
     }
 }
 

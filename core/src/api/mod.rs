@@ -4,6 +4,7 @@ pub(crate) mod breaker;
 pub(crate) mod builder;
 pub(crate) mod call;
 pub(crate) mod call_error;
+pub(crate) mod call_future;
 pub(crate) mod causes;
 pub(crate) mod coded;
 pub(crate) mod error;

@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
 use crate::api::breaker::Breaker;
+use crate::api::error::Rejected;
 use crate::clock::Stamp;
 use crate::explanation::Failure;
 use crate::host::facts::{
@@ -125,6 +126,51 @@ impl<'a> Permit<'a> {
         if let Cow::Borrowed(_) = self.breaker {
             std::mem::forget(self);
         }
+    }
+}
+
+/// A borrowed permit's parts, kept in a future between its polls. A whole [`Permit`] would be copied
+/// in and out, and the processor stalls on such a copy of what it has just written.
+pub(super) struct Parked<'a> {
+    breaker: &'a Breaker,
+    ticket: Option<Ticket>,
+    waiting_since: Option<Stamp>,
+}
+
+impl<'a> Parked<'a> {
+    #[inline(always)]
+    pub fn new(breaker: &'a Breaker) -> Self {
+        Self { breaker, ticket: None, waiting_since: None }
+    }
+
+    #[inline(always)]
+    pub fn acquire(&mut self) -> Result<(), Rejected> {
+        self.ticket = Some(self.breaker.admit()?);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn note_waiting(&mut self) {
+        self.waiting_since.get_or_insert_with(|| self.breaker.engine().stamp());
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self) -> Option<Permit<'a>> {
+        Some(Permit::new(Cow::Borrowed(self.breaker), self.ticket.take()?))
+    }
+
+    #[inline(always)]
+    pub fn abandon(&mut self) {
+        if let Some(ticket) = self.ticket.take() {
+            finish_unreported(self.breaker, ticket, self.waiting_since);
+        }
+    }
+}
+
+impl Drop for Parked<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.abandon();
     }
 }
 
