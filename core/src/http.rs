@@ -59,18 +59,16 @@ pub fn origin(scheme: &str, host: &str, port: Option<u16>) -> Option<String> {
     const MAX_HOST_BYTES: usize = 255;
 
     let host = host.trim_matches(['[', ']']);
-    if !(1..=MAX_HOST_BYTES).contains(&host.len()) || scheme.len() > "https".len() {
+    if !(1..=MAX_HOST_BYTES).contains(&host.len()) {
         return None;
     }
-    let scheme = scheme.to_ascii_lowercase();
-    let default_port = match &*scheme {
-        "http" | "ws" => 80,
-        "https" | "wss" => 443,
-        _ => return None,
-    };
-    let port = port.unwrap_or(default_port);
-    let (open, close) = if host.contains(':') { ("[", "]") } else { ("", "") };
-    let mut origin = format!("{scheme}://{open}{host}{close}:{port}");
+    let defaults = [("https", "443"), ("http", "80"), ("wss", "443"), ("ws", "80")];
+    let (scheme, default_port) =
+        defaults.into_iter().find(|it| it.0.eq_ignore_ascii_case(scheme))?;
+    let port = port.map(|port| port.to_string());
+    let (open, close) = if host.contains(':') { ("://[", "]:") } else { ("://", ":") };
+    // Each request pays for this, and `format!` takes several times as long.
+    let mut origin = [scheme, open, host, close, port.as_deref().unwrap_or(default_port)].concat();
     origin.make_ascii_lowercase();
     Some(origin)
 }
