@@ -1,6 +1,6 @@
 // Each case gives the bare function, ours, the peers that can do the same job, and perhaps a floor.
 import { setTimeout as sleep } from 'node:timers/promises'
-import CircuitBreaker, { Breaker, Fleet } from 'caudao'
+import CircuitBreaker, { Breaker, Fleet, setLogger } from 'caudao'
 import * as cockatiel from 'cockatiel'
 import Opossum from 'opossum'
 import { startRedis } from '../../node/test/redis.mjs'
@@ -8,6 +8,8 @@ import { casesByOrigin } from './by-origin.mjs'
 import * as floors from './floors.mjs'
 import { grpcCase } from './grpc.mjs'
 import { fail, HOUR, mostly, policy, work } from './subjects.mjs'
+
+setLogger(null)
 
 const { ConsecutiveBreaker, CountBreaker, SamplingBreaker } = cockatiel
 const NEVER = 1e9

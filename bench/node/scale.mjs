@@ -14,17 +14,7 @@ function loadTime(name) {
 console.log(`Loading: ${['caudao', 'opossum', 'cockatiel'].map(loadTime).join(', ')}`)
 
 const registry = new Registry()
-const tenths = []
-for (let key = 0; key < 1_000_000; ) {
-  const start = performance.now()
-  do {
-    registry.get(`key ${key}`)
-    // Engines are freed between turns.
-    if (++key % 1000 === 0) await nextTurn()
-  } while (key % 100_000 !== 0)
-  tenths.push(((performance.now() - start) / 100).toFixed(1))
-}
-console.log(`Microseconds for a new key, in each tenth of a million: ${tenths.join(' ')}`)
+for (let key = 0; key < 10_000; key++) registry.get(`host ${key}`)
 
 /** The medians of five runs. */
 async function report(name, work) {
@@ -70,3 +60,15 @@ await report("Prometheus, without prom-client's formatting", () =>
   client.register.getMetricsAsJSON(),
 )
 await report('Prometheus, in all', () => client.register.metrics())
+
+const tenths = []
+for (let key = 0; key < 1_000_000; ) {
+  const start = performance.now()
+  do {
+    registry.get(`key ${key}`)
+    // Engines are freed between turns.
+    if (++key % 1000 === 0) await nextTurn()
+  } while (key % 100_000 !== 0)
+  tenths.push(((performance.now() - start) / 100).toFixed(1))
+}
+console.log(`Microseconds for a new key, in each tenth of a million: ${tenths.join(' ')}`)

@@ -8,13 +8,13 @@ import type { Health } from './types.js'
 
 /** Every live `Breaker`, oldest first, including those of registries and adapters. */
 export function breakers(): Breaker[] {
-  return Array.from(liveCircuits(), (circuit) => circuit.breaker).filter((it) => it !== undefined)
+  return Array.from(liveCircuits, (circuit) => circuit.breaker).filter((it) => it !== undefined)
 }
 
 /** Sums up the breakers of both classes, and the fleets, in a form that is ready for JSON. */
 export async function health(): Promise<Health> {
   const check = native.beginHealth()
-  await inTurns(liveCircuits(), (circuit) => {
+  await inTurns(liveCircuits, (circuit) => {
     circuit.operate((engine) => native.addToHealth(engine, check))
   })
   return JSON.parse(native.endHealth(check))
@@ -22,7 +22,7 @@ export async function health(): Promise<Health> {
 
 /** Makes every breaker of both classes new again, for use between tests. */
 export function resetAll(): void {
-  for (const circuit of liveCircuits()) {
+  for (const circuit of liveCircuits) {
     circuit.command('renew')
     circuit.onRenew?.()
   }

@@ -16,7 +16,7 @@ import {
 import { describeFailure, explanationOf } from './explanation.js'
 import { dateIsFromTestRunner } from './fakes.js'
 import { HostClock } from './host-clock.js'
-import { addCircuit } from './live.js'
+import { liveCircuits } from './live.js'
 import { type Command, type Handle, native } from './native.js'
 import type { SplitOptions } from './options.js'
 import type { Policy } from './policy.js'
@@ -56,8 +56,6 @@ export class Circuit {
   #slots: Map<number, Watch> | undefined
   /** Each ends a call whose result nobody is reading, so that it holds no slot or probe. */
   unread: Set<() => void> | undefined
-  /** Evicted or shut down, and so left out of lists before it is collected. */
-  isRetired = false
   /** None under opossum's class. */
   breaker: Breaker | undefined
   /** Clears what opossum's class keeps beside the circuit. */
@@ -73,8 +71,8 @@ export class Circuit {
     this.clock = options.clock
     this.predicates = options.predicates
     this.onEvents = onEvents
-    this.membership = options.fleet?.join(engine)
-    addCircuit(this)
+    this.membership = options.fleet?.join(this, engine)
+    liveCircuits.add(this)
   }
 
   /**

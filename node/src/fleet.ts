@@ -6,6 +6,7 @@ import {
   requireOptions,
   wrongType,
 } from './arguments.js'
+import type { Circuit } from './circuit.js'
 import { Waker } from './fleet-waker.js'
 import { type Handle, native } from './native.js'
 import { inspect } from './runtime.js'
@@ -77,7 +78,8 @@ export class Fleet {
   }
 
   /** @internal The circuit is a member for as long as it keeps the result. */
-  join(engine: Handle<'engine'>): Handle<'membership'> {
+  join(circuit: Circuit, engine: Handle<'engine'>): Handle<'membership'> {
+    waker.members.add(circuit)
     return native.join(engine, this.#handle, waker.handle)
   }
 

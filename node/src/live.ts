@@ -1,23 +1,31 @@
-/** Every circuit of this thread, held weakly. */
-
 import type { Circuit } from './circuit.js'
 
-const circuits = new Map<number, WeakRef<Circuit>>()
-const collected = new FinalizationRegistry<number>((id) => circuits.delete(id))
+/** Circuits by their ids, held weakly. */
+export class WeakCircuits implements Iterable<Circuit> {
+  readonly #byId = new Map<number, WeakRef<Circuit>>()
+  readonly #collected = new FinalizationRegistry<number>((id) => this.#byId.delete(id))
 
-export function addCircuit(circuit: Circuit): void {
-  circuits.set(circuit.id, new WeakRef(circuit))
-  collected.register(circuit, circuit.id)
-}
+  add(circuit: Circuit): void {
+    this.#byId.set(circuit.id, new WeakRef(circuit))
+    this.#collected.register(circuit, circuit.id)
+  }
 
-export function circuitWithId(id: number): Circuit | undefined {
-  return circuits.get(id)?.deref()
-}
+  delete(circuit: Circuit): void {
+    this.#byId.delete(circuit.id)
+  }
 
-/** Oldest first. It may be read over many turns, and ends even if more are made meanwhile. */
-export function* liveCircuits(): Generator<Circuit> {
-  for (const reference of [...circuits.values()]) {
-    const circuit = reference.deref()
-    if (circuit && !circuit.isRetired) yield circuit
+  get(id: number): Circuit | undefined {
+    return this.#byId.get(id)?.deref()
+  }
+
+  /** Oldest first. It may be read over many turns, and ends even if more are added meanwhile. */
+  *[Symbol.iterator](): Iterator<Circuit> {
+    for (const reference of [...this.#byId.values()]) {
+      const circuit = reference.deref()
+      if (circuit) yield circuit
+    }
   }
 }
+
+/** Every circuit of this thread, but for those that have been evicted or shut down. */
+export const liveCircuits = new WeakCircuits()

@@ -3,6 +3,7 @@ import { Breaker, LISTENERS } from './breaker.js'
 import { CIRCUIT } from './circuit.js'
 import { failover } from './failover.js'
 import { Listeners } from './listeners.js'
+import { liveCircuits } from './live.js'
 import { type Handle, native } from './native.js'
 import { requireNoFleet, splitOptions } from './options.js'
 import { KeyedOptions } from './registry-options.js'
@@ -105,7 +106,7 @@ export class Registry implements Iterable<Breaker> {
     for (const id of native.addMember(breaker[CIRCUIT].flush(), this.#eviction, this.#visit)) {
       const evicted = this.#byId.get(id)
       if (!evicted) continue
-      evicted.breaker[CIRCUIT].isRetired = true
+      liveCircuits.delete(evicted.breaker[CIRCUIT])
       this.#byKey.delete(evicted.breaker.name)
       this.#byId.delete(id)
     }

@@ -27,7 +27,7 @@ export class Sources {
   /** An empty list stands for every live breaker. A circuit may come more than once. */
   *circuits(): Generator<Circuit> {
     for (const list of [...this.#lists]) {
-      if (list.length === 0) yield* liveCircuits()
+      if (list.length === 0) yield* liveCircuits
       for (const source of list) {
         for (const one of source instanceof Registry ? source : [source]) yield one[CIRCUIT]
       }

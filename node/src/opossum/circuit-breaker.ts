@@ -3,6 +3,7 @@ import { CIRCUIT, type Circuit } from '../circuit.js'
 import { REJECTED } from '../constants.js'
 import { Deadlines } from '../deadlines.js'
 import { reasonOf } from '../errors.js'
+import { liveCircuits } from '../live.js'
 import { resolved } from '../run.js'
 import { randomUUID } from '../runtime.js'
 import type { Anything, State } from '../types.js'
@@ -271,7 +272,8 @@ export class CircuitBreaker<
     this.removeAllListeners()
     self[BACKGROUND].cancelAll()
     self.#status.shutdown()
-    self.#isShutdown = self.#wasShutDown = self.#circuit.isRetired = true
+    self.#isShutdown = self.#wasShutDown = true
+    liveCircuits.delete(self.#circuit)
     this.clearCache()
   }
 
@@ -410,7 +412,8 @@ export class CircuitBreaker<
 
   #liftShutdown(command: 'trip' | 'reset', to: State): void {
     this.#circuit.command(command)
-    this.#isShutdown = this.#circuit.isRetired = false
+    this.#isShutdown = false
+    liveCircuits.add(this.#circuit)
     this.#announce(to)
   }
 }
