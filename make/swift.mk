@@ -49,7 +49,9 @@ build-tests-swift: generate-swift
 
 test-swift: build-tests-swift
 	$(SWIFT_TEST)
-	swift run --skip-build $(SWIFT_DEBUG) CaudaoExample >$(SWIFT_BUILD)/example.txt
+	swift run --skip-build $(SWIFT_DEBUG) CaudaoExample >$(SWIFT_BUILD)/example.txt 2>&1
+	grep -q 'unknown: circuit "inventory" is open: 3 calls .* ServerError (HTTP 503)' $(SWIFT_BUILD)/example.txt
+	test "$$(uname)" = Darwin || grep -q 'caudao: circuit "inventory" opened: 3 calls' $(SWIFT_BUILD)/example.txt
 	grep -q '^inventory is open (consecutive_failures)' $(SWIFT_BUILD)/example.txt
 	grep -q '^inventory is closed (probes_passed)' $(SWIFT_BUILD)/example.txt
 
@@ -76,5 +78,6 @@ build-bench-swift: library-swift rust-baseline
 	rm -f $(SWIFT_BUILD)/benchmark/release/Benchmark
 	swift build -c release $(SWIFT_BENCHMARK)
 
+# ONLY=rejection picks the rows whose names have that text.
 bench-swift: build-bench-swift
-	swift run -c release --skip-build $(SWIFT_BENCHMARK) Benchmark $$($(RUST_BASELINE))
+	swift run -c release --skip-build $(SWIFT_BENCHMARK) Benchmark $$($(RUST_BASELINE)) '$(ONLY)'

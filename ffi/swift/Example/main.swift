@@ -8,8 +8,10 @@ import LoopbackService
     import FoundationNetworking
 #endif
 
-struct ServerError: Error {
+struct ServerError: CodedError {
     let status: Int
+
+    var serviceCode: ServiceCode? { .http(status) }
 }
 
 func fetchStock(from url: URL) async throws -> String {

@@ -87,6 +87,7 @@ private final class Run: @unchecked Sendable {
 
     init(_ table: JSON, _ style: CallStyle) throws {
         self.style = style
+        silenceLog()
         breaker = try Breaker(
             "service", options: options(in: table) + hooks(in: table) + [.clock(clock)])
     }

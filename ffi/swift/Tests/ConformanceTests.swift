@@ -44,6 +44,7 @@ private final class Run {
     init?(_ scenario: JSON) throws {
         let name = scenario["breaker_name"].text ?? "service"
         let options = try options(in: scenario) + [.clock(clock)]
+        silenceLog()
         guard let breaker = try unlessRefused(scenario, { try Breaker(name, options: options) })
         else { return nil }
         self.name = name

@@ -26,7 +26,9 @@ struct OutcomeTests {
         #expect {
             try breaker.call { Issue.record("it ran") }
         } throws: {
-            $0.localizedDescription == "circuit \"service\" is open; retry in 10 s"
+            $0.localizedDescription == """
+                circuit "service" is open: 3 calls failed in a row, the last with Down; retry in 10 s
+                """
         }
         #expect(breaker.tryAcquire() == nil)
     }

@@ -15,25 +15,23 @@ func repeats(quick: Int, stress: Int) -> Int {
     ProcessInfo.processInfo.environment["CAUDAO_STRESS"] == nil ? quick : stress
 }
 
-/// Checks that each Swift sample on a page is in the calling file, white space aside.
-func expectSamples(of page: String, in file: String = #filePath) throws {
-    func read(_ url: URL) throws -> String {
-        try String(contentsOf: url, encoding: .utf8)
-            .split(whereSeparator: \.isWhitespace).joined(separator: " ")
-    }
-    let code = try read(URL(fileURLWithPath: file))
-    let text = try read(repository.appendingPathComponent(page))
-    let samples = text.components(separatedBy: "```swift ").dropFirst()
-    #expect(!samples.isEmpty)
-    for sample in samples.map({ $0.components(separatedBy: " ```")[0] }) {
-        let isRun = code.contains(sample)
-        #expect(isRun, "\(sample)")
-    }
+/// For tests that would fill the output with outages.
+func silenceLog() {
+    Breaker.logHandler = { _ in }
+}
+
+func logged(during work: () async throws -> Void) async rethrows -> [Breaker.LogEntry] {
+    let entries = Record<Breaker.LogEntry>()
+    Breaker.logHandler = entries.add
+    defer { silenceLog() }
+    try await work()
+    return entries.all
 }
 
 /// Three failures open it, for ten seconds.
 func makeBreaker(_ options: Breaker.Option..., clock: ManualClock = ManualClock()) throws -> Breaker
 {
+    silenceLog()
     let usual: [Breaker.Option] = [.consecutiveFailures(3), .openFor(.seconds(10)), .clock(clock)]
     return try Breaker("service", options: usual + options)
 }

@@ -5,6 +5,7 @@ struct Attempt: Sendable {
     struct Outcome<T> {
         let result: Result<T, any Error>
         let step: Answer
+        let flags: UInt32
 
         /// What a fallback would be given. None if nothing may stand in for this result.
         var failure: (any Error)? {
@@ -29,18 +30,19 @@ struct Attempt: Sendable {
     }
 
     func returned<T>(_ value: T) -> Outcome<T> {
-        let isPlain = breaker.succeedUnlessClassified(ticket)
-        let step = isPlain ? Answer(bits: DELIVER) : finish(breaker.facts(ofResult: value))
-        return Outcome(result: .success(value), step: step)
+        if breaker.succeedUnlessClassified(ticket) {
+            return Outcome(result: .success(value), step: Answer(bits: DELIVER), flags: 0)
+        }
+        return finish(.success(value), breaker.facts(ofResult: value))
     }
 
     func threw<T>(_ error: any Error, waitingSince: Int64?) -> Outcome<T> {
-        let facts = breaker.facts(of: error, waitingSince: waitingSince)
-        return Outcome(result: .failure(error), step: finish(facts))
+        finish(.failure(error), breaker.facts(of: error, waitingSince: waitingSince))
     }
 
-    func finish(_ facts: Facts) -> Answer {
-        breaker.direct { _ in breaker.record(ticket, facts, policy, retried: retried) }
+    func finish<T>(_ result: Result<T, any Error>, _ facts: Facts) -> Outcome<T> {
+        let step = breaker.direct { _ in breaker.record(ticket, facts, policy, retried: retried) }
+        return Outcome(result: result, step: step, flags: facts.flags)
     }
 
     /// None if the circuit has opened or the deadline has passed meanwhile. The call is then left
@@ -82,6 +84,7 @@ extension Breaker {
             guard let fallback, let failure = outcome.failure else {
                 return try outcome.result.get()
             }
+            logIfUnrecognised(failure, flags: outcome.flags)
             do { return try fallback(failure) } catch { return try outcome.result(despite: error) }
         }
     }
@@ -126,6 +129,7 @@ extension Breaker {
             guard let fallback, let failure = outcome.failure else {
                 return try outcome.result.get()
             }
+            logIfUnrecognised(failure, flags: outcome.flags)
             do { return try await fallback(failure) } catch {
                 return try outcome.result(despite: error)
             }

@@ -18,6 +18,7 @@ public final class Breaker: Sendable {
     /// call would take 40 ns in place of 10.
     let classifiesResults: Flag
     let listeners: Listeners
+    let keptExplanation = Locked<SharedExplanation?>(nil)
 
     /// Makes a closed breaker. The name is 1 to 1,024 bytes long.
     ///
@@ -43,9 +44,11 @@ public final class Breaker: Sendable {
         self.id = engine.id()
         self.classifier = Locked(classifier)
         self.classifiesResults = Flag(classifier.failureOnResult != nil)
+        LiveBreakers.add(self)
     }
 
     deinit {
+        LiveBreakers.remove(id: id)
         // Slow listeners can leave events waiting, and those keep their errors.
         guard engine.beginDispatch() else { return }
         while let pending = engine.nextEvent() { _ = KeptError.take(pending.cause) }
@@ -53,6 +56,11 @@ public final class Breaker: Sendable {
 
     /// The state, now.
     public var state: State { State.all[Int(direct(caudao_direct_state).kind)] }
+
+    /// The options that have a value, such that a breaker made with them would behave the same.
+    public var options: [Option] {
+        engine.options().map(Option.init) + classifier.with { $0 }.options
+    }
 
     /// The counters, now.
     public func stats() -> Stats { Stats(operate { $0.stats() }) }
@@ -80,15 +88,23 @@ public final class Breaker: Sendable {
     /// Changes the options in an array.
     public func reconfigure(options: [Option]) throws {
         defer { dispatch() }
-        let replaced = try classifier.with { classifier in
+        _ = try replaceClassifier { classifier in
             let settings = Settings(options, changing: classifier)
             try checked { try engine.reconfigure(options: settings.engine, clock: settings.clock) }
-            classifiesResults.set(settings.classifier.failureOnResult != nil)
-            defer { classifier = settings.classifier }
-            return classifier
+            return settings.classifier
         }
-        // Releasing a predicate can run the user's `deinit`, so it waits until after the lock.
-        withExtendedLifetime(replaced) {}
+    }
+
+    /// Gives the former one. Releasing it can run the user's `deinit`, so hold no lock then.
+    func replaceClassifier(_ make: (Classifier) throws -> Classifier) rethrows -> Classifier {
+        try classifier.with { classifier in
+            var other = try make(classifier)
+            classifiesResults.set(other.failureOnResult != nil)
+            // An engine keeps its clock until it is given another.
+            other.clock = other.clock ?? classifier.clock
+            swap(&classifier, &other)
+            return other
+        }
     }
 
     /// The state as JSON text that a breaker in any language can restore.

@@ -36,6 +36,19 @@ struct Causes {
         if !isOnlyRejections || next < errors.count { rejection = nil }
     }
 
+    /// The first status or code that they give.
+    var code: ServiceCode? {
+        own.lazy.compactMap { ($0.error as? any CodedError)?.serviceCode }.first
+    }
+
+    /// Foundation's errors share a few types, so only the domain and the code tell them apart.
+    static func typeName(of error: any Error) -> String {
+        let kind = type(of: error)
+        guard let bridged = bridged(error), kind is NSError.Type || bridged.domain.hasPrefix("NS")
+        else { return "\(kind)" }
+        return "\(bridged.domain) \(bridged.code)"
+    }
+
     /// What the core's tables say of them all, and the first hint.
     func lookUp() -> Facts {
         var facts = Facts(flags: 0)

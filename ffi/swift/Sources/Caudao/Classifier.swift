@@ -15,6 +15,16 @@ struct Classifier: Sendable {
     var filters: [String: Breaker.Option.Filter] = [:]
     var failureOnResult: (@Sendable (Any) throws -> Bool)?
     var retryAfter: (@Sendable (any Error) throws -> Duration?)?
+    /// Kept only to be read back. The outer `nil` means that none was given.
+    var clock: ManualClock??
+
+    var options: [Breaker.Option] {
+        let named = FILTERS.map { Breaker.Option.filter($0.name, filters[$0.name]) }
+        let rest: [Breaker.Option] = [
+            .failureOnResult(failureOnResult), .retryAfter(retryAfter), .clock(clock ?? nil),
+        ]
+        return (named + rest).filter { $0.value != nil }
+    }
 
     func flags(for error: any Error) throws -> UInt32 {
         var flags: UInt32 = 0
@@ -68,10 +78,14 @@ extension Breaker {
         switch Log.ifThrown("failureOnResult", of: name, { try test?(value) == true }) {
         case true? where found.pointee.flags == 0:
             let hint = HTTPCall.response(in: value)?.code.hint
-            return Facts(flags: MATCHED_FAILURE_ON_RESULT, hint: hint)
+            return Facts(
+                flags: MATCHED_FAILURE_ON_RESULT, error: FailedResultError(result: value),
+                hint: hint)
         case true?:
             // It matched through `httpFailure`, which knows throttling from a failure.
-            return Facts(flags: found.pointee.flags, hint: .nanoseconds(found.pointee.hint))
+            return Facts(
+                flags: found.pointee.flags, error: FailedResultError(result: value),
+                hint: .nanoseconds(found.pointee.hint))
         case false?: return Facts(flags: 0)
         case nil: return Facts(flags: PREDICATE_THREW)
         }

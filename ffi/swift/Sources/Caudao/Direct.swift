@@ -2,10 +2,13 @@ internal import CaudaoNative
 
 /// What a direct call returns: a ticket, a rejection, a step or a state.
 struct Answer {
+    private static let reasons = Breaker.RejectReason.allCases
+
     let bits: Int64
 
     var isRejection: Bool { bits & REJECTED != 0 }
     var kind: Int64 { bits & KIND }
+    var reason: Breaker.RejectReason { Self.reasons[Int(kind)] }
     var time: Duration { .nanoseconds(bits >> TIME_SHIFT) }
 }
 
@@ -28,9 +31,19 @@ extension Breaker {
     func admit() throws -> Int64 {
         let answer = direct(caudao_direct_admit)
         if answer.isRejection {
-            throw Rejection(breakerName: name, breakerID: id, answer: answer).error
+            throw rejection(answer)
         }
         return answer.bits
+    }
+
+    @inline(never)
+    private func rejection(_ answer: Answer) -> any Error {
+        let reason = answer.reason
+        let why = reason == .full || reason == .rampUp ? nil : explanation()
+        let rejection = Rejection(
+            breakerName: name, breakerID: id, answer: answer, explanation: why)
+        return reason == .full
+            ? BulkheadFullError(rejection: rejection) : CircuitOpenError(rejection: rejection)
     }
 
     /// The moment that an async call begins to wait.
@@ -77,7 +90,7 @@ extension Breaker {
     }
 }
 
-/// The error that opened a circuit, while the engine has its event.
+/// An error that opened a circuit or may yet, while the engine has its event.
 final class KeptError {
     private let error: any Error
 
@@ -91,10 +104,13 @@ final class KeptError {
         return Int64(Int(bitPattern: Unmanaged.passRetained(KeptError(error)).toOpaque()))
     }
 
+    /// Before `take`.
+    static func peek(_ kept: Int64) -> (any Error)? { at(kept)?.takeUnretainedValue().error }
+
     /// Once for each `keep`.
-    static func take(_ kept: Int64) -> (any Error)? {
-        UnsafeRawPointer(bitPattern: Int(kept)).map {
-            Unmanaged<KeptError>.fromOpaque($0).takeRetainedValue().error
-        }
+    static func take(_ kept: Int64) -> (any Error)? { at(kept)?.takeRetainedValue().error }
+
+    private static func at(_ kept: Int64) -> Unmanaged<KeptError>? {
+        UnsafeRawPointer(bitPattern: Int(kept)).map(Unmanaged.fromOpaque)
     }
 }

@@ -9,6 +9,8 @@ public protocol RejectedError: LocalizedError, CustomStringConvertible {
     var reason: Breaker.RejectReason { get }
     /// The time until half-open, when the reason is `open`.
     var retryAfter: Duration? { get }
+    /// Why the circuit opened. There is none when the reason is `full` or `rampUp`.
+    var explanation: Breaker.Explanation? { get }
 }
 
 extension RejectedError {
@@ -20,8 +22,9 @@ public struct CircuitOpenError: RejectedError {
     let rejection: Rejection
 
     public var breakerName: String { rejection.breakerName }
-    public var reason: Breaker.RejectReason { rejection.reason }
+    public var reason: Breaker.RejectReason { rejection.answer.reason }
     public var retryAfter: Duration? { rejection.retryAfter }
+    public var explanation: Breaker.Explanation? { rejection.explanation?.value }
     public var description: String { rejection.message }
 }
 
@@ -32,6 +35,7 @@ public struct BulkheadFullError: RejectedError {
     public var breakerName: String { rejection.breakerName }
     public var reason: Breaker.RejectReason { .full }
     public var retryAfter: Duration? { nil }
+    public var explanation: Breaker.Explanation? { nil }
     public var description: String { rejection.message }
 }
 
@@ -50,9 +54,9 @@ public struct TimeoutError: LocalizedError, CustomStringConvertible, Equatable {
 }
 
 /// What a fallback is given when `failureOnResult` has called the last result a failure. If the
-/// fallback throws it, the caller gets the result. A ``FailoverError`` can hold one too.
+/// fallback throws it, the caller gets the result. An event or a ``FailoverError`` can hold one too.
 public struct FailedResultError: LocalizedError, CustomStringConvertible, @unchecked Sendable {
-    /// What the work returned.
+    /// What the work returned, the response that a session got, or the code reported on a permit.
     public let result: Any
 
     public var description: String { "the call's result is a failure" }
@@ -78,17 +82,16 @@ func checked<T>(_ work: () throws -> T) throws -> T {
 
 /// Rejections come in floods, so one is put into words only if someone asks.
 struct Rejection {
-    private static let reasons = Breaker.RejectReason.allCases
-
     let breakerName: String
     let breakerID: UInt64
     let answer: Answer
+    let explanation: SharedExplanation?
 
-    var reason: Breaker.RejectReason { Self.reasons[Int(answer.kind)] }
     var retryAfter: Duration? { answer.time > .zero ? answer.time : nil }
-    var message: String { rejectionMessage(breakerName: breakerName, answer: answer.bits) ?? "" }
 
-    var error: any Error {
-        reason == .full ? BulkheadFullError(rejection: self) : CircuitOpenError(rejection: self)
+    var message: String {
+        let why = explanation?.value.description
+        return rejectionMessage(breakerName: breakerName, answer: answer.bits, explanation: why)
+            ?? ""
     }
 }

@@ -11,8 +11,10 @@ extension Breaker {
         public let to: State
         /// Why it changed.
         public let reason: Reason
-        /// The error that caused it, if any.
+        /// The error that caused it, if any. For a result, it is a ``FailedResultError``.
         public let error: (any Error)?
+        /// Why the circuit opened, unless it is now closed.
+        public let explanation: Explanation?
     }
 
     /// A way to remove a listener. It keeps nothing alive, and dropping it removes nothing.
@@ -55,17 +57,26 @@ extension Breaker {
 
     @inline(never)
     func dispatch() {
+        // An order can change the explanation without an event.
+        keptExplanation.with { $0 = nil }
         guard engine.beginDispatch() else { return }
-        while let pending = engine.nextEvent() {
+        while let pending = nextEvent() {
             let error = KeptError.take(pending.cause)
-            if let line = pending.logLine {
-                pending.change == nil
-                    ? Log.mistake(line.text) : Log.change(line.text, isWarning: line.isWarning)
-            }
+            Log.write(pending)
             guard let change = pending.change else { continue }
-            let (from, to) = (State(spelled: change.fromState), State(spelled: change.toState))
-            let reason = Reason(rawValue: change.reason)
-            listeners.notify(Event(name: name, from: from, to: to, reason: reason, error: error))
+            let event = Event(
+                name: name, from: State(spelled: change.fromState),
+                to: State(spelled: change.toState), reason: Reason(rawValue: change.reason),
+                error: error, explanation: change.explanation.map(Explanation.init))
+            listeners.notify(event)
         }
+    }
+
+    private func nextEvent() -> NativeEvent? {
+        if let error = engine.nextCause().flatMap(KeptError.peek) {
+            engine.describeFailure(failure: NativeFailure(error))
+        }
+        defer { keptExplanation.with { $0 = nil } }
+        return engine.nextEvent()
     }
 }

@@ -83,7 +83,9 @@ package struct HTTPCall: Sendable {
             let added = permit.breaker.facts(ofResult: response)
             facts = Facts(flags: facts.flags | added.flags, hint: facts.hint ?? added.hint)
         }
-        if facts.flags == 0 { permit.answered() } else { permit.finish(facts) }
+        if facts.flags == 0 { return permit.answered() }
+        facts.error = FailedResultError(result: response)
+        permit.finish(facts)
     }
 
     package func ended() {
@@ -94,6 +96,6 @@ package struct HTTPCall: Sendable {
         // Found before the filters, since `successOn` must not make a mistake count.
         let mistake = isCallersMistake ? CALLERS_MISTAKE : Causes(of: error).lookUp().flags
         let known = mistake & CALLERS_MISTAKE | (isOffline ? INTERRUPTED : 0)
-        permit.threw(error, known: known)
+        permit.finish(permit.facts(of: error, known: known))
     }
 }

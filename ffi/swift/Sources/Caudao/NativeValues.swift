@@ -18,3 +18,18 @@ extension Duration {
 extension Int {
     var native: NativeValue { .count(value: Int64(self)) }
 }
+
+extension NativeValue {
+    /// As a value of Swift's own.
+    var plain: (any Sendable)? {
+        switch self {
+        case .off: nil
+        case .auto: Breaker.Limit.auto
+        case .flag(let value): value
+        case .count(let value): Int(clamping: value)
+        case .number(let value): value
+        case .nanos(let value): Duration.nanoseconds(value)
+        case .text(let value): value
+        }
+    }
+}

@@ -2,18 +2,34 @@ internal import CaudaoUniffi
 
 extension Breaker {
     /// One setting of a breaker. `nil` switches it off or, if it cannot be off, means its default.
-    public struct Option: Sendable {
+    public struct Option: Sendable, CustomStringConvertible {
+        /// Its name, such as `openFor`.
+        public let name: String
+        /// An `Int`, a `Double`, a `Duration`, a `Bool`, a ``Limit``, a clock or a function.
+        public let value: (any Sendable)?
         let apply: @Sendable (inout Settings) -> Void
 
-        private static func engine(_ name: String, _ value: NativeValue?) -> Self {
-            Self { $0.engine.append(NativeOption(name: name, value: value ?? .off)) }
-        }
+        public var description: String { "\(name): \(value.map { "\($0)" } ?? "nil")" }
     }
 
     /// What `maxConcurrent` takes in place of a number.
     public enum Limit: Sendable {
         /// The breaker finds the limit.
         case auto
+    }
+}
+
+extension Breaker.Option {
+    init(_ native: NativeOption) {
+        self.init(name: native.name, value: native.value.plain) { $0.engine.append(native) }
+    }
+
+    static func filter(_ name: String, _ filter: Filter?) -> Self {
+        Self(name: name, value: filter) { $0.classifier.filters[name] = filter }
+    }
+
+    private static func engine(_ name: String, _ value: NativeValue?) -> Self {
+        Self(NativeOption(name: name, value: value ?? .off))
     }
 }
 
@@ -106,7 +122,10 @@ extension Breaker.Option {
 
     /// A clock for tests, or `nil` for the system's.
     public static func clock(_ clock: ManualClock?) -> Self {
-        Self { $0.clock = clock.map { .manual(clock: $0.native) } ?? .system }
+        Self(name: "clock", value: clock) {
+            $0.clock = clock.map { .manual(clock: $0.native) } ?? .system
+            $0.classifier.clock = .some(clock)
+        }
     }
 }
 
@@ -116,17 +135,17 @@ extension Breaker.Option {
 
     /// Errors that say nothing about the service.
     public static func ignoreOn(_ filter: Filter?) -> Self {
-        Self { $0.classifier.filters["ignoreOn"] = filter }
+        Self.filter("ignoreOn", filter)
     }
 
     /// Errors that prove that the service answers, such as a declined card.
     public static func successOn(_ filter: Filter?) -> Self {
-        Self { $0.classifier.filters["successOn"] = filter }
+        Self.filter("successOn", filter)
     }
 
     /// The only errors that are failures. Those that match no filter are then ignored.
     public static func failureOn(_ filter: Filter?) -> Self {
-        Self { $0.classifier.filters["failureOn"] = filter }
+        Self.filter("failureOn", filter)
     }
 
     /// Types of error that say nothing about the service.
@@ -147,7 +166,9 @@ extension Breaker.Option {
     /// Returned values that are failures. They get the retries and the fallback, and with no
     /// fallback the caller gets the last one.
     public static func failureOnResult(_ isFailure: (@Sendable (Any) throws -> Bool)?) -> Self {
-        Self { $0.classifier.failureOnResult = isFailure }
+        Self(name: "failureOnResult", value: isFailure) {
+            $0.classifier.failureOnResult = isFailure
+        }
     }
 
     /// Returned values of one type that are failures. Values of other types are successes.
@@ -160,7 +181,7 @@ extension Breaker.Option {
     /// Reads the server's Retry-After hint from an error, in place of a ``CodedError``'s own. If it
     /// throws, or gives a negative one, the failure counts without a hint.
     public static func retryAfter(_ hint: (@Sendable (any Error) throws -> Duration?)?) -> Self {
-        Self { $0.classifier.retryAfter = hint }
+        Self(name: "retryAfter", value: hint) { $0.classifier.retryAfter = hint }
     }
 
     private static func matching<each E: Error>(_ types: repeat (each E).Type) -> Filter {
@@ -168,17 +189,5 @@ extension Breaker.Option {
         var filters: [@Sendable (any Error) -> Bool] = []
         repeat filters.append(matching(each types))
         return { [filters] error in filters.contains { $0(error) } }
-    }
-}
-
-/// Options, sorted by who keeps them.
-struct Settings {
-    var engine: [NativeOption] = []
-    var clock = NativeClockChoice.notGiven
-    var classifier: Classifier
-
-    init(_ options: [Breaker.Option], changing classifier: Classifier = Classifier()) {
-        self.classifier = classifier
-        for option in options { option.apply(&self) }
     }
 }

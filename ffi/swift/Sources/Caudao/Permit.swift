@@ -48,7 +48,9 @@ extension Breaker {
         /// The service gave this status or code, which the breaker judges. An HTTP status from 100 to
         /// 299 is a success.
         public func report(_ code: ServiceCode) {
-            finish(Facts(flags: code.isHealthy ? 0 : THREW | code.flags, hint: code.hint))
+            if code.isHealthy { return success() }
+            let error = FailedResultError(result: code)
+            finish(Facts(flags: THREW | code.flags, error: error, hint: code.hint))
         }
 
         /// The call says nothing about the service.
@@ -69,12 +71,12 @@ extension Breaker {
 
         var isUnreported: Bool { ticket.with { $0 != nil } }
 
-        /// For async work. Gives the next step, unless the permit had been reported.
-        @discardableResult
-        func threw(_ error: any Error, known: UInt32 = 0) -> Answer? {
-            finish(breaker.facts(of: error, waitingSince: since, known: known))
+        /// For async work.
+        func facts(of error: any Error, known: UInt32 = 0) -> Facts {
+            breaker.facts(of: error, waitingSince: since, known: known)
         }
 
+        /// Gives the next step, unless the permit had been reported.
         @discardableResult
         func finish(_ facts: Facts) -> Answer? {
             update { $0.take().map { breaker.record($0, facts) } }

@@ -3,9 +3,9 @@ internal import CaudaoUniffi
 /// What a service said: an HTTP status, or a code. A breaker knows which of them are answers, which
 /// are throttling and which are failures. One that it does not know is a failure.
 public struct ServiceCode: Sendable, Equatable {
-    private var family = NO_CODE
-    private var code = ""
-    private var status = 0
+    private(set) var family = NO_CODE
+    private(set) var code = ""
+    private(set) var status = 0
     private(set) var hint: Duration?
 
     /// An HTTP status, with the text of the response's `Retry-After` header.

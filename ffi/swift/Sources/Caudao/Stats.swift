@@ -35,6 +35,8 @@ extension Breaker {
         /// The time since the circuit left `closed`. Alert on this, since an outage alternates
         /// between open and half-open.
         public let unhealthyFor: Duration
+        /// Why the circuit opened, until it is closed again.
+        public let explanation: Explanation?
 
         init(_ stats: NativeStats) {
             let byReason = zip(
@@ -54,6 +56,7 @@ extension Breaker {
             inFlight = Int(clamping: stats.inFlight)
             retryAfter = stats.retryAfterNanos.map { .nanoseconds($0) }
             unhealthyFor = .nanoseconds(stats.unhealthyForNanos)
+            explanation = stats.explanation.map(Explanation.init)
         }
     }
 }

@@ -80,8 +80,10 @@ public struct GuardedSequence<Element>: AsyncSequence, Sendable {
                     permit.finish(Facts(flags: flags, waitingSince: permit.since))
                 } catch {
                     phase = .ended
-                    guard permit.threw(error)?.kind == FALL_BACK else { throw error }
+                    let facts = permit.facts(of: error)
+                    guard permit.finish(facts)?.kind == FALL_BACK else { throw error }
                     try fallBack(from: error)
+                    sequence.breaker.logIfUnrecognised(error, flags: facts.flags)
                 }
             case .fallenBack(let read): return try await read()
             case .ended: return nil

@@ -38,7 +38,7 @@ extension Attempt {
                 }
                 let error = TimeoutError(after: expiry.after)
                 let facts = Facts(flags: expiry.flag, error: error, waitingSince: since)
-                return Outcome(result: .failure(error), step: finish(facts))
+                return finish(.failure(error), facts)
             } catch {
                 return threw(error, waitingSince: since)
             }
