@@ -10,15 +10,18 @@ from collections.abc import Callable
 from functools import cache, partial, wraps
 from typing import TYPE_CHECKING, Any
 
-from ._classifier import raised, returned
+from ._classifier import judge_result, raised, returned
 from ._constants import ABANDONED, FOUND_FAILURE
-from ._lookup import frames_of, look_up
+from ._errors import failed_result
+from ._lookup import frames_of, look_up, look_up_response
 
 if TYPE_CHECKING:
     from ._breaker import Breaker
 
 Method = Callable[..., Any]
 Overrides = tuple[tuple[str, Callable[[Method], Method]], ...]
+
+_RESPONSES = ("openai._response", "anthropic._response", "httpx._models", "httpx2._models")
 
 
 def is_stream(kind: type) -> bool:
@@ -133,10 +136,9 @@ def _iter(kind: type[_Items], method: Method) -> Method:
 
 
 def _broke_a_body(error: BaseException) -> bool:
-    """Whether an SDK's raw response failed as it was read. Any other error is the reader's own."""
+    """Whether a raw response failed as it was read. Any other error is the reader's own."""
     modules = {frame.f_globals.get("__name__") for frame in frames_of(error)}
-    is_from_response = not modules.isdisjoint(("openai._response", "anthropic._response"))
-    return is_from_response and bool(look_up(error)[0] & FOUND_FAILURE)
+    return not modules.isdisjoint(_RESPONSES) and bool(look_up(error)[0] & FOUND_FAILURE)
 
 
 def _close(method: Method) -> Method:
@@ -169,6 +171,10 @@ def _entered(calls: Calls, value: Any) -> Any:
     if is_stream(type(value)):
         attach(value, calls, STREAM)
     else:
+        if look_up_response(value)[0]:  # httpx does not raise for a status.
+            for breaker, permit in calls:
+                if (judged := judge_result(breaker, value))[0]:
+                    permit._finish(judged[0], failed_result(value), judged[1])
         calls.answered()
     return value
 

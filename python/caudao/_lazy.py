@@ -36,6 +36,8 @@ def is_lazy(value: Any) -> bool:
         return True
     if _is_from(kind, "grpc"):
         return hasattr(kind, "add_done_callback")
+    if kind.__module__ == "contextlib":
+        return _is_httpx_stream(value)
     return _is_from(kind, "openai", "anthropic") and (is_stream(kind) or _is_manager(kind))
 
 
@@ -55,6 +57,13 @@ def follow(breaker: Breaker, permit: Permit, value: Any, fallback: Method | None
 
 def _is_from(kind: type, *packages: str) -> bool:
     return any(str(it.__module__).partition(".")[0] in packages for it in kind.__mro__)
+
+
+def _is_httpx_stream(manager: Any) -> bool:
+    """`client.stream(...)` is a `@contextmanager`, so only its generator says whose it is."""
+    generator = getattr(manager, "gen", None)
+    frame = getattr(generator, "gi_frame", None) or getattr(generator, "ag_frame", None)
+    return frame is not None and frame.f_globals.get("__package__") in ("httpx", "httpx2")
 
 
 def _is_manager(kind: type) -> bool:

@@ -110,8 +110,11 @@ def frames_of(error: BaseException) -> Iterator[FrameType]:
 
 
 def look_up_wait(cancellation: BaseException) -> int:
-    """What the place where a task was cancelled says. aiohttp has no error for a full pool."""
-    *_, frame = frames_of(cancellation)
+    """What the place where a task was cancelled says. Some pools have no error for being full."""
+    frames = list(frames_of(cancellation))
+    # asyncpg's pool waits in a queue.
+    is_queued = len(frames) > 1 and frames[-1].f_globals.get("__name__") == "asyncio.queues"
+    frame = frames[-2 if is_queued else -1]
     return _of_text(frame.f_globals.get("__name__", ""), frame.f_code.co_name)
 
 

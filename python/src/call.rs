@@ -103,7 +103,7 @@ fn is_plain(parts: &Parts, value: &Bound<'_, PyAny>) -> bool {
 #[inline]
 pub fn may_be_stream(value: &Bound<'_, PyAny>) -> bool {
     const ENDINGS: [&[u8]; 5] =
-        [b"Stream", b"StreamManager", b"ResponseContextManager", b"Rendezvous", b"Call"];
+        [b"Stream", b"StreamManager", b"ContextManager", b"Rendezvous", b"Call"];
     let value = value.as_ptr();
     // SAFETY: these only read the type of a live object, whose name is a C string.
     unsafe {

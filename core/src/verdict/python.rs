@@ -123,6 +123,7 @@ pub(super) const MESSAGES: Table = &[
             "valkey: No connection available",
             // For a timeout, the host gives the function that was waiting.
             "aiohttp: _wait_for_available_connection",
+            "asyncpg: _acquire_impl",
         ],
     ),
     (

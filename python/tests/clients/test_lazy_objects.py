@@ -7,16 +7,18 @@ import threading
 import weakref
 from collections.abc import AsyncIterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 import anthropic
 import grpc
+import httpx
 import httpx2
 import openai
 import pytest
 from callers import HOST, QUESTION, channel, model
 from helpers import counts, eventually
 
-from caudao import Breaker, BulkheadFullError
+from caudao import Breaker, BulkheadFullError, http_failure
 
 both_sdks = pytest.mark.parametrize("sdk", [openai, anthropic], ids=["openai", "anthropic"])
 
@@ -308,3 +310,40 @@ def test_a_stream_with_no_headers_has_not_answered(case, probing, situation, is_
     pytest.raises(grpc.RpcError, (lambda: asyncio.run(read_aio())) if is_aio else read)
     eventually(lambda: counts(probing) == (0, 1, 0))
     assert probing.state == "open"
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("library", [httpx, httpx2])
+@pytest.mark.parametrize(
+    ("situation", "expected"),
+    [
+        ("healthy", (1, 0, 0)),
+        ("refused", (0, 1, 0)),
+        ("cut off midway", (0, 1, 0)),
+        ("unavailable", (0, 1, 0)),
+    ],
+)
+@pytest.mark.parametrize("raises", [False, True])
+def test_httpxs_stream_counts_when_it_ends(
+    case, make, library, is_async, situation, expected, raises
+):
+    breaker = make(failure_on_result=None if raises else http_failure)
+    url = f"http://127.0.0.1:{case('http', situation)['port']}"
+    check = library.Response.raise_for_status if raises else lambda response: response
+
+    async def read():
+        async with library.AsyncClient() as client, breaker.call(client.stream, "GET", url) as it:
+            await check(it).aread()
+
+    with suppress(library.HTTPError):
+        if is_async:
+            asyncio.run(read())
+        else:
+            with library.Client() as client, breaker.call(client.stream, "GET", url) as it:
+                check(it).read()
+    assert counts(breaker) == expected
+
+
+def test_any_other_context_manager_is_a_plain_value(breaker):
+    breaker.call(contextmanager(lambda: (yield)))
+    assert counts(breaker) == (1, 0, 0)

@@ -296,3 +296,14 @@ def test_a_query_that_lacks_an_argument(case):
     assert verdict(lambda: asyncio.run(with_asyncpg())) == CALLERS_OWN
     with callers.engine(case("postgres"), poolclass=sqlalchemy.NullPool).connect() as connection:
         assert verdict(lambda: connection.execute(sqlalchemy.text("select :x"))) == CALLERS_OWN
+
+
+@pytest.mark.parametrize(("situation", "expected"), [("healthy", POOL_FULL), ("hung", FAILURE)])
+def test_asyncpgs_pool_times_out_when_it_is_full_or_cannot_connect(case, situation, expected):
+    async def acquire_two():
+        login = callers.login(case("postgres", situation))
+        pool = asyncpg.create_pool(**login, ssl=False, min_size=0, max_size=1)
+        async with pool, pool.acquire(timeout=60 if situation == "healthy" else 0.1):
+            await pool.acquire(timeout=0.05)
+
+    assert verdict(lambda: asyncio.run(acquire_two())) == expected
