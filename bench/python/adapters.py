@@ -19,7 +19,7 @@ import interlock
 import requests
 from interlock.integrations.aiohttp import CircuitBreakerMiddleware
 from interlock.integrations.requests import CircuitBreakerAdapter
-from timing import HOUR, LOOP, begin, catching, catching_async, compare
+from timing import HOUR, LOOP, begin, catching, catching_async, compare, is_wanted
 from yarl import URL
 
 from caudao import Registry
@@ -51,6 +51,8 @@ class Service:
 
     def time(self, client: str, run: Any, send: Any, bare: Any, makers: tuple[Any, Any]) -> None:
         """`makers` make our adapter and the peer's, and `send` makes a call of an adapter."""
+        if not is_wanted(f"{client}{self.name}"):
+            return
         ours, peer = makers[0](registry=Registry(open_for=HOUR)), makers[1](config=CONFIG)
         batches = {"caudao": partial(run, send(ours)), "interlock": partial(run, send(peer))}
         # A rejected request is never sent.

@@ -16,7 +16,7 @@ import redis
 from interlock.integrations.redis import RedisStorage
 from overhead import broken, work
 from redis_server import RedisServer
-from timing import HOUR, begin, calling, row
+from timing import HOUR, begin, calling, is_wanted, row
 
 from caudao import Breaker, Fleet
 
@@ -125,6 +125,6 @@ def trips(url: str) -> None:
 
 if __name__ == "__main__":
     begin()
-    for measure in (trips, healthy_calls):
+    for measure in (trips, healthy_calls) if is_wanted("a trip arrives") else (healthy_calls,):
         with tempfile.TemporaryDirectory() as folder, RedisServer(Path(folder)) as running:
             measure(running.url)

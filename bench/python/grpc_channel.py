@@ -10,7 +10,7 @@ from typing import Any
 from unittest import mock
 
 import grpc
-from timing import HOUR, awaiting, begin, calling, catching, row
+from timing import HOUR, awaiting, begin, calling, catching, is_wanted, row
 
 from caudao import Registry
 from caudao.grpc import guard
@@ -83,4 +83,5 @@ if __name__ == "__main__":
     registry.get("shop").trip()
     row("gRPC, rejection", 0, catching, unary, caudao=get)
     stats = registry.get("shop").stats()
-    assert stats.successes == 3 * stats.rejected > 0, stats
+    assert (stats.failures, stats.ignored) == (0, 0), stats
+    assert bool(stats.rejected) == is_wanted("gRPC, rejection"), stats

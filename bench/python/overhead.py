@@ -25,6 +25,7 @@ from timing import (
     catching,
     catching_async,
     compare,
+    is_wanted,
     row,
 )
 
@@ -223,6 +224,11 @@ def option_paths() -> None:
     pair("largest count window", 2, largest(work), failure_rate=0.5, window_calls=1_000_000)
     pair("slow_call", 1, interlock_breaker()(work), slow_call=60)
     pair("max_concurrent", 1, pipeline().bulkhead(10).build()(work), max_concurrent=10)
+    pair("max_concurrent, auto", 1, pipeline().bulkhead(10).build()(work), max_concurrent="auto")
+    for option in ("retries", "deadline"):
+        guard = Breaker("bench")(retries=2, deadline=60 if option == "deadline" else None)
+        row(f"def with {option}", 0, calling, work, caudao=guard(work))
+        row(f"async def with {option}", 0, awaiting, async_work, caudao=guard(async_work))
     timed = {"caudao": Breaker("bench")(timeout=60), "interlock": pipeline().timeout(60).build()}
     row("timeout", 2, awaiting, async_work, **decorated(async_work, timed))
 
@@ -282,6 +288,8 @@ def crowded_paths(path: str, target: float, bare: Any, make: Callable[[], Conten
             except Exception:
                 pass
 
+    if not any(is_wanted(f"{path}, {it}") for it in ("10,000 breakers", "8 threads")):
+        return
     many = [make() for _ in range(10_000)]
     batches = {name: partial(in_turn, [each[name] for each in many]) for name in many[0]}
     compare(f"{path}, 10,000 breakers", target, partial(in_turn, [bare] * 10_000), batches, 10_000)

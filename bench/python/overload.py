@@ -6,6 +6,8 @@ import statistics
 import time
 from contextlib import suppress
 
+from timing import is_wanted
+
 from caudao import Breaker, RejectedError
 
 WORKERS, TAKES, TIMEOUT = 10, 0.1, 1.0
@@ -58,6 +60,8 @@ if __name__ == "__main__":
         Breaker("default"),
         Breaker("auto", max_concurrent="auto"),
     ):
+        if not is_wanted(f"twice its capacity, {breaker.name}"):
+            continue
         random.seed(1)
         latencies = asyncio.run(measure(breaker))
         share, wait = len(latencies) / (CAPACITY * OVERLOADED_FOR), statistics.mean(latencies)

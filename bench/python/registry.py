@@ -8,9 +8,9 @@ from typing import Any
 import interlock
 import purgatory
 from prometheus_client import CollectorRegistry, generate_latest
-from timing import CALLS, Contenders, begin, compare
+from timing import CALLS, Contenders, begin, calling, compare, is_wanted, row
 
-from caudao import Registry
+from caudao import Registry, health
 from caudao.prometheus import export
 
 
@@ -38,6 +38,15 @@ def look_ups() -> None:
             "dict.get": partial(in_turn, breakers.get, keys),
         }
         compare("  against a bare dict", 0, partial(idle, keys), floor, len(keys))
+
+
+def operating() -> None:
+    """No peer has these."""
+    registry = Registry()
+    row("failover", 0, calling, str, caudao=lambda _: registry.failover(("a", "b"), str))
+    for number in range(9_998):
+        registry.get(f"host-{number}")
+    compare("health of 10,000 breakers", 0, tuple, {"caudao": health}, calls=1)
 
 
 def scraping() -> None:
@@ -68,4 +77,6 @@ def scraping() -> None:
 if __name__ == "__main__":
     begin()
     look_ups()
-    scraping()
+    operating()
+    if is_wanted("a scrape"):
+        scraping()

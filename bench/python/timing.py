@@ -6,6 +6,8 @@ best round, so that a busy moment harms none of them.
 
 import asyncio
 import logging
+import os
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -25,6 +27,11 @@ def begin() -> None:
     logging.disable()
     title = f"Python {sys.version.split()[0]}{sys.abiflags}"
     print(f"{title:<30}{'ns':>11}{'ratio':>9}{'target':>8}{'':10}peers (ns)")
+
+
+def is_wanted(path: str) -> bool:
+    """ONLY is a regular expression that picks rows."""
+    return re.search(os.environ.get("ONLY", ""), path) is not None
 
 
 def calling(function: Callable[[int], object]) -> None:
@@ -65,6 +72,8 @@ def row(path: str, target: float, run: Callable[[Any], object], bare: Any, **res
 
 
 def compare(path: str, target: float, bare: Batch, batches: Contenders, calls: int = CALLS) -> None:
+    if not is_wanted(path):
+        return
     best = dict.fromkeys(["bare", *batches], float("inf"))
     for _ in range(ROUNDS):
         for name, batch in {"bare": bare, **batches}.items():
