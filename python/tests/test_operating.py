@@ -325,7 +325,10 @@ def test_reset_all_makes_every_breaker_new(breaker, registry):
     assert (registry.get("key").state, breaker.options["open_for"]) == ("closed", 10)
 
 
-def test_the_pytest_plugin_keeps_one_tests_failures_from_the_next(run_script, tmp_path):
+def test_the_pytest_plugin_keeps_one_tests_failures_from_the_next(
+    run_script, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     (tmp_path / "test_shop.py").write_text(
         "from caudao import Breaker\n"
         "shop = Breaker('shop')\n"

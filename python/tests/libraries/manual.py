@@ -17,7 +17,8 @@ def samples(page, heading):
 
 def load(page, heading):
     """Runs a section's samples, and gives their names."""
-    names = {"__name__": "sample"}
+    # Celery refuses a second task of one name, and test_docs.py has run the sample too.
+    names = {"__name__": "loaded"}
     for source in samples(page, heading):
         exec(source, names)
     return names

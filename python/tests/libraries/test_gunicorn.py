@@ -42,7 +42,9 @@ NAME = 'pay "now"\n'
 @contextmanager
 def gunicorn(folder, *flags):
     (folder / "shop.py").write_text(APP)
-    (folder / "gunicorn.conf.py").write_text(samples("python-metrics.md", "Several workers")[-1])
+    (folder / "gunicorn.conf.py").write_text(
+        samples("python.md", "Metrics from several workers")[-1]
+    )
     (folder / "metrics").mkdir()
     env = os.environ | {"PROMETHEUS_MULTIPROC_DIR": str(folder / "metrics")}
     with socket.create_server(("127.0.0.1", 0)) as listener:
