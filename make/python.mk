@@ -83,7 +83,8 @@ lint-python: $(TOOLS)/python/ready
 	$(PY_BIN)/ruff check
 	$(PY_BIN)/mypy python/caudao examples bench/python python/tests/redis_server.py
 
-# ONLY=REGEX picks rows, as in ONLY='^(async )?def$$'.
+# ONLY=REGEX picks rows, as in ONLY='^(async )?def$'. Make must not expand its dollars.
+bench-python: override export ONLY := $(value ONLY)
 bench-python: $(PY_RELEASE)/built
 	$(UV) pip install -q -p $(PY_RELEASE) --group bench
 	$(PY_RELEASE)/bin/python bench/python/overhead.py
