@@ -32,6 +32,7 @@ CMAKE
 cmake -B build -DCMAKE_PREFIX_PATH="$1" -DCMAKE_CXX_FLAGS="$strict" >/dev/null
 cmake --build build --parallel 2 >/dev/null
 build/shop >output.txt
-grep -q '^not tried: circuit "payments" is open' output.txt
+grep -q '^not tried: circuit "payments" is open: 5 calls failed in a row' output.txt
+grep -q '^stock failures: 1' output.txt
 echo "ok CMake finds the library, and the manual's C++ sample runs"
 build/guard

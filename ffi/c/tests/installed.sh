@@ -20,10 +20,14 @@ for program in shared static; do
 done
 echo "ok the example recovers, with the shared library and the static one"
 
-awk '/^```/ { file = /^```c$/ ? "sample" NR ".c" : ""; next } file { print > file }' \
-  "$checkout/docs/c.md" "$checkout/ffi/c/README.md"
+# A sample asserts, or has its output in the next block. How long its calls took will differ.
+awk '/^```c$/ { sample = "sample" NR } /^```/ { file = /^```c$/ ? sample ".c" : /^```text$/ ? sample ".txt" : ""; next }
+  file { print > file }' "$checkout/docs/c.md" "$checkout/ffi/c/README.md"
+timeless() { sed -E 's/ (over|in) [0-9.]+ m?s//g' "$1"; }
 for sample in sample*.c; do
   with_shared -std=c99 -Wconversion "$sample" -o sample
-  ./sample >/dev/null
+  ./sample >output.txt
+  grep -q 'assert(' "$sample" || [ "$(timeless output.txt)" = "$(timeless "${sample%.c}.txt" || echo none)" ] ||
+    { cat "$sample" output.txt; exit 1; }
 done
 echo "ok the C samples in the manual and the README run, as C99"
