@@ -69,6 +69,7 @@ race-c: | $(TOOLS)/cross-rust
 		--target $(RUST_HOST) --target-dir $(C_BUILD)/race
 	$(call run-c-tests,thread,threads,$(C_BUILD)/race)
 
+# Threads under ThreadSanitizer, and long random runs under AddressSanitizer. It needs micromamba.
 stress-c: export CAUDAO_STRESS = 1
 stress-c: asan-library-c race-c
 	$(call run-c-tests-asan,threads fuzz memory)
@@ -109,8 +110,11 @@ build-bench-c: rust-baseline
 	cd $(C_BUILD)/bench && c++ -std=c++17 -O2 -Iinclude $(CURDIR)/bench/c/guard.cpp lib/libcaudao.a \
 		-pthread -ldl -lm -o guard
 
+# ONLY may be healthy, features, rejections, failures, start or cpp.
 bench-c: build-bench-c
-	set -e; for library in libcaudao.a libcaudao.so; do \
-		echo "C, $$library"; $(C_BUILD)/bench/with-$$library $$($(RUST_BASELINE)); \
+ifneq ($(ONLY),cpp)
+	set -e; rust=$$($(RUST_BASELINE)); for library in libcaudao.a libcaudao.so; do \
+		echo "C, $$library"; $(C_BUILD)/bench/with-$$library $$rust $(ONLY); \
 	done
-	$(C_BUILD)/bench/guard
+endif
+	$(if $(filter-out cpp,$(ONLY)),,$(C_BUILD)/bench/guard)

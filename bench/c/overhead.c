@@ -1,10 +1,11 @@
-/* Prints nanoseconds of overhead per call. The argument is the Rust call's, from baseline.rs;
- * with none, it makes one call and exits. */
+/* Prints nanoseconds of overhead per call. The first argument is the Rust call's, from baseline.rs,
+ * and a second names the only part to run. With none, it makes one call and exits. */
 #include <caudao.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -38,6 +39,15 @@ static void *guarded(void *unused) {
             caudao_failure(&permit);
         else
             caudao_success(&permit);
+    }
+    return unused;
+}
+
+static void *by_status(void *unused) {
+    for (int i = 0; i < CALLS; i++) {
+        caudao_permit permit;
+        if (caudao_acquire(*breakers, &permit) != CAUDAO_OK) continue;
+        caudao_report_http(&permit, work(200), NULL);
     }
     return unused;
 }
@@ -117,6 +127,20 @@ static void report_windows(const char *path) {
     }
 }
 
+static void report_features(void) {
+    const char *names[] = {"max_concurrent", "max_concurrent auto", "slow_call"};
+    caudao_options options[] = {caudao_options_new(), caudao_options_new(), caudao_options_new()};
+    options[0].max_concurrent = 100;
+    options[1].max_concurrent = CAUDAO_AUTO;
+    options[2].slow_call = 10000;
+    for (int i = 0; i < 3; i++) {
+        use(1, options[i], false);
+        report("healthy", names[i], 1);
+    }
+    use(1, caudao_options_new(), false);
+    printf("  %-33s %5.1f ns\n", "healthy      by HTTP status", best(by_status, 1) - best(bare, 1));
+}
+
 /* The least microseconds that `program` takes from its start to its exit. */
 static double lifetime(char *program) {
     double least = 1e18;
@@ -139,17 +163,31 @@ static int call_once(void) {
     return caudao_success(&permit) != CAUDAO_OK;
 }
 
+static bool wants(const char *only, const char *part) {
+    return !only || strcmp(only, part) == 0;
+}
+
 int main(int argc, char **argv) {
-    if (argc != 2) return call_once();
-    double healthy = report_crowds("healthy", false), rust = atof(argv[1]);
-    printf("  a healthy call in Rust takes %.1f ns: %+.1f ns\n", rust, healthy - rust);
-    report_windows("healthy");
-    report_crowds("rejection", true);
-    failing_bits = 3;
-    report_crowds("3 in 4 fail", false);
-    report_windows("3 in 4 fail");
-    printf("  %-33s %5.1f ns\n", "make and release", best(making, 1));
-    printf("  a process with one call: %.0f us; `true`: %.0f us\n", lifetime(*argv),
-           lifetime("true"));
+    if (argc == 1) return call_once();
+    const char *only = argv[2];
+    if (wants(only, "healthy")) {
+        double healthy = report_crowds("healthy", false), rust = atof(argv[1]);
+        printf("  a healthy call in Rust takes %.1f ns: %+.1f ns\n", rust, healthy - rust);
+    }
+    if (wants(only, "features")) {
+        report_windows("healthy");
+        report_features();
+    }
+    if (wants(only, "rejections")) report_crowds("rejection", true);
+    if (wants(only, "failures")) {
+        failing_bits = 3;
+        report_crowds("3 in 4 fail", false);
+        report_windows("3 in 4 fail");
+    }
+    if (wants(only, "start")) {
+        printf("  %-33s %5.1f ns\n", "make and release", best(making, 1));
+        printf("  a process with one call: %.0f us; `true`: %.0f us\n", lifetime(*argv),
+               lifetime("true"));
+    }
     return 0;
 }

@@ -132,11 +132,15 @@ pub(crate) unsafe fn finish<Text: AsRef<str>>(
     // SAFETY: by the caller's word.
     if let Some((reference, ticket)) = unsafe { Permit::take(permit) }? {
         reference.circuit().operate(|engine| {
+            // `finish` would take the lock for each healthy response.
+            if facts.flags == 0 {
+                return engine.succeed(ticket);
+            }
             engine.finish(ticket, facts, Policy::default(), || {
                 let (text, failure) = describe();
                 engine.describe_failure(&failure);
                 text.map(|text| c_string(text.as_ref()))
-            })
+            });
         });
     }
     Ok(())
