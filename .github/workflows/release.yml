@@ -140,7 +140,7 @@ jobs:
         with: { pattern: jvm-*, merge-multiple: true, path: ffi/kotlin/target/native }
       - run: rustup target add aarch64-linux-android armv7-linux-androideabi x86_64-linux-android
       # The runner has an NDK, and sets ANDROID_NDK_HOME.
-      - run: make aar
+      - run: make aar test-install-spring
       - uses: actions/upload-artifact@v5
         with: { name: file-kotlin, path: dist, if-no-files-found: error }
 
