@@ -21,7 +21,7 @@ test-wasm: pack-wasm
 	node node/scripts/size.mjs
 	$(NEWEST_NODE) --conditions=browser --test --test-concurrency=2 --test-reporter=dot $(REPLAYS)
 	$(NEWEST_NODE) --no-addons --test --test-concurrency=2 --test-reporter=dot \
-	  $(patsubst %,node/test/%.test.mjs,events options registry slots)
+	  $(patsubst %,node/test/%.test.mjs,bounds events options outcomes registry slots)
 	$(NEWEST_NODE) --test --test-concurrency=2 --test-reporter=dot node/test/wasm/*.test.mjs
 
 test-platforms: test-platforms-wasm

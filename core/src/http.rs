@@ -3,6 +3,7 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use crate::clock::wall_time;
+use crate::number;
 use crate::state::Outcome;
 use crate::verdict::{self, Verdict};
 
@@ -18,7 +19,7 @@ pub fn is_failure(status: u16) -> bool {
 pub fn retry_after(header: &str) -> Option<Duration> {
     let header = header.trim();
     if header.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
-        let seconds = header.parse().ok()?;
+        let seconds = number::parse(header)?;
         return Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
     }
     let date = httpdate::parse_http_date(header).ok()?;

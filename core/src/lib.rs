@@ -49,6 +49,7 @@
 // Each of these groups uses only those before it.
 mod clock;
 pub mod http;
+mod number;
 mod state;
 mod sync;
 mod ticket;

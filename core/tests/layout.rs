@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// Each module may use only those before it.
-const ORDER: &str = "sync ticket clock state verdict explanation stats http options \
+const ORDER: &str = "sync ticket number clock state verdict explanation stats http options \
     machine saved engine fleet host api cli";
 
 fn files(path: PathBuf) -> Vec<PathBuf> {

@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib'
 import { transformSync } from 'esbuild'
 
 /** The target is 80,000, which docs/speed.md says is missed. This keeps it from growing unseen. */
-const MOST_BYTES = 190_000
+const MOST_BYTES = 180_000
 
 const read = (name) => readFileSync(new URL(`../dist/${name}`, import.meta.url))
 const gzipped = (contents) => gzipSync(contents, { level: 9 }).length

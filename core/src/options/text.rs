@@ -2,6 +2,7 @@
 
 use super::config::{Kind, OPTIONS};
 use super::{Config, ConfigError, ConfigErrorKind, Dialect, Given, Options, SHOWN_CHARS, Value};
+use crate::number;
 
 const SEPARATORS: [char; 3] = ['_', '-', '.'];
 /// The command's own variables, which the prefix `CAUDAO` would take for mistakes.
@@ -105,15 +106,12 @@ fn read(text: &str, kind: Kind) -> Result<Value, &'static str> {
         }
         (Kind::Share, text) => {
             // Dividing by 100 would not always give the number that the fraction does.
-            let percent = text.strip_suffix('%').map(|number| format!("{}e-2", number.trim_end()));
-            percent
-                .as_deref()
-                .unwrap_or(text)
-                .parse()
+            let percent = text.strip_suffix('%').map(|digits| format!("{}e-2", digits.trim_end()));
+            number::parse(percent.as_deref().unwrap_or(text))
                 .map(Value::Float)
-                .or(Err("must be a share, such as 0.5 or 50%"))
+                .ok_or("must be a share, such as 0.5 or 50%")
         }
-        (Kind::Duration, text) if text.parse::<f64>().is_ok() => {
+        (Kind::Duration, text) if number::parse(text).is_some() => {
             Err("needs a unit, as in 30s or 250ms")
         }
         // `PT30S` is how Java writes one.
