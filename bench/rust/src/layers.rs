@@ -13,7 +13,7 @@ use tower::{Layer, Service, service_fn};
 use tower_resilience_circuitbreaker::CircuitBreakerLayer;
 
 use crate::timing::{
-    Batch, HOUR, batch, batch_with, fail, finish, is_wanted, learn, row, succeed, waiting,
+    Batch, HOUR, batch, batch_with, fail, finish, learn, row, succeed, waiting, wants_group,
 };
 
 const ORIGIN: &str = "https://service.internal:443";
@@ -112,7 +112,7 @@ fn middleware(registry: &Registry) {
 }
 
 pub fn run() {
-    if !is_wanted("layer") {
+    if !wants_group("layer") {
         return;
     }
     let registry = Registry::default();

@@ -18,7 +18,7 @@ fn main() {
         calls::run();
         layers::run();
         floors::run();
-        if timing::is_wanted("registry") {
+        if timing::wants_group("registry") {
             registry::run();
         }
     }

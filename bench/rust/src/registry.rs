@@ -14,6 +14,7 @@ use crate::timing::{batch, row, succeed};
 pub fn run() {
     look_up(10);
     look_up(10_000);
+    failover();
     a_million_keys();
     scrape();
 }
@@ -32,8 +33,14 @@ fn look_up(count: usize) {
         breaker.call(succeed)
     });
     let ours = batch(move |index| registry.get(&keys[index * 7919 % count]).unwrap().call(succeed));
-    let path = format!("look-up among {count}, and call");
+    let path = format!("registry look-up among {count}");
     row(&path, 1, 0.0, batch(|_| succeed()), ours, vec![("recloser in a locked map", peer)]);
+}
+
+fn failover() {
+    let (keys, registry) = (keys(3), Registry::default());
+    let ours = batch(move |_| registry.failover(&keys, |_| succeed()));
+    row("registry failover, 3 keys", 1, 0.0, batch(|_| succeed()), ours, Vec::new());
 }
 
 fn a_million_keys() {
@@ -57,6 +64,9 @@ fn scrape() {
     let done = AtomicBool::new(false);
     std::thread::scope(|scope| {
         scope.spawn(|| {
+            let start = Instant::now();
+            let all = caudao::health().total;
+            print!("the health of {all} breakers takes {:.1?}; ", start.elapsed());
             let start = Instant::now();
             (0..20).for_each(|_| caudao::metrics::record(&registry));
             print!("reading 10,000 breakers takes {:.1?}; ", start.elapsed() / 20);

@@ -91,6 +91,11 @@ pub fn is_wanted(path: &str) -> bool {
     std::env::var("ONLY").unwrap_or_default().split(';').any(|text| path.contains(text))
 }
 
+/// Whether to prepare the group whose rows all begin with `word`.
+pub fn wants_group(word: &str) -> bool {
+    is_wanted(word) || std::env::var("ONLY").is_ok_and(|texts| texts.contains(word))
+}
+
 pub fn row(
     path: &str,
     threads: usize,
