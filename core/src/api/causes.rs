@@ -62,6 +62,10 @@ fn facts(error: &AnyError) -> Facts {
     if let Some(error) = error.downcast_ref() {
         return flags(rust::of_io(error)).into();
     }
+    #[cfg(feature = "tower")]
+    if let Some(error) = error.downcast_ref() {
+        return flags(rust::of_hyper(error)).into();
+    }
     #[cfg(feature = "reqwest")]
     if let Some(error) = cast::<reqwest::Error>(error) {
         return (coded::facts(error).flags | flags(rust::of_reqwest(error))).into();

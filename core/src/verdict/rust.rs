@@ -22,6 +22,12 @@ pub fn of_io(error: &io::Error) -> Option<Verdict> {
     is_the_network.then_some(Verdict::Failure)
 }
 
+/// hyper calls an error the user's when, for example, an upload's source fails.
+#[cfg(feature = "tower")]
+pub fn of_hyper(error: &hyper::Error) -> Option<Verdict> {
+    error.is_user().then_some(Verdict::CallersOwn)
+}
+
 #[cfg(feature = "reqwest")]
 pub fn of_reqwest(error: &reqwest::Error) -> Option<Verdict> {
     use std::error::Error;

@@ -1,6 +1,9 @@
 //! Replays the shared HTTP cases, here with hyper.
 
+use std::io;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use caudao::tower::BreakerLayer;
@@ -130,4 +133,30 @@ async fn shared_cases() {
     for case in &cases() {
         assert_eq!(replay(case, &send).await, case["expect"], "{}", case["name"]);
     }
+}
+
+/// A body whose source fails with the error of a dead service.
+pub struct BrokenUpload;
+
+impl http_body::Body for BrokenUpload {
+    type Data = &'static [u8];
+    type Error = io::Error;
+
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<Option<io::Result<http_body::Frame<Self::Data>>>> {
+        Poll::Ready(Some(Err(io::ErrorKind::ConnectionReset.into())))
+    }
+}
+
+#[tokio::test]
+async fn an_upload_whose_source_fails_is_ignored() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (origin, layer) =
+        (format!("http://{}", silent.local_addr().unwrap()), BreakerLayer::default());
+    let hyper = Client::builder(TokioExecutor::new()).build_http();
+    let client = ServiceBuilder::new().layer(&layer).service(hyper);
+    assert!(client.oneshot(Request::post(&origin).body(BrokenUpload).unwrap()).await.is_err());
+    assert_eq!(layer.registry().get(&origin).unwrap().stats().ignored, 1);
 }

@@ -6,7 +6,7 @@ use caudao::{Breaker, BreakerMiddleware};
 use reqwest_middleware::{ClientBuilder, ClientWithMiddleware};
 use serde_json::json;
 
-use crate::cases::{cases, replay, serve};
+use crate::cases::{BrokenUpload, cases, replay, serve};
 
 fn client(middleware: BreakerMiddleware) -> ClientWithMiddleware {
     let reqwest = reqwest::Client::builder().no_proxy().build().unwrap();
@@ -58,4 +58,14 @@ async fn a_key_chooses_the_breaker_and_an_outer_one_reads_the_errors() {
     middleware.registry().get("cups=2").unwrap().trip();
     assert!(outer.call_async(get()).await.is_err());
     assert_eq!((outer.stats().successes, outer.stats().ignored), (1, 1));
+}
+
+#[tokio::test]
+async fn an_upload_whose_source_fails_is_ignored() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (origin, middleware) =
+        (format!("http://{}", silent.local_addr().unwrap()), BreakerMiddleware::default());
+    let request = client(middleware.clone()).post(&origin).body(reqwest::Body::wrap(BrokenUpload));
+    assert!(request.send().await.is_err());
+    assert_eq!(middleware.registry().get(&origin).unwrap().stats().ignored, 1);
 }
