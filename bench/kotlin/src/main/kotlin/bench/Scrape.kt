@@ -1,6 +1,7 @@
 package bench
 
 import caudao.Registry
+import caudao.health
 import caudao.micrometer.BreakerMetrics
 import io.micrometer.prometheusmetrics.PrometheusConfig
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry
@@ -26,6 +27,7 @@ fun reportScrape() {
     }
     nanosPerCallDuring { repeat(3) { scrape() } }
     println("one scrape: ${scrape()}")
+    println("one health check: ${List(5) { measureTime(::health) }.min()}")
     println("a call, with no scrape: ${nanosPerCallDuring { Thread.sleep(2000) }} ns")
     println("a call, during scrapes: ${nanosPerCallDuring { repeat(5) { scrape() } }} ns")
     println("evicting 1,000 with meters: ${measureTime { repeat(1000) { registry["new $it"] } }}")

@@ -67,7 +67,7 @@ internal class Engine(
         return answer
     }
 
-    private fun markSpan(answer: Long) = Spans.addEvent("caudao.rejected") {
+    private fun markSpan(answer: Long) = addSpanEvent("caudao.rejected") {
         val why = explanationOf(answer)?.text
         mapOf("breaker" to name, "reason" to "${answer.reason}", "explanation" to why)
     }
@@ -213,10 +213,10 @@ internal class Engine(
         if (event != null) explanation = event.explanation
         val fields = pending.change?.fields.orEmpty().toGiven()
         pending.logLine?.run {
-            Mdc.withFields(fields) { log(if (isWarning) Level.WARNING else Level.INFO, text) }
+            withMdc(fields) { log(if (isWarning) Level.WARNING else Level.INFO, text) }
         }
         if (event == null) return
-        Spans.addEvent("caudao.state_change") { fields }
+        addSpanEvent("caudao.state_change") { fields }
         listeners.dispatch(event)
         logIfThrown("a collector of states", name) { wakeStates?.invoke() }
     }

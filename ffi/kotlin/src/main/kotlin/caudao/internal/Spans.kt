@@ -3,13 +3,13 @@ package caudao.internal
 import io.opentelemetry.api.common.Attributes
 import io.opentelemetry.api.trace.Span
 
-/** Adds events to the active span, in a program that has OpenTelemetry's API. */
+/** Adds an event to the active span, in a program that has OpenTelemetry's API. */
+internal inline fun addSpanEvent(event: String, fields: () -> Map<String, Any?>) = orElse(Unit) {
+    if (Spans.isRecording()) Spans.record(event, fields())
+}
+
 internal object Spans {
     private val isPresent = orElse(false) { Span.getInvalid() != null }
-
-    inline fun addEvent(event: String, fields: () -> Map<String, Any?>) = orElse(Unit) {
-        if (isRecording()) record(event, fields())
-    }
 
     fun isRecording(): Boolean = isPresent && Span.current().isRecording
 

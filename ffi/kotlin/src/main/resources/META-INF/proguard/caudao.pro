@@ -53,7 +53,7 @@
     public void addListener(java.lang.Runnable, java.util.concurrent.Executor);
 }
 
-# OkHttp, gRPC and Micrometer are optional.
+# OkHttp, gRPC, Micrometer, OpenTelemetry and SLF4J are optional.
 -dontwarn caudao.grpc.**
 -dontwarn caudao.okhttp.**
 -dontwarn caudao.micrometer.**
