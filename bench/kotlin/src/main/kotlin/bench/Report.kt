@@ -47,6 +47,8 @@ private val ROWS = listOf(
     Row("suspend-failure", target = 1),
     Row("failure", target = 1),
     Row("failure", target = 1, threads = 2),
+    Row("fallback", target = 1),
+    Row("failover", target = null),
     Row("http-failure", target = 1),
     Row("sql-failure", target = 1),
     Row("huge-failure", target = 1),

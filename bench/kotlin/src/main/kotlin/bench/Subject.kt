@@ -45,6 +45,10 @@ private var answer: Any = "42"
 private val quiet = Logger.getLogger("caudao").apply { level = Level.OFF }
 private var down: Exception = IOException()
 
+/** An error that nothing recognizes. */
+private val bug = IllegalStateException()
+private val KEYS = listOf("primary", "spare")
+
 class HttpError(val statusCode: Int, val headers: Map<String, List<String>>) : Exception()
 
 /** Errors in which there is a status or a code to look up. */
@@ -174,6 +178,10 @@ private fun caudao(path: String): Subject = when (path) {
         .let { caught(suspending { it.call { work() } }) }
     "rejection" -> caught(plain(ours { openFor = 1.days }.apply { trip() }))
     "failure" -> failing(ours())
+    "fallback" -> ours().let { failing({ it.call(fallback = { 0 }) { throw bug } }, plain(it)) }
+    "failover" -> Registry().let { registry ->
+        Subject { registry.failoverBlocking(KEYS) { work() } }
+    }
     "huge-failure" -> failing(ours { failureRate(1.0).windowCalls(1_000_000).minCalls(1000) })
     "10000-failures" -> inTurn { failing(ours()) }
     "10000-rejections" -> inTurn { caudao("rejection") }
@@ -228,6 +236,10 @@ private fun resilience4j(path: String): Subject = when (path) {
         .let { caught(suspending { it.executeSuspendFunction { work() } }) }
     "rejection" -> caught(plain(theirs().apply { transitionToOpenState() }))
     "failure" -> failing(theirs())
+    "fallback" -> theirs().let { failing({ it.executeSupplier { throw bug } }, plain(it)) }
+    "failover" -> theirRegistry().let { registry ->
+        Subject { KEYS.firstNotNullOf { registry.circuitBreaker(it).executeSupplier(::work) } }
+    }
     "huge-failure" -> failing(
         theirs {
             slidingWindow(1_000_000, 1000, SlidingWindowType.COUNT_BASED)

@@ -92,6 +92,12 @@ class FailoverTest : BreakerTest() {
     }
 
     @Test
+    fun `a spare key that is no name is refused before any call`() {
+        assertFailsWith<IllegalArgumentException> { registry.failoverBlocking(listOf("a", "")) {} }
+        registry["a"].assertCounts()
+    }
+
+    @Test
     fun `no keys, or a bad timeout, is refused`() = runTest {
         val errors = listOf(
             assertFailsWith<IllegalArgumentException> { registry.failover(emptyList()) {} },

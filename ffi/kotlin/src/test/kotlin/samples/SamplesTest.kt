@@ -8,7 +8,6 @@ import caudao.State
 import caudao.assertCounts
 import caudao.guardedBy
 import caudao.health
-import caudao.isHttpFailure
 import caudao.micrometer.BreakerMetrics
 import caudao.okhttp.BreakerInterceptor
 import caudao.okhttp.Server
@@ -28,12 +27,10 @@ import kotlinx.coroutines.test.runTest
 import okhttp3.OkHttpClient
 import okhttp3.Request
 import org.h2.jdbcx.JdbcDataSource
+import java.io.ByteArrayOutputStream
 import java.io.File
 import java.io.IOException
-import java.net.URI
-import java.net.http.HttpClient
-import java.net.http.HttpRequest
-import java.net.http.HttpResponse.BodyHandlers.ofString
+import java.io.PrintStream
 import java.sql.SQLException
 import kotlin.test.Test
 import kotlin.test.assertContains
@@ -56,16 +53,30 @@ class SamplesTest {
         fun String.squeezed() = replace(Regex("\\s+"), " ").trim()
         val sources = listOf("kotlin/samples/SamplesTest.kt", "java/samples/JavaTest.java")
             .map { "src/test/$it" }
-            .plus("example/Readme.kt")
+            .plus(listOf("example/Readme.kt", "example/Guide.kt"))
             .joinToString { File(it).readText() }
             .squeezed()
-        val pages = listOf("../../docs/kotlin.md", "../../docs/kotlin-http.md", "README.md")
+        val pages = listOf("../../docs/kotlin.md", "README.md")
         val samples = Regex("```(?:kotlin|java)\n(.*?)```", RegexOption.DOT_MATCHES_ALL)
             .findAll(pages.joinToString { File(it).readText() })
             .map { it.groupValues[1].squeezed() }
             .toList()
         assertTrue(samples.isNotEmpty())
         assertEquals(emptyList(), samples.filter { it !in sources })
+    }
+
+    @Test
+    fun `the first breaker`() = Server(answer(503)).use { server ->
+        val (printed, out) = ByteArrayOutputStream() to System.out
+        System.setOut(PrintStream(printed))
+        try {
+            guide.main(arrayOf(server.origin))
+        } finally {
+            System.setOut(out)
+        }
+        val lines = "$printed".trim().lines()
+        assertEquals(List(5) { "status 503" }, lines.dropLast(1))
+        assertContains(lines.last(), Regex("^rejected: 5 calls failed in a row.*with HTTP 503$"))
     }
 
     @Test
@@ -135,18 +146,6 @@ class SamplesTest {
             assertFailsWith<SQLException> { signUp("bob@example.com") }
         }
         database.assertCounts(successes = 10, failures = 1)
-    }
-
-    @Test
-    fun responses() = Server(answer(503)).use { server ->
-        val client = HttpClient.newHttpClient()
-        val request = HttpRequest.newBuilder(URI(server.origin)).build()
-
-        val pages = Breaker("pages") { failureOnResult = ::isHttpFailure }
-        val response = pages.callBlocking(retries = 2) { client.send(request, ofString()) }
-
-        assertEquals(503, response.statusCode())
-        pages.assertCounts(failures = 3)
     }
 
     @Test
@@ -274,15 +273,6 @@ class SamplesTest {
 
         val limits = listOf("search", "other").map { services[it].options.slowCall }
         assertEquals(listOf(1.seconds, 5.seconds), limits)
-    }
-
-    @Test
-    fun testing() {
-        val time = ManualClock()
-        val payments = Breaker("payments") { clock = time }
-        payments.trip()
-        time.advance(3.seconds)
-        assertEquals(State.HALF_OPEN, payments.state)
     }
 
     @Test

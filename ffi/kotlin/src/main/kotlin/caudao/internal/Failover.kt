@@ -13,6 +13,8 @@ internal inline fun <T> Registry.runFailover(
 ): T {
     val distinct = keys.toSet()
     require(distinct.isNotEmpty()) { "keys must not be empty" }
+    // Or a spare key that is no valid name would show only in an outage.
+    distinct.forEach(::get)
     val errors = LinkedHashMap<String, Throwable>()
     var anyRan = false
     for (probesEarly in booleanArrayOf(false, true)) {

@@ -59,7 +59,11 @@ public class BreakerInterceptor @JvmOverloads constructor(
         if (request.cacheControl.onlyIfCached) return chain.proceed(request)
         val name = nameFor(request) ?: return chain.proceed(request)
 
-        val call = GuardedCall(breakerNamed(name), chain.call(), isOffline)
+        val call = try {
+            GuardedCall(breakerNamed(name), chain.call(), isOffline)
+        } catch (rejection: RejectedException) {
+            return chain.cachedResponse() ?: throw rejection
+        }
         try {
             val response = hops.watching(call) { chain.proceed(request) }
             val moved = response.priorResponse != null && nameFor(response.request) != name

@@ -53,6 +53,11 @@
     public void addListener(java.lang.Runnable, java.util.concurrent.Executor);
 }
 
+# A rejected request may be in its client's cache.
+-keepclassmembers class * implements okhttp3.Call {
+    public *** getClient();
+}
+
 # OkHttp, gRPC, Micrometer, OpenTelemetry and SLF4J are optional.
 -dontwarn caudao.grpc.**
 -dontwarn caudao.okhttp.**

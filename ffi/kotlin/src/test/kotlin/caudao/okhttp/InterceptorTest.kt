@@ -341,7 +341,7 @@ class InterceptorTest : BreakerTest() {
     }
 
     @Test
-    fun `the cache proves nothing, and can be asked for during an outage`() {
+    fun `the cache proves nothing, and still answers during an outage`() {
         val server = server(answer(200, "Cache-Control: max-age=600\r\n"))
         Cache(folder, 100_000).use { cache ->
             val client = client { cache(cache) }
@@ -353,7 +353,10 @@ class InterceptorTest : BreakerTest() {
             server.breaker.forceOpen()
             val cached = Request.Builder().url(server.origin).cacheControl(CacheControl.FORCE_CACHE)
             assertEquals("hello", client.newCall(cached.build()).text())
+            assertEquals("hello", client.get(server.origin).text())
+            assertFailsWith<RejectedRequestException> { client.get("${server.origin}/new").text() }
         }
+        assertEquals(1, server.requests.availablePermits())
         server.breaker.assertCounts(successes = 1, ignored = 1)
     }
 
