@@ -155,6 +155,7 @@ class FailoverTest : BreakerTest() {
         runCurrent()
         job.cancel()
         job.join()
-        registry.single().assertCounts(ignored = 1)
+        registry["a"].assertCounts(ignored = 1)
+        registry["b"].assertCounts()
     }
 }
