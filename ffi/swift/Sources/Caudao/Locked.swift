@@ -3,15 +3,24 @@ import Foundation
 
 /// A value behind a lock. The standard library's `Mutex` needs iOS 18.
 final class Locked<Value>: @unchecked Sendable {
-    private let lock = NSLock()
-    private var value: Value
+    private let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
+    // The mutex already makes each access exclusive.
+    @exclusivity(unchecked) private var value: Value
 
     init(_ value: Value) {
         self.value = value
+        pthread_mutex_init(mutex, nil)
+    }
+
+    deinit {
+        pthread_mutex_destroy(mutex)
+        mutex.deallocate()
     }
 
     func with<T>(_ work: (inout Value) throws -> T) rethrows -> T {
-        try lock.withLock { try work(&value) }
+        pthread_mutex_lock(mutex)
+        defer { pthread_mutex_unlock(mutex) }
+        return try work(&value)
     }
 }
 
