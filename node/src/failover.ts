@@ -28,7 +28,11 @@ export function failover(
   requireOptions(options)
   const { timeout, signal, ...others } = options
   requireNoOthers(others)
-  return tryEach(registry, distinct(keys), work, policyOf({ timeout, signal }, false))
+  const [all, policy] = [distinct(keys), policyOf({ timeout, signal }, false)]
+  // Or a spare key that is no valid name would show only in an outage, and a fleet would hear of
+  // that key too late to say that it is forced open.
+  for (const key of all) registry.get(key)
+  return tryEach(registry, all, work, policy)
 }
 
 function distinct(keys: Iterable<string>): Set<string> {

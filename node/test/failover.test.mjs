@@ -91,7 +91,10 @@ test('a stream that breaks counts against its key, and does not fail over', asyn
   })
   assert.equal((await stream.next()).value, 'a')
   await assert.rejects(stream.next(), boom)
-  assert.deepEqual([counts(registry.get('a')), registry.size], [only('failures'), 1])
+  assert.deepEqual(
+    ['a', 'b'].map((key) => counts(registry.get(key))),
+    [only('failures'), only('failures', 0)],
+  )
 })
 
 test('a timeout moves on, and an abort does not', async () => {
@@ -124,4 +127,10 @@ test('wrong arguments are refused before anything runs', () => {
     assert.throws(() => registry.failover(...args), message)
   }
   assert.equal(registry.size, 0)
+})
+
+test('a spare key that is no valid name is refused before any call', (t) => {
+  const work = t.mock.fn()
+  assert.throws(() => new Registry().failover(['a', ''], work), /name must be 1 to/)
+  assert.equal(work.mock.callCount(), 0)
 })
