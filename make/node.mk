@@ -39,9 +39,10 @@ lint-node: node_modules/.package-lock.json
 	npx --no -- biome ci --error-on-warnings node bench/node
 	npx --no -- tsc -p node --noEmit
 
+# ONLY='^wrap|failure' picks cases by a pattern, and ONLY=scale what is not the cost of a call.
 bench-node: release-node
-	$(NEWEST_NODE) bench/node/run.mjs
-	$(NEWEST_NODE) bench/node/scale.mjs
+	$(NEWEST_NODE) bench/node/run.mjs '$(ONLY)'
+	$(if $(filter-out scale,$(ONLY)),,$(NEWEST_NODE) bench/node/scale.mjs)
 
 replay-node: release-node
 	$(NEWEST_NODE) --test --test-reporter=spec $(REPLAYS)

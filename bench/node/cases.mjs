@@ -1,6 +1,6 @@
 // Each case gives the bare function, ours, the peers that can do the same job, and perhaps a floor.
 import { setTimeout as sleep } from 'node:timers/promises'
-import CircuitBreaker, { Breaker, Fleet, setLogger } from 'caudao'
+import CircuitBreaker, { Breaker, Fleet, Registry, setLogger } from 'caudao'
 import * as cockatiel from 'cockatiel'
 import Opossum from 'opossum'
 import { startRedis } from '../../node/test/redis.mjs'
@@ -80,6 +80,11 @@ export const cases = {
   'wrap, under 32 calls a millisecond': async () => ({
     ...(await cases.wrap()),
     pace: 'sparse',
+    floor: floors.timing(work),
+  }),
+  'wrap, 1,000 calls a second': async () => ({
+    ...(await cases.wrap()),
+    pace: 'paced',
     floor: floors.timing(work),
   }),
   // The compiler can then no longer tell which function a breaker will run.
@@ -215,6 +220,32 @@ export const cases = {
     cockatiel: inTurn(() => executing(policy(new ConsecutiveBreaker(1)), fail)),
   }),
   // No peer has these three.
+  deadline: () => ({
+    ...cases.call(),
+    target: null,
+    ours: breaker().wrap(work, { deadline: 10_000 }),
+  }),
+  signal: () => {
+    const [ours, theirs, { signal }] = [breaker(), policy(), new AbortController()]
+    return {
+      target: null,
+      ours: () => ours.call(work, { signal }),
+      cockatiel: () => theirs.execute(work, signal),
+    }
+  },
+  'maxConcurrent, auto': () => ({
+    ...cases.call(),
+    target: null,
+    ours: breaker({ maxConcurrent: 'auto' }).wrap(work),
+  }),
+  'failover, not needed': () => {
+    const registry = new Registry()
+    return {
+      ...cases['fallback, not needed'](),
+      target: null,
+      ours: () => registry.failover(['eu', 'us'], work),
+    }
+  },
   slowCall: () => ({ ...cases.call(), target: null, ours: breaker({ slowCall: HOUR }).wrap(work) }),
   generator: () =>
     streaming(drain, function* () {

@@ -1,4 +1,4 @@
-// Prints overhead per call beside the fastest peer's. Arguments pick cases by name, or `memory`.
+// Prints overhead per call beside the fastest peer's. An argument is a pattern for the cases' names.
 import { execFileSync } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
 import { cases, memoryCases } from './cases.mjs'
@@ -7,8 +7,8 @@ import { cell, row } from './row.mjs'
 const script = fileURLToPath(new URL('measure.mjs', import.meta.url))
 const measure = (...args) =>
   JSON.parse(execFileSync(process.execPath, ['--expose-gc', script, ...args], { encoding: 'utf8' }))
-const picked = process.argv.slice(2)
-const wanted = (name) => picked.length === 0 || picked.includes(name)
+const pattern = new RegExp(process.argv[2] ?? '')
+const wanted = (name) => pattern.test(name)
 
 console.log(`Node ${process.version}: nanoseconds per call, less the bare call`)
 for (const name of Object.keys(cases).filter(wanted)) {

@@ -3,6 +3,16 @@ const ROUNDS = 21
 const ROUND_MS = 8
 const AsyncFunction = (async () => {}).constructor
 
+const inGroups = (size, period) => `
+    let total = 0
+    for (let done = 0; done < calls; done += ${size}) {
+      const start = performance.now()
+      for (let i = 0; i < ${size}; i++) await fn(i)
+      total += performance.now() - start
+      while (performance.now() < start + ${period});
+    }
+    return total`
+
 // As text, so that each contender is compiled into a loop of its own. Each gives milliseconds.
 const PACES = {
   steady: `
@@ -17,20 +27,13 @@ const PACES = {
       await Promise.all(pending)
     }
     return performance.now() - start`,
-  sparse: `
-    let total = 0
-    for (let done = 0; done < calls; done += 25) {
-      const start = performance.now()
-      for (let i = 0; i < 25; i++) await fn(i)
-      total += performance.now() - start
-      while (performance.now() < start + 1.1);
-    }
-    return total`,
+  sparse: inGroups(25, 1.1),
+  paced: inGroups(1, 1),
 }
 
 // Every contender then visits each of its 10,000 breakers as often as the others do.
 PACES.crowded = PACES.steady
-const FIRST_CALLS = { steady: 1000, together: 10_000, sparse: 250, crowded: 50_000 }
+const FIRST_CALLS = { steady: 1000, together: 10_000, sparse: 250, paced: 100, crowded: 50_000 }
 
 async function warmUp(fn) {
   for (let i = 0; i < 20_000; i++) await fn(i).catch(() => {})
@@ -39,8 +42,9 @@ async function warmUp(fn) {
 /** `nextTurn` waits for the event loop's next turn. */
 export async function time({ target, pace = 'steady', calls, ...given }, bare, nextTurn) {
   const contenders = Object.entries({ bare, ...given }).map(([who, fn]) => {
-    const loop = new AsyncFunction('fn', 'calls', `// ${who}\n${PACES[pace]}`)
-    return { who, run: (count) => loop(fn, count), samples: [] }
+    const loopAt = (pace) =>
+      new AsyncFunction('fn', 'calls', `// ${who}\n${PACES[pace]}`).bind(null, fn)
+    return { who, run: loopAt(pace), runSparsely: loopAt('sparse'), samples: [] }
   })
   for (const contender of contenders) {
     if (!calls) await warmUp(given[contender.who] ?? bare)
@@ -48,7 +52,8 @@ export async function time({ target, pace = 'steady', calls, ...given }, bare, n
     contender.calls = calls ?? FIRST_CALLS[pace]
     // Calls that are not in a burst take another path, which must be compiled too.
     if (pace === 'sparse') await contender.run(50_000)
-    if (calls || pace === 'sparse' || pace === 'crowded') continue
+    if (pace === 'paced') await contender.runSparsely(50_000)
+    if (calls || !['steady', 'together'].includes(pace)) continue
     // The quicker of two, so that one pause cannot leave a contender with short rounds.
     const round = () => contender.run(contender.calls)
     while (Math.min(await round(), await round()) < ROUND_MS) contender.calls *= 2
