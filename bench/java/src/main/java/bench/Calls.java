@@ -52,7 +52,7 @@ public class Calls {
                 };
         subject.call();
         // The default rule learns its service from successes that are spread over ten seconds.
-        if (library.equals("caudao")) Thread.sleep(10_000);
+        if (library.equals("caudao") && Report.WITH_PEER.contains(path)) Thread.sleep(10_000);
     }
 
     @Benchmark

@@ -11,7 +11,7 @@ import org.openjdk.jmh.runner.options.VerboseMode;
 
 /** Prints each library's time per call less the bare call's, for the named paths or for all. */
 public final class Report {
-    private static final List<String> WITH_PEER =
+    static final List<String> WITH_PEER =
             List.of(
                     "annotation",
                     "annotation-fallback",
