@@ -267,3 +267,6 @@ impl Adaptive {
         (self.admitted as i64 - silence.base).max(0) as u64
     }
 }
+
+#[cfg(test)]
+mod tests;
