@@ -74,7 +74,8 @@ export async function bundle(wasm = Buffer.alloc(0)) {
   await build({ ...inline, define: define('node'), outfile: join(dist, 'wasm.js') })
 
   async function bundleForWeb(name, standIns) {
-    const options = { ...web, define: define(name, name !== 'browser') }
+    const inject = [join(src, 'web/requirements.ts')]
+    const options = { ...web, inject, define: define(name, name !== 'browser') }
     const plugins = replacing(standIns)
     const stdin = { contents: moduleOver('./index.ts', names), resolveDir: src }
     const outfile = join(dist, name)

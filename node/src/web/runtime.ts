@@ -7,13 +7,6 @@ export { inspect } from './inspect.js'
 /** The build sets it. There, a timer ends with the request that began it. */
 declare const IS_EDGE: boolean
 
-if (typeof FinalizationRegistry !== 'function') {
-  throw new Error(
-    'caudao needs FinalizationRegistry. On Cloudflare, set compatibility_date to 2025-05-05 ' +
-      'or later, or add the flag enable_weak_ref.',
-  )
-}
-
 const page = globalThis as {
   document?: { baseURI: string }
   location?: { href: string }

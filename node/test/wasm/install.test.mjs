@@ -44,9 +44,9 @@ test("with the guide's override, a library that depends on opossum gets caudao",
   await npm(folder, ['pack', '--ignore-scripts', ...sources])
   const install = await registryOf(t, folder)
 
-  await install(cwd, '--omit=optional', 'opossum@npm:caudao')
+  await install(cwd, 'opossum', 'library')
   await npm(cwd, ['pkg', 'set', 'overrides.opossum=$opossum'])
-  await install(cwd, '--omit=optional', 'library')
+  await install(cwd, '--omit=optional', 'opossum@npm:caudao')
   const source = "import theirs from 'library'; console.log(theirs.Breaker?.name)"
   assert.equal((await runModule(source, { cwd })).stdout, 'Breaker\n')
 })

@@ -1,6 +1,8 @@
 // What an app on any platform has: breakers that are made as it loads, and serve every request.
-import { Breaker, breakerFetch, Fleet, isRejection, Registry } from 'caudao'
+import { Breaker, breakerFetch, Fleet, isRejection, Registry, setLogger } from 'caudao'
 import CircuitBreaker from 'dependent'
+
+setLogger(null)
 
 const PERIOD = 1000
 const read = async (response) => (await response).text()
