@@ -56,9 +56,13 @@ for (const breaker of registry) if (breaker.name.endsWith('0')) breaker.trip()
 console.log(`Of ${registry.size} breakers, a tenth are open`)
 await report('health()', health)
 await report("OpenTelemetry, without the SDK's work", () => collect({ observe: noop }))
+const readSamples = async (metric) => {
+  for (const _ of (await metric.getForPromString()).values);
+}
 await report("Prometheus, without prom-client's formatting", () =>
-  client.register.getMetricsAsJSON(),
+  Promise.all(client.register.getMetricsAsArray().map(readSamples)),
 )
+await report('Prometheus as JSON, as in a cluster', () => client.register.getMetricsAsJSON())
 await report('Prometheus, in all', () => client.register.metrics())
 
 const tenths = []

@@ -89,7 +89,7 @@ test('calls go on during a scrape of many breakers', async () => {
   const text = await prometheus(registry).metrics()
   clearImmediate(next)
   assert.equal(aboveZero(text).length, 2000)
-  assert.ok(turns > 20, `${turns} turns`)
+  assert.ok(turns >= 15, `${turns} turns`)
 })
 
 const namesIn = (text) => [...new Set(text.match(/(?<=name=")[^"]*/g))]

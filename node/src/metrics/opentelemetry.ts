@@ -49,7 +49,9 @@ function addInstruments(meter: Meter): Sources {
     for (const [index, metric] of METRICS.entries()) {
       const instrument = instruments[index]
       if (gone.size > 0) dropSeries(instrument, gone)
-      await scrape.eachSample(metric, (value, labels) => result.observe(instrument, value, labels))
+      await scrape.eachSample(metric, ({ value, labels }) =>
+        result.observe(instrument, value, labels),
+      )
     }
   }, instruments)
   return sources

@@ -5,6 +5,9 @@ import { type Metric, native } from '../native.js'
 import { inTurns } from '../turns.js'
 
 export type Labels = Record<string, string>
+export type Sample = { value: number; labels: Labels }
+
+const SAMPLES_IN_A_TURN = 1000
 
 /** @internal */
 export const METRICS = native.metrics()
@@ -27,16 +30,20 @@ export class Scrape {
     return new Scrape(...native.endScrape(scrape))
   }
 
-  eachSample(metric: Metric, take: (value: number, labels: Labels) => void): Promise<void> {
+  *samples(metric: Metric): Generator<Sample> {
     const { label, labelValues } = metric
     const first = SERIES.indexOf(metric)
-    return inTurns(this.names, (name, index) => {
+    for (const [index, name] of this.names.entries()) {
       let position = index * SERIES.length + first
       for (const labelValue of labelValues) {
         const labels: Labels = { name }
         if (label) labels[label] = labelValue
-        take(this.readings[position++] as number, labels)
+        yield { value: this.readings[position++] as number, labels }
       }
-    })
+    }
+  }
+
+  eachSample(metric: Metric, take: (sample: Sample) => void): Promise<void> {
+    return inTurns(this.samples(metric), take, SAMPLES_IN_A_TURN)
   }
 }
