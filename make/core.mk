@@ -29,7 +29,7 @@ bench-core:
 
 # With overflow checks, which a release build would otherwise leave out.
 stress-core:
-	CAUDAO_STRESS=1 cargo test --locked --profile stress -p caudao --features host --test stress
+	CAUDAO_STRESS=1 cargo test --locked --profile stress -p caudao --features host --test stress --test limiter --test operating
 
 replay-core:
 	cargo test --locked --profile stress -p caudao --features host,serde,tokio \
