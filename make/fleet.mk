@@ -28,7 +28,7 @@ test-fleet-traffic: build-node | $(UV)
 
 stress-fleet: fleet-members test-fleet-traffic
 	CAUDAO_STRESS=1 cargo test --locked --profile stress -p caudao --features redis --lib share
-	CAUDAO_STRESS=1 cargo test --locked -p caudao --all-features --test fleet whatever_redis_holds
+	CAUDAO_STRESS=1 cargo test --locked -p caudao --all-features --test fleet whatever_
 	CAUDAO_STRESS=1 $(FLEET_LANGUAGES) -k fault -rP --show-capture=stdout
 
 lint-fleet: node_modules/.package-lock.json

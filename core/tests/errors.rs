@@ -87,3 +87,17 @@ fn saved_state_is_taken_right_up_to_its_limits() {
     assert_eq!(breaker.restore_state(&format!("{text:4096}")), Ok(()));
     assert!(breaker.restore_state(&format!("{text:4097}")).is_err());
 }
+
+#[test]
+fn each_rejection_keeps_the_explanation_of_its_own_breaker_and_time() {
+    let [a, b] =
+        ["a", "b"].map(|name| Breaker::builder(name).consecutive_failures(1).build().unwrap());
+    a.trip();
+    b.acquire().unwrap().failure();
+    let mut rejections = Vec::from_iter([&a, &a, &b, &b, &a].map(|it| it.acquire().unwrap_err()));
+    a.reset();
+    a.acquire().unwrap().failure();
+    rejections.push(a.acquire().unwrap_err());
+    let counts = rejections.iter().map(|rejection| rejection.explanation().unwrap().failures);
+    assert_eq!(Vec::from_iter(counts), [0, 0, 1, 1, 0, 1]);
+}

@@ -205,7 +205,7 @@ impl Breaker {
     #[inline(never)]
     fn rejected(&self, rejection: Rejection) -> Rejected {
         let engine = self.engine();
-        let (breaker_name, explanation) = (engine.shared_name(), engine.explanation());
+        let (breaker_name, explanation) = (engine.shared_name(), engine.explanation_handle());
         let rejected = Rejected { breaker_name, breaker_id: engine.id(), rejection, explanation };
         #[cfg(feature = "tracing")]
         crate::api::trace::rejected(&rejected);

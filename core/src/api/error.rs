@@ -1,12 +1,12 @@
 //! The errors that a guarded call can end with.
 
-use std::sync::Arc;
 use std::time::Duration;
 use std::{error, fmt, io};
 
 use smol_str::SmolStr;
 
 use crate::api::error_types::{self, AnyError};
+use crate::engine::ExplanationHandle;
 use crate::explanation::Explanation;
 use crate::machine::Rejection;
 use crate::state::RejectReason;
@@ -107,7 +107,7 @@ pub struct Rejected {
     pub(crate) breaker_name: SmolStr,
     pub(crate) breaker_id: u64,
     pub(crate) rejection: Rejection,
-    pub(crate) explanation: Option<Arc<Explanation>>,
+    pub(crate) explanation: ExplanationHandle,
 }
 
 impl Rejected {
@@ -128,7 +128,7 @@ impl Rejected {
 
     /// Why the circuit opened, unless it is closed and the call was rejected for another reason.
     pub fn explanation(&self) -> Option<&Explanation> {
-        self.explanation.as_deref()
+        Option::as_deref(&self.explanation)
     }
 
     /// The rejection that this very error is, or is the source of.
@@ -177,7 +177,7 @@ impl From<Rejected> for io::Error {
 impl From<Rejected> for tonic::Status {
     fn from(rejected: Rejected) -> Self {
         let mut status = Self::unavailable(rejected.to_string());
-        status.set_source(Arc::new(NotMade(rejected)));
+        status.set_source(std::sync::Arc::new(NotMade(rejected)));
         status
     }
 }

@@ -165,6 +165,10 @@ impl<C> EventQueue<C> {
         !undescribed.any(|later| matches!(later.event, PendingEvent::Changed { .. }))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
     #[inline]
     pub fn needs_dispatch(&self) -> bool {
         self.dispatcher.is_none() && self.queue.front().is_some_and(|next| !next.awaits_cause)

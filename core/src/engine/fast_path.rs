@@ -82,6 +82,13 @@ impl FastPath {
         (word & ADMIT != 0).then(|| Ticket::new(word >> Ticket::FLAG_BITS, 0))
     }
 
+    /// The generation, if its calls are being rejected.
+    #[inline]
+    pub fn rejecting(&self) -> Option<Serial> {
+        let word = self.word.load(Ordering::Relaxed);
+        (word & REJECT != 0).then_some(word >> Ticket::FLAG_BITS)
+    }
+
     /// Whether the success has been counted.
     #[inline(always)]
     pub fn succeed(&self, ticket: Ticket, now: impl FnOnce() -> Nanos) -> bool {

@@ -6,6 +6,7 @@ mod fast_path;
 mod fork;
 mod local_count;
 mod protection;
+mod rejections;
 mod sharing;
 mod stripes;
 mod thread_index;
@@ -34,6 +35,7 @@ pub use fork::{note_fork, watch_forks};
 pub use local_count::LocalCount;
 pub use protection::Member;
 pub(crate) use protection::{ChangeNotifier, Review};
+pub(crate) use rejections::Handle as ExplanationHandle;
 pub(crate) use sharing::FleetNotifier;
 #[cfg(feature = "saved-state")]
 use {crate::machine::Snapshot, crate::saved::RestoreError};

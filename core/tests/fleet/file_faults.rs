@@ -1,6 +1,7 @@
 //! What members do when their files fail them.
 
 use std::fs::{self, Permissions};
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -8,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use caudao::{Fleet, Options, State};
 
 use crate::server::until;
-use crate::{Folder, LONG, Member, SHORT};
+use crate::{Folder, LONG, Member, SHORT, fuzz};
 
 fn everything_in(path: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(path).into_iter().flatten();
@@ -61,6 +62,37 @@ fn every_file_is_garbled() {
         };
         warns_once_and_mends(garble, "garbled");
     }
+}
+
+#[test]
+fn whatever_the_log_holds_no_member_stops() {
+    let folder = Folder::new();
+    let [a, b] = [(); 2].map(|()| Member::at(&folder.url(), LONG));
+    a.named("sample").trip();
+    a.fail();
+    a.reaches(&b);
+    let log = fs::read_to_string(folder.path("log")).unwrap();
+    let samples = Vec::from_iter(log.lines().flat_map(serde_json::from_str::<serde_json::Value>));
+    assert!(samples.iter().any(|sample| sample["report"]["explanation"].is_object()));
+
+    let mut rng = fastrand::Rng::with_seed(9);
+    // A line that cannot be read costs each member a reconnection.
+    for round in 0..fuzz::rounds() / 6 {
+        let name = format!("fuzz {round}");
+        let breaker = b.named(&name);
+        let mut log = fs::OpenOptions::new().append(true).open(folder.path("log")).unwrap();
+        for _ in 0..6 {
+            let mut record = rng.choice(&samples).unwrap().clone();
+            let fields = record.as_object_mut().unwrap().values_mut().next().unwrap();
+            fields["name"] = name.clone().into();
+            fuzz::mangle(fields, &mut rng);
+            log.write_all(format!("\n{record}\n").as_bytes()).unwrap();
+        }
+        a.reaches(&b);
+        breaker.stats().explanation.iter().for_each(|why| assert!(why.to_string().len() < 500));
+        (0..5).filter_map(|_| breaker.try_acquire()).for_each(|permit| permit.failure());
+    }
+    b.reaches(&a);
 }
 
 #[test]

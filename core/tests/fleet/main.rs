@@ -16,6 +16,7 @@ macro_rules! on_each_store {
 mod command;
 #[cfg(unix)]
 mod file_faults;
+mod fuzz;
 mod proxy;
 mod redis_faults;
 mod redis_servers;

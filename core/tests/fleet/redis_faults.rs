@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::proxy::Proxy;
 use crate::server::{Server, until};
-use crate::{LONG, Member, SHORT};
+use crate::{LONG, Member, SHORT, fuzz};
 
 #[track_caller]
 fn goes_local_and_rejoins(harm: fn(&mut Server), mend: fn(&mut Server), cause: &str) {
@@ -232,7 +232,6 @@ fn a_lost_notification_is_made_up_for() {
 /// Records and notifications with a part torn out or swapped for another.
 #[test]
 fn whatever_redis_holds_no_member_stops() {
-    let rounds = if std::env::var_os("CAUDAO_STRESS").is_some() { 3000 } else { 60 };
     let server = Server::start();
     let [a, b] = [(); 2].map(|()| Member::join(&server, LONG));
     a.named("sample").trip();
@@ -241,24 +240,17 @@ fn whatever_redis_holds_no_member_stops() {
     let [order, report] =
         [&["HGET", "{caudao}:v1:circuits", "sample"][..], &["GET", "{caudao}:v2:report:db"]]
             .map(|command| serde_json::from_str::<Value>(&server.ask(command)).unwrap());
-    let odd = json!([null, -1, 0, 0.5, u32::MAX, u64::MAX, i64::MIN, i64::MAX, 1e300, "", "half_open", "forced_open", [], [1], {"x": "y"}, true]);
-
-    fn mangle(value: &mut Value, odd: &Value, rng: &mut fastrand::Rng) {
-        match value.as_object_mut().filter(|fields| !fields.is_empty() && rng.u8(..8) > 0) {
-            Some(fields) => mangle(rng.choice(fields.values_mut()).unwrap(), odd, rng),
-            None => *value = rng.choice(odd.as_array().unwrap()).unwrap().clone(),
-        }
-    }
     let mut rng = fastrand::Rng::with_seed(8);
-    for round in 0..rounds {
+    for round in 0..fuzz::rounds() {
         let (name, mut order, mut report) =
             (format!("fuzz {round}"), order.clone(), report.clone());
         report["name"] = name.clone().into();
         report["ordered_at"] = u64::MAX.into();
         for _ in 0..rng.usize(1..3) {
-            mangle(&mut report["evidence"], &odd, &mut rng);
+            fuzz::mangle(&mut report["evidence"], &mut rng);
         }
-        mangle(if rng.bool() { &mut order } else { &mut report }, &odd, &mut rng);
+        fuzz::mangle(&mut report["explanation"], &mut rng);
+        fuzz::mangle(if rng.bool() { &mut order } else { &mut report }, &mut rng);
         let news = json!({ "previous": rng.u64(..), "name": name, "record": order });
         let mut texts = [order.to_string(), news.to_string(), json!([report]).to_string()];
         if rng.u8(..4) == 0 {
