@@ -52,6 +52,7 @@ fn sqlstate() {
 fn mysql() {
     let rows = [
         (Some(Answer), "1045|1062|1064|1146|1205|1213|1452"),
+        (Some(Answer), "1227|1305|1644|3819"),
         (Some(Answer), "1139|1153|1411|1525|1586|3141|3691|3988"),
         (Some(Failure), "1040|1053|1290|1927|2002|2006|2013"),
         (Some(Throttled), "1203|1226"),
@@ -102,6 +103,7 @@ fn foundation() {
     });
     for (domain, code, verdict) in [
         ("NSURLErrorDomain", -1004, Some(Failure)),
+        ("NSURLErrorDomain", -1000, Some(CallersOwn)),
         ("NSURLErrorDomain", -1100, Some(CallersOwn)),
         ("NSURLErrorDomain", -1002, None),
         ("NSPOSIXErrorDomain", 2, None),
