@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::adaptive::Verdict;
 use super::{Machine, Phase, World};
 use crate::clock::Nanos;
 use crate::explanation::{Explanation, Failure};
@@ -43,7 +44,17 @@ impl Machine {
         }
     }
 
-    pub(super) fn streak_evidence(&self, at: Nanos) -> Explanation {
+    pub(super) fn explain_verdict(&mut self, verdict: Verdict, at: Nanos) {
+        let streak = self.streak_evidence(at);
+        let mut hang = self.adaptive.as_ref().and_then(|rule| rule.hang_evidence(verdict, at));
+        // Its count includes the failures from before the first call that was timed.
+        if let Some(hang) = hang.as_mut().filter(|_| verdict == Verdict::Hung && streak.calls > 0) {
+            hang.lasted = hang.lasted.max(streak.lasted);
+        }
+        self.explain(hang.unwrap_or(streak));
+    }
+
+    fn streak_evidence(&self, at: Nanos) -> Explanation {
         let streak = self.generation.streak;
         let lasted = Duration::from_nanos(at.saturating_sub(self.generation.streak_began));
         Explanation::new(Rule::ConsecutiveFailures, streak, streak, lasted)

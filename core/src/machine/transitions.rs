@@ -46,8 +46,7 @@ impl Machine {
     }
 
     pub(super) fn open_on(&mut self, verdict: Verdict, at: Nanos, hint: Nanos, world: &impl World) {
-        let hang = self.adaptive.as_ref().and_then(|rule| rule.hang_evidence(verdict, at));
-        self.explain(hang.unwrap_or_else(|| self.streak_evidence(at)));
+        self.explain_verdict(verdict, at);
         let calls = self.calls();
         if let Some(rule) = &mut self.adaptive {
             rule.begin_outage(verdict, self.generation.serial, at, calls);

@@ -140,6 +140,21 @@ fn hangs_are_not_blamed_on_an_old_error() {
 }
 
 #[test]
+fn a_lone_caller_s_hang_is_timed_from_its_first_call() {
+    let service = Service::learnt();
+    service.succeed();
+    while let Ok(ticket) = service.engine.admit() {
+        service.wait(2000);
+        service.end(ticket, "57014");
+    }
+    assert!(
+        service.why().starts_with("5 calls in a row got no answer over 10 s,"),
+        "{}",
+        service.why()
+    );
+}
+
+#[test]
 fn the_other_rules() {
     let service = Service::new(Options::new().failure_rate(0.5).min_calls(4));
     (0..2).for_each(|_| service.succeed());

@@ -142,8 +142,8 @@ impl Store {
         load(names.iter().flat_map(|name| [ORDERS, REPORTS].map(|kind| self.path(kind, name))))
     }
 
-    /// Of two orders at the same moment, the earlier may be saved last. The members then find that
-    /// the later one is lost, and write it back.
+    /// Of two orders at the same moment, the earlier may be saved last. If it is also logged last,
+    /// the members find that the later one is lost, and write it back. If not, its writer does here.
     pub fn order(
         &mut self,
         name: &str,
@@ -159,9 +159,16 @@ impl Store {
                 _ => return Ok((old, false)),
             }
         }
-        let record = Record::Order { name: name.to_owned(), order };
-        self.save(ORDERS, &record)?;
-        self.log.append(&[record]).map(|()| (order, true))
+        let record = [Record::Order { name: name.to_owned(), order }];
+        let is_earlier =
+            |it: &Record| matches!(it, Record::Order { order: it, .. } if it.rank() < order.rank());
+        loop {
+            self.save(ORDERS, &record[0])?;
+            self.log.append(&record)?;
+            if !load([self.path(ORDERS, name)])?.iter().any(is_earlier) {
+                return Ok((order, true));
+            }
+        }
     }
 
     pub fn publish(&mut self, reports: &[Report]) -> io::Result<()> {
