@@ -21,13 +21,15 @@ build-node: node_modules/.package-lock.json
 release-node: node_modules/.package-lock.json
 	npm run --silent build
 
-# Packing builds node/dist anew, so the tests of the package take turns.
+# Packing builds node/dist anew, so the tests of the package take turns. One leaves it without
+# WebAssembly, which later goals need.
 test-node: build-node
 	@set -ex; for node in $(NODES); do \
 	  $$node --test --test-concurrency=2 --test-reporter=dot node/test/*.test.mjs; \
 	  $$node node_modules/jest/bin/jest.js --runInBand --verbose=false --rootDir node/test/jest; \
 	done
 	node --test --test-concurrency=1 --test-reporter=dot node/test/package/*.test.mjs
+	CAUDAO_PROFILE=dev npm run --silent build
 
 # Several of these clients need Node.js 22.
 test-clients-node: build-node node/test/clients/node_modules/.package-lock.json $(CLIENT_SERVERS)/ready
