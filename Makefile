@@ -8,6 +8,10 @@ CLIENT_SERVERS := $(TOOLS)/client-servers
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 lacks = $(strip $(foreach tool,$(1),$(if $(shell command -v $(tool)),,$(tool))))
 
+# CI replays few traces, for which an optimised build would take longer than it saves.
+IS_CI := $(filter true,$(CI))
+REPLAY_BUILD := $(if $(IS_CI),--all-features,--profile stress --features 'host serde tokio')
+
 .DEFAULT_GOAL := test
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
@@ -32,7 +36,7 @@ TRACES ?= 100000
 stress: agreement
 agreement:
 	rm -rf target/traces target/traces-calls
-	cargo run --locked --profile stress -p caudao --features host,serde --example traces target/traces $(TRACES)
+	cargo run --locked $(REPLAY_BUILD) -p caudao --example traces target/traces $(TRACES)
 	CAUDAO_SCENARIOS=$(CURDIR)/target/traces CAUDAO_CALLS=$(CURDIR)/target/traces-calls $(MAKE) replay
 
 clean:

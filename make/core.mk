@@ -32,8 +32,7 @@ stress-core:
 	CAUDAO_STRESS=1 cargo test --locked --profile stress -p caudao --features host --test stress --test limiter --test operating
 
 replay-core:
-	cargo test --locked --profile stress -p caudao --features host,serde,tokio \
-		--test conformance --test wrappers
+	cargo test --locked $(REPLAY_BUILD) -p caudao --test conformance --test wrappers
 
 dist-core:
 	cargo package --locked --allow-dirty --no-verify -p caudao

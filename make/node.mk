@@ -46,7 +46,7 @@ bench-node: release-node
 	$(NEWEST_NODE) bench/node/run.mjs '$(ONLY)'
 	$(if $(filter-out scale,$(ONLY)),,$(NEWEST_NODE) bench/node/scale.mjs)
 
-replay-node: release-node
+replay-node: $(if $(IS_CI),build-node,release-node)
 	$(NEWEST_NODE) --test --test-reporter=spec $(REPLAYS)
 	$(if $(WASM_LACKS),,$(NEWEST_NODE) --conditions=browser --test --test-reporter=spec $(REPLAYS))
 
