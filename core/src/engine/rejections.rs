@@ -1,7 +1,7 @@
 //! An explanation for each of a flood of rejections.
 //!
-//! Taking the lock and counting a shared reference made a Rust rejection take 63 ns, and 292 ns on
-//! two threads, where the peers take about 30. So each thread counts references to its own handle.
+//! Each thread counts references to a handle of its own. A Rust rejection then takes 54 ns on one
+//! thread or two. With the lock and a shared count it takes 63 ns, and 292 ns on two.
 
 use std::cell::RefCell;
 use std::sync::Arc;

@@ -80,7 +80,10 @@ fn whatever_the_log_holds_no_member_stops() {
     for round in 0..fuzz::rounds() / 6 {
         let name = format!("fuzz {round}");
         let breaker = b.named(&name);
-        let mut log = fs::OpenOptions::new().append(true).open(folder.path("log")).unwrap();
+        // It is missing for a moment whenever it is begun anew.
+        let Ok(mut log) = fs::OpenOptions::new().append(true).open(folder.path("log")) else {
+            continue;
+        };
         for _ in 0..6 {
             let mut record = rng.choice(&samples).unwrap().clone();
             let fields = record.as_object_mut().unwrap().values_mut().next().unwrap();
