@@ -16,11 +16,9 @@ async function growth(runs, setUp, step) {
       gc()
       return process.memoryUsage()
     }
-    const [before, later] = [await after(${Math.min(runs, 200_000)}), await after(${runs})]
+    const [before, later] = [await after(${Math.min(runs, 2_000_000)}), await after(${runs})]
     const each = (kind) => (later[kind] - before[kind]) / ${runs}
-    // V8 may enlarge its young generation once, by 100 MB or more.
-    const resident = each('rss') - Math.max(0, each('heapTotal'))
-    console.log(JSON.stringify({ heap: each('heapUsed'), resident }))`)
+    console.log(JSON.stringify({ heap: each('heapUsed'), resident: each('rss') }))`)
   return JSON.parse(stdout)
 }
 
