@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, cast
 from urllib.parse import urlsplit
 
 from requests import PreparedRequest, Response, exceptions
 from requests.adapters import BaseAdapter, HTTPAdapter
+from urllib3 import HTTPResponse
+from urllib3.exceptions import DecodeError, ProtocolError, ReadTimeoutError, SSLError
 
 from . import _errors
 from ._adapter import Adapter, responded
 from ._breaker import Breaker
+from ._classifier import raised
 from ._native import Permit, origin
 from ._registry import Registry
 
@@ -27,6 +31,7 @@ _TRANSPORT_ERRORS = (
     # The server's: the caller's own headers are checked before any adapter runs.
     exceptions.InvalidHeader,
 )
+_RAW_ERRORS = (DecodeError, ProtocolError, ReadTimeoutError, SSLError)
 
 
 class _Rejected(exceptions.ConnectionError):
@@ -90,6 +95,9 @@ class BreakerAdapter(Adapter[PreparedRequest], BaseAdapter):
             followed = cast(_FollowedResponse, response)
             followed._call = (self, breaker, permit)
             followed.__class__ = _FollowedResponse
+            if kwargs.get("stream") and type(response.raw) is HTTPResponse:
+                raw = cast(_FollowedRaw, response.raw)
+                raw._call, raw.__class__ = (breaker, permit), _FollowedRaw
         else:
             permit.success()
         return cast(Response, response)
@@ -157,6 +165,9 @@ class _FollowedResponse(Response):
 
     def iter_content(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
         adapter, breaker, permit = self._call
+        if type(self.raw) is _FollowedRaw:
+            # The caller's filters should see requests' own errors, as the caller does.
+            cast(Any, self.raw).__class__ = HTTPResponse
         return adapter._guard_body(breaker, permit, Response.iter_content(self, *args, **kwargs))
 
     def close(self) -> None:
@@ -165,3 +176,33 @@ class _FollowedResponse(Response):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Response, (), self.__getstate__()
+
+
+class _FollowedRaw(HTTPResponse):
+    """A streamed response's `raw`. urllib3's other ways to read all come down to these."""
+
+    _call: tuple[Breaker, Permit]
+
+    def read(self, *args: Any, **kwargs: Any) -> Any:
+        with _reading(self):
+            return HTTPResponse.read(self, *args, **kwargs)
+
+    def read1(self, *args: Any, **kwargs: Any) -> Any:
+        with _reading(self):
+            return HTTPResponse.read1(self, *args, **kwargs)
+
+    def read_chunked(self, *args: Any, **kwargs: Any) -> Any:
+        with _reading(self):
+            yield from HTTPResponse.read_chunked(self, *args, **kwargs)
+
+
+@contextmanager
+def _reading(raw: _FollowedRaw) -> Iterator[None]:
+    breaker, permit = raw._call
+    try:
+        yield
+    except _RAW_ERRORS as error:
+        raised(breaker, permit, error)
+        raise
+    if raw.closed:
+        permit.success()

@@ -365,6 +365,38 @@ def test_a_response_that_is_dropped_for_a_retry_gives_its_connection_back(make):
     assert len(server.requests) == 10
 
 
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda raw: raw.read(),
+        lambda raw: [raw.read1(200), raw.read1(200)],
+        lambda raw: list(raw.stream()),
+        lambda raw: io.BufferedReader(raw).read(200),
+    ],
+    ids=["read", "read1", "stream", "readinto"],
+)
+@pytest.mark.parametrize(
+    "start", ["Content-Length: 100\r\n\r\nhello", "Transfer-Encoding: chunked\r\n\r\n9\r\nhello"]
+)
+def test_a_body_that_is_read_through_raw_counts_as_it_ends(registry, read, start):
+    session = session_of(caudao.requests.BreakerAdapter(registry=registry))
+    with serving(answer(200), {"send": f"HTTP/1.1 200 OK\r\n{start}", "then": "close"}) as server:
+        whole = session.get(server.origin, stream=True)
+        whole.raw.read()
+        assert counts(registry.get(server.origin)) == (1, 0, 0)
+        with session.get(server.origin, stream=True) as cut:
+            pytest.raises(urllib3.exceptions.ProtocolError, read, cut.raw)
+    assert counts(registry.get(server.origin)) == (1, 1, 0)
+
+
+def test_a_filter_sees_the_error_that_the_reader_of_a_streamed_body_does():
+    registry = Registry(failure_on=requests.exceptions.ChunkedEncodingError)
+    session = session_of(caudao.requests.BreakerAdapter(registry=registry))
+    with serving(HUNG_BODY | {"then": "close"}) as server:
+        pytest.raises(OSError, session.get(server.origin, stream=True).json)
+    assert counts(registry.get(server.origin)) == (0, 1, 0)
+
+
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
 def test_a_copy_of_a_requests_session_shares_its_breakers(duplicate, service):
     adapter = caudao.requests.BreakerAdapter()
