@@ -25,6 +25,7 @@ class Fleet:
         from ._event_thread import event_thread  # Only a program with a fleet needs it.
 
         note_use()
+        event_thread.revive()
         self._event_thread = event_thread
         self._membership = Membership(url, quorum, prefix)
 

@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 from ._followed import Calls
+from ._fork import on_first_use_in_child
 
 _SETTLING = 0.1
 
@@ -22,6 +23,15 @@ _lock = allocate_lock()
 _waiting: dict[Any, Callable[[], Calls | None]] = {}
 """By the state of each blocking stream. Holding the stream would stop a drop from cancelling it."""
 _watcher: Any = None
+
+
+def _forget_parent() -> None:
+    """Its watcher may have held the lock, and its streams will never end here."""
+    global _lock, _waiting
+    _lock, _waiting = allocate_lock(), {}
+
+
+on_first_use_in_child(_forget_parent)
 
 
 def watch_headers(rpc: Any) -> None:

@@ -53,14 +53,16 @@ class Sources:
 
         return stop
 
-    def breakers(self) -> set[Breaker]:
-        found: set[Breaker] = set()
+    def breakers(self) -> Iterable[Breaker]:
+        # By identity, since a subclass may be unhashable, or equal to another.
+        found: dict[int, Breaker] = {}
         for sources in self._exports.copy().values():
             if not sources:
-                return set(breakers())
+                return breakers()
             for source in sources:
-                found.update(source if isinstance(source, Registry) else (source,))
-        return found
+                for breaker in source if isinstance(source, Registry) else (source,):
+                    found[id(breaker)] = breaker
+        return found.values()
 
 
 def read(breakers: Iterable[Breaker]) -> Readings:

@@ -14,7 +14,7 @@ from typing import Any
 
 from prometheus_client import Counter, Gauge
 
-from ._fork import is_unused_child, on_first_use_in_child
+from ._fork import at_end_of_child, is_unused_child, on_first_use_in_child
 from ._log import logger
 from ._metrics import METRICS, Metric, Readings, Sources, read
 from ._native import Meter
@@ -59,6 +59,7 @@ class FileWriter:
         self._lock = threading.RLock()
         self._stopped = False
         threading.Thread(target=self._run, name="caudao-metrics", daemon=True).start()
+        at_end_of_child(self._stop)
 
     def _run(self) -> None:
         failing = False

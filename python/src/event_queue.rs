@@ -79,7 +79,8 @@ pub fn take_pending() -> Pending {
 /// The waker says true when there is work, and false when it is removed.
 #[pyfunction]
 pub fn set_waker(socket: Handle) {
-    QUEUE.lock().1 = Some(Waker::new(socket));
+    // An earlier one is the parent's, or the program has closed it and may have reused its number.
+    mem::forget(QUEUE.lock().1.replace(Waker::new(socket)));
 }
 
 #[pyfunction]

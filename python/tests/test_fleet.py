@@ -310,6 +310,36 @@ def test_a_child_opens_nothing_before_its_first_use_so_a_daemons_files_stay_its_
     assert [path.read_bytes() for path in tmp_path.glob("file-*")] == [b"mine"] * 30
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+@pytest.mark.parametrize("joins_again", [False, True])
+def test_a_daemon_that_is_done_with_a_fleet_may_close_every_descriptor(
+    store, run_script, tmp_path, joins_again
+):
+    source = f"""
+        import logging, os, threading, time
+        from caudao import Breaker, Fleet
+
+        logging.disable()
+        url = os.environ["CAUDAO_REDIS_URL"]
+        before = len(os.listdir("/proc/self/fd"))
+        assert Fleet(url).ready(60)
+        while len(os.listdir("/proc/self/fd")) > before + 2:  # The listeners' socket pair.
+            time.sleep(0.01)
+        os.closerange(3, 1024)
+        files = [os.open(f"file-{{number}}", os.O_CREAT | os.O_RDWR) for number in range(30)]
+        if {joins_again}:
+            fleets, heard = [Fleet(url), Fleet(url)], threading.Event()
+            here, there = (Breaker("pay", fleet=fleet) for fleet in fleets)
+            here.on_state_change(lambda _: heard.set())
+            there.force_open()
+            assert heard.wait(60)
+        for file in files:
+            os.write(file, b"mine")
+    """
+    run_script(source)
+    assert [path.read_bytes() for path in tmp_path.glob("file-*")] == [b"mine"] * 30
+
+
 def test_a_breaker_in_a_fleet_takes_a_tests_clock(join):
     breaker, clock = Breaker("pay", fleet=join()), ManualClock()
     breaker.reconfigure(clock=clock)

@@ -1,5 +1,7 @@
 """The exporters, read back by the real libraries."""
 
+import multiprocessing
+
 import pytest
 from opentelemetry.exporter.prometheus import PrometheusMetricReader
 from opentelemetry.sdk.metrics import MeterProvider
@@ -127,6 +129,40 @@ def test_the_files_of_several_workers_count_an_evicted_breaker_and_let_it_go(
         print(*breakers())
     """)
     assert printed == "<Breaker 'new'>\n"
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_a_brief_child_of_multiprocessing_writes_its_counts(
+    run_script, tmp_path, monkeypatch, method
+):
+    monkeypatch.setenv("PROMETHEUS_MULTIPROC_DIR", str(tmp_path))
+    source = f"""
+        import multiprocessing
+        from prometheus_client import CollectorRegistry, multiprocess
+        from caudao import Breaker
+        from caudao.prometheus import export
+
+        export(breaker := Breaker("brief"))
+
+        def work():
+            breaker.call(int)
+
+        if __name__ == "__main__":
+            (child := multiprocessing.get_context("{method}").Process(target=work)).start()
+            child.join()
+            multiprocess.MultiProcessCollector(files := CollectorRegistry())
+            labels = dict(name="brief", outcome="success")
+            print(files.get_sample_value("caudao_calls_total", labels))
+    """
+    assert run_script(source, "-W", "ignore::DeprecationWarning") == "1.0\n"
+
+
+def test_a_subclass_that_cannot_be_hashed_is_exported(exporter):
+    class Unhashable(Breaker):
+        __hash__ = None
+
+    exporter.export(Unhashable("own"))
+    assert {key[1] for key in exporter.scrape()} == {"own"}
 
 
 def test_an_export_can_be_undone(exporter):
