@@ -288,6 +288,8 @@ _READERS: dict[str, _Reader] = {
     # It is raised while a `ClientError` is being handled, but not `from` it.
     "boto3.S3UploadFailedError": lambda error, by_class: _by_shape(error.__context__, by_class),
     "grpc.RpcError": _grpc,
+    "psycopg_pool.PoolTimeout": _psycopg_pool,
+    "psycopg_pool.TooManyRequests": _psycopg_pool,
     "redis.ConnectionError": _message,
     "redis.ResponseError": _redis,
     "requests.InvalidHeader": _message,

@@ -6,7 +6,7 @@ use super::Verdict::{Answer, CallersOwn, Failure, PoolFull, Throttled};
 /// Where two entries match the same name, the earlier one decides.
 pub(super) const CLASSES: Table = &[
     // In these pools each caller makes its own connection, so a dead server still fails some calls.
-    // psycopg_pool connects in the background, and its timeout is all that a dead server causes.
+    // psycopg_pool connects in the background, so the host looks at the pool itself.
     (
         PoolFull,
         &[

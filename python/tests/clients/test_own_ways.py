@@ -1,6 +1,7 @@
 """What the shared cases leave out: pools, ORMs, frameworks and each client's own errors."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -205,10 +206,49 @@ def test_a_pool_that_a_hung_server_keeps_full_still_opens_the_circuit(case):
     assert breaker.stats().ignored > 0
 
 
-def test_psycopgs_pool_times_out_when_its_server_is_dead(case):
-    login = callers.login(case("postgres", "refused"))
-    with psycopg_pool.ConnectionPool(kwargs=login, min_size=1, timeout=0.05) as pool:
-        assert verdict(pool.getconn) == FAILURE
+@pytest.mark.parametrize("kind", [psycopg_pool.ConnectionPool, psycopg_pool.NullConnectionPool])
+def test_psycopgs_full_pool(case, kind):
+    login = callers.login(case("postgres"))
+    size = {"min_size": int(kind is psycopg_pool.ConnectionPool), "max_size": 1}
+    with kind(kwargs=login, max_waiting=1, **size) as pool, ThreadPoolExecutor() as threads:
+        with pool.connection():
+            assert verdict(lambda: pool.getconn(0.2)) == POOL_FULL
+            waiter = threads.submit(pool.getconn)
+            while not pool.get_stats()["requests_waiting"]:
+                time.sleep(0.01)
+            assert verdict(pool.getconn) == POOL_FULL
+        pool.putconn(waiter.result())
+
+
+@pytest.mark.parametrize("situation", ["refused", "hung"])
+@pytest.mark.parametrize("was_healthy", [False, True])
+def test_psycopgs_pool_times_out_when_its_server_is_dead(case, situation, was_healthy):
+    dead = callers.login(case("postgres", situation)) | {"connect_timeout": 2}
+    login = callers.login(case("postgres")) if was_healthy else dead
+    with psycopg_pool.ConnectionPool(kwargs=login, min_size=1) as pool:
+        if was_healthy:
+            with pool.connection() as connection:
+                pool.kwargs = dead
+                connection.close()
+        assert verdict(lambda: pool.getconn(0.2)) == FAILURE
+
+
+@pytest.mark.parametrize(
+    ("situation", "expected"), [("healthy", POOL_FULL), ("refused", FAILURE), ("hung", FAILURE)]
+)
+def test_psycopgs_async_pool(case, situation, expected):
+    async def main():
+        login = callers.login(case("postgres", situation)) | {"connect_timeout": 2}
+        async with psycopg_pool.AsyncConnectionPool(kwargs=login, min_size=1) as pool:
+            held = [await pool.getconn()] if situation == "healthy" else []
+            with pytest.raises(psycopg_pool.PoolTimeout):
+                await breaker.call(pool.getconn, 0.2)
+            for connection in held:
+                await pool.putconn(connection)
+
+    breaker = Breaker("service")
+    asyncio.run(main())
+    assert counts(breaker) == expected[0]
 
 
 @pytest.fixture
