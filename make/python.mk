@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 UV := $(TOOLS)/uv/bin/uv
 PY_BIN := $(TOOLS)/python/bin
 PY_RELEASE := $(TOOLS)/python-release
-PY_SOURCES := Cargo.toml Cargo.lock pyproject.toml core/Cargo.toml python/Cargo.toml \
+PY_SOURCES := Cargo.toml Cargo.lock pyproject.toml core/Cargo.toml python/Cargo.toml python/build.rs \
 	$(shell find core/src python/src python/caudao -type f -not -name '*.pyc')
 
 # $(call python_env,NAME,INTERPRETER,GROUP) makes .tools/NAME with a dependency group in it.

@@ -303,13 +303,16 @@ def crowded_paths(path: str, target: float, bare: Any, make: Callable[[], Conten
 
 
 def start_up() -> None:
-    def importing(module: str) -> Batch:
+    def running(code: str) -> Batch:
         # pybreaker would import redis, which is installed only for another benchmark.
-        program = f"import sys; sys.modules['redis'] = None; import {module}"
+        program = f"import sys; sys.modules['redis'] = None; {code}"
         return partial(subprocess.run, [sys.executable, "-c", program], check=True)
 
-    batches = {name: importing(name) for name in ("caudao", "pybreaker")}
-    compare("import", 1, importing("sys"), batches, calls=1)
+    batches = {
+        "caudao": running("import caudao; caudao.Breaker('bench').call(int)"),
+        "pybreaker": running("import pybreaker; pybreaker.CircuitBreaker().call(int)"),
+    }
+    compare("import and first call", 0, running("pass"), batches, calls=1)
 
 
 if __name__ == "__main__":

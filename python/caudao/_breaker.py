@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast, overload
 
@@ -9,7 +10,6 @@ from ._classifier import Classifier, raised, split
 from ._errors import new_rejection
 from ._fleet import Fleet, check_fleet
 from ._fork import note_use
-from ._libraries import load_libraries
 from ._listeners import Listeners
 from ._live import add_breaker
 from ._log import log
@@ -55,7 +55,7 @@ class Breaker(Circuit):
             raise TypeError(f"name must be a string, got {reprlib.repr(name)}")
         for_classifier, for_core = split(options)
         self._listeners = Listeners()
-        self._start(name, for_core, load_libraries(), _CALLBACKS)
+        self._start(name, for_core, Future, _CALLBACKS)
         self._use(Classifier(for_classifier))
         add_breaker(self)
         if fleet is not None:

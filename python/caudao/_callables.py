@@ -1,5 +1,6 @@
 """Finding what kind of function something is, and checking the user's callbacks."""
 
+import inspect
 import reprlib
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -9,8 +10,6 @@ Kind = Literal["plain", "coroutine", "generator", "async_generator"]
 
 
 def kind_of(function: object) -> Kind:
-    import inspect  # See `load_libraries`.
-
     if not callable(function):
         raise TypeError(f"a breaker guards a function, got {type(function).__name__}")
     while isinstance(function, partial):
@@ -28,8 +27,6 @@ def kind_of(function: object) -> Kind:
 
 
 def is_awaitable(value: object) -> TypeGuard[Awaitable[Any]]:
-    import inspect  # See `load_libraries`.
-
     return inspect.isawaitable(value)
 
 
@@ -39,8 +36,6 @@ async def resolve(value: object) -> Any:
 
 def wraps_async(function: Callable[..., Any]) -> bool:
     """Whether a plain function is a decorator's wrapper of an `async def`, or a `grpc.aio` call."""
-    import inspect  # See `load_libraries`.
-
     for kind in type(function).__mro__:
         if kind.__module__.startswith("grpc.aio"):
             return kind.__name__.endswith("UnaryMultiCallable")

@@ -6,6 +6,7 @@ very object, whose class is changed to a subclass that reports what it sees.
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from functools import cache, partial, wraps
 from typing import TYPE_CHECKING, Any
@@ -143,7 +144,6 @@ def _broke_a_body(error: BaseException) -> bool:
 
 def _close(method: Method) -> Method:
     """For `close`, and for `__exit__`, whose second argument is the block's error."""
-    import inspect  # See `load_libraries`.
 
     def override(self: Any, *args: Any, **kwargs: Any) -> Any:
         if len(args) > 1 and isinstance(args[1], Exception) and _broke_a_body(args[1]):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from types import AsyncGeneratorType, GeneratorType
 from typing import TYPE_CHECKING, Any
 
@@ -29,8 +30,6 @@ def is_lazy(value: Any) -> bool:
         return False
     kind = type(value)
     if kind is GeneratorType:
-        import inspect  # See `load_libraries`.
-
         return not inspect.isawaitable(value)
     if kind is AsyncGeneratorType:
         return True
@@ -81,8 +80,6 @@ def _unless_it_holds_a_slot(permit: Permit) -> Permit | None:
 def _follow_generator(
     breaker: Breaker, permit: Permit, stream: Any, fallback: Method | None
 ) -> Any:
-    import inspect  # See `load_libraries`.
-
     followed: Any
     is_async = type(stream) is AsyncGeneratorType
     if not is_async and inspect.getgeneratorstate(stream) == inspect.GEN_SUSPENDED:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
-from ._native import HealthCheck
+from ._native import HealthCheck, shared_dict
 
 if TYPE_CHECKING:
     from ._breaker import Breaker
@@ -20,7 +20,7 @@ class _Reference(ref["Breaker"]):
 
 # The callback of a `WeakSet` is Python code, which the collector could run under native frames,
 # where a daemon thread cannot be stopped safely at exit.
-_live: dict[_Reference, None] = {}
+_live: dict[_Reference, None] = shared_dict()
 _forget = _live.pop
 
 

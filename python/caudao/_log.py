@@ -1,9 +1,6 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from logging import Logger
+from logging import Logger, getLogger
 
 _logger: Logger | None = None
 
@@ -13,9 +10,7 @@ def logger() -> Logger:
     # `dictConfig` disables the loggers that already exist.
     global _logger
     if _logger is None:
-        import logging  # See `load_libraries`.
-
-        _logger = logging.getLogger("caudao")
+        _logger = getLogger("caudao")
     return _logger
 
 

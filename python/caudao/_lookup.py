@@ -23,6 +23,7 @@ from ._native import (
     code_flags,
     flags_mean_failure,
     parse_retry_after,
+    shared_dict,
 )
 
 Found = tuple[int, float]
@@ -33,13 +34,13 @@ _Reader = Callable[[Any, int], Found]
 
 _SHAPES = ("response", "status_code", "http_status", "status", "sqlstate", "pgcode", "__getattr__")
 # By `id`, so that no class is kept alive.
-_classes: dict[int, tuple[int, _Reader | None, object]] = {}
-summaries: dict[int, int] = {}
+_classes: dict[int, tuple[int, _Reader | None, object]] = shared_dict()
+summaries: dict[int, int] = shared_dict()
 """What `summarize` joins: a class's flags if they are all there is to know, or why they are not."""
 # A group can be the cause of its own members.
-_open_groups: set[tuple[int, int]] = set()
+_open_groups: dict[tuple[int, int], None] = shared_dict()
 # For each thread that is in `describe`, the families, codes and statuses that the readers found.
-_noted: dict[int, list[tuple[int, str, int]]] = {}
+_noted: dict[int, list[tuple[int, str, int]]] = shared_dict()
 
 
 def look_up(error: Any, room: int = facts.MOST_CAUSES) -> Found:
@@ -265,19 +266,35 @@ def _timeout(error: Any, by_class: int) -> Found:
     return _by_shape(error, by_class)
 
 
+def _psycopg_pool(error: Any, by_class: int) -> Found:
+    """This pool connects in the background, so a dead server causes the same error as a full pool.
+
+    It is full if it has all its connections, and none of them is being made or waiting to be.
+    Its public figures count those too, and so cannot tell.
+    """
+    *_, frame = frames_of(error)
+    pool = frame.f_locals["self"]
+    tasks = pool._tasks
+    idle = tasks.not_empty._waiters if hasattr(tasks, "not_empty") else tasks._getters
+    later = (type(it.action.__self__).__name__ for it in list(pool._sched._queue))
+    is_connecting = len(idle) < pool.num_workers or "AddConnection" in later
+    is_full = 0 < pool.max_size <= pool.get_stats()["pool_size"] and not is_connecting
+    return facts.FOUND_POOL_FULL if is_full else by_class, 0
+
+
 def _group(group: Any, by_class: int) -> Found:
     """A group is a failure if any member is."""
     flags, hint, visit = 0, 0.0, (id(group), get_ident())
     if visit in _open_groups:
         return flags, hint
-    _open_groups.add(visit)
+    _open_groups[visit] = None
     try:
         for found, its_hint in map(look_up, group.exceptions):
             if flags_mean_failure(facts.THREW | found):
                 return facts.FOUND_FAILURE, its_hint
             flags, hint = flags | found, max(hint, its_hint)
     finally:
-        _open_groups.remove(visit)
+        del _open_groups[visit]
     return flags, hint
 
 

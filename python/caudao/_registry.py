@@ -11,7 +11,6 @@ from ._breaker import Breaker
 from ._classifier import split
 from ._failover import Failover
 from ._fleet import Fleet, check_fleet
-from ._libraries import load_libraries
 from ._listeners import Listeners
 from ._live import breakers
 from ._native import BaseRegistry
@@ -49,7 +48,6 @@ class Registry(BaseRegistry):
         **options: Unpack[Options],
     ) -> None:
         check_fleet(fleet)
-        load_libraries()
         self._options = RegistryOptions(options, {} if overrides is None else overrides, {})
         self._start(max_size, split(options)[1], Registry._make)
         self._max_size = max_size

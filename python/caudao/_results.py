@@ -8,8 +8,9 @@ from typing import Any
 
 from ._constants import FOUND_FAILURE, FOUND_THROTTLED
 from ._lookup import look_up_response
+from ._native import shared_dict
 
-throttled: dict[int, float] = {}
+throttled: dict[int, float] = shared_dict()
 """The hint that `http_failure` last found in a throttled response, by thread.
 
 The user's predicate gives only true or false, so this is how the classifier learns why.

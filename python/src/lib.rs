@@ -14,6 +14,7 @@ mod metrics;
 mod options;
 mod permit;
 mod registry;
+mod shared_dict;
 mod shared_engine;
 mod upcall;
 
@@ -61,6 +62,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(metrics::metrics, module),
         wrap_pyfunction!(options::parse_options, module),
         wrap_pyfunction!(options::registry_options, module),
+        wrap_pyfunction!(shared_dict::shared_dict, module),
         wrap_pyfunction!(check_duration, module),
         wrap_pyfunction!(check_policy, module),
         wrap_pyfunction!(origin, module),
@@ -70,6 +72,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add_function(function?)?;
     }
     caudao::host::watch_forks();
+    shared_dict::unlock_after_forks();
     coroutine::add_methods(module.py())
 }
 

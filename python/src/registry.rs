@@ -10,11 +10,12 @@ use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::circuit::Circuit;
+use crate::shared_dict::SharedDict;
 use crate::{convert, upcall};
 
 #[pyclass(frozen, subclass, module = "caudao._native")]
 pub struct BaseRegistry {
-    breakers: Py<PyDict>,
+    breakers: SharedDict,
     parts: OnceLock<Parts>,
 }
 
@@ -70,7 +71,7 @@ impl BaseRegistry {
     #[new]
     #[pyo3(signature = (*_args, **_kwargs))]
     fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
-        Self { breakers: PyDict::new(_args.py()).unbind(), parts: OnceLock::new() }
+        Self { breakers: SharedDict::new(_args.py()), parts: OnceLock::new() }
     }
 
     fn _start(
@@ -111,7 +112,7 @@ impl BaseRegistry {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(&self.breakers)?;
+        visit.call(&*self.breakers)?;
         match self.parts.get().and_then(|parts| parts.eviction.try_lock()) {
             Some(eviction) => eviction.members().try_for_each(|member| visit.call(&member.0)),
             None => Ok(()),

@@ -52,12 +52,7 @@ def test_a_child_forked_under_load_has_a_working_breaker(run_script):
         fleet = Fleet(url) if url else None
         breaker = Breaker("busy", max_concurrent=3, consecutive_failures=2, fleet=fleet)
         breaker.reconfigure(open_for=1e-4)
-        # Without the GIL, CPython can leave a dict or list that threads write locked in a child.
-        # So there the registry has room for every key, and the listener uses neither.
-        has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
-        registry = Registry(3 if has_gil else 9, fleet=fleet)
-        for key in range(9):
-            registry.get(str(key))
+        registry = Registry(3, fleet=fleet)
 
         @breaker.on_state_change
         def exit_when_forced(event):
@@ -86,6 +81,33 @@ def test_a_child_forked_under_load_has_a_working_breaker(run_script):
                 breaker.force_open()
                 time.sleep(60)  # In a fleet, its own thread may be the one to call the listener.
                 os._exit(1)
+            print(os.waitpid(child, 0)[1], end="", flush=True)
+    """
+    assert run_script(source, *QUIET_FORK) == "0" * forks
+
+
+@needs_fork
+def test_a_child_forked_while_threads_make_breakers_can_make_its_own(run_script):
+    forks = sized(20, 500)
+    source = f"""
+        import itertools, logging, os, signal, sys, threading
+        from caudao import Breaker, Registry, breakers
+
+        logging.disable()
+        sys.setswitchinterval(1e-4)
+        registry = Registry(3)
+
+        def churn():
+            for number in itertools.count():
+                registry.get(str(number % 50))
+
+        for _ in range(8):
+            threading.Thread(target=churn, daemon=True).start()
+        for _ in range({forks}):
+            if (child := os.fork()) == 0:
+                signal.alarm(30)
+                made = {{Breaker("own"), registry.get("new")}}
+                os._exit(not made <= set(breakers()))
             print(os.waitpid(child, 0)[1], end="", flush=True)
     """
     assert run_script(source, *QUIET_FORK) == "0" * forks
@@ -263,14 +285,14 @@ def test_exit_while_daemon_threads_make_and_evict_breakers(run_script, attempt):
     """)
 
 
-def test_nothing_is_imported_once_there_is_a_registry(run_script):
+def test_making_and_using_a_breaker_imports_nothing(run_script):
+    """CPython can hang a child that is forked while another thread imports, or crash at exit."""
     printed = run_script("""
         import sys
         from caudao import Registry
 
-        registry = Registry(consecutive_failures=1)
         before = set(sys.modules)
-        breaker = registry.get("key")
+        breaker = Registry(consecutive_failures=1, open_for=5).get("key")
         breaker.call(int)
         sys.modules["logging"].disable()
         for _ in range(2):
@@ -285,7 +307,7 @@ def test_importing_loads_nothing_heavy(run_script):
         import sys
         before = set(sys.modules)
         import caudao
-        heavy = {"asyncio", "inspect", "logging", "socket", "typing_extensions"}
+        heavy = {"asyncio", "socket", "typing_extensions"}
         print(heavy & set(sys.modules) - before)
     """)
     assert printed == "set()\n"
