@@ -22,6 +22,8 @@ pub(super) const CODES: Table = &[
         "PROTOCOL_CONNECTION_LOST", "PROTOCOL_SEQUENCE_TIMEOUT",
         "Command timed out", "Connection is closed.", "MaxRetriesPerRequestError",
         "Connection timeout", "Socket closed unexpectedly", "The client is offline",
+        // A hung server causes the very same errors as a full pool does.
+        "KnexTimeoutError", "SequelizeConnectionAcquireTimeoutError",
         // Prisma: out of reach, timed out, cut off, or out of connections.
         "P1001", "P1002", "P1008", "P1017", "P2037",
     ]),
@@ -36,7 +38,6 @@ pub(super) const CODES: Table = &[
         "invalid_request_error",
     ]),
     (Throttled, &["rate_limit_error", "rate_limit_exceeded"]),
-    // The timeouts of Knex's and Sequelize's pools are left out: a hung server causes them too.
     (PoolFull, &[
         "timeout exceeded when trying to connect", // pg
         "POOL_CONNLIMIT", "POOL_ENQUEUELIMIT",     // mysql2

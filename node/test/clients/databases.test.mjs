@@ -1,5 +1,7 @@
+import assert from 'node:assert/strict'
 import { DatabaseSync } from 'node:sqlite'
 import { describe, test } from 'node:test'
+import { inspect } from 'node:util'
 import prisma from '@prisma/client/runtime/client.js'
 import Sqlite from 'better-sqlite3'
 import { Redis } from 'ioredis'
@@ -142,6 +144,41 @@ test('a full pool is ignored', async (t) => {
   t.after(() => taken.release() ?? other.end())
   await checkCall('pool full', () => other.query('select 1'))
 })
+
+const POOLS = {
+  Knex(one) {
+    const connection = { ...login(one), connectionTimeoutMillis: 2000 }
+    const db = knex({ client: 'pg', connection, log: { warn: noop }, pool: { min: 0, max: 1 } })
+    return { db, pool: db.client.pool, query: () => db.raw('select 1'), close: () => db.destroy() }
+  },
+  Sequelize(one) {
+    const settings = { ...login(one), dialect: 'postgres', logging: false, pool: { max: 1 } }
+    const dialectOptions = { connectionTimeoutMillis: 2000 }
+    const db = new Sequelize('test', 'test', '', {
+      ...settings,
+      dialectOptions,
+      databaseVersion: '15.0.0',
+    })
+    const { pool } = db.connectionManager
+    return { db, pool, query: () => db.query('select 1'), close: () => db.close() }
+  },
+}
+
+// If these ever differ, the full pool should be ignored.
+for (const [name, connect] of Object.entries(POOLS)) {
+  test(`${name}'s full pool looks just like a hung server, so both are failures`, async (t) => {
+    const [full, hung] = ['healthy', 'hung'].map((it) => connect(caseOf('postgres', it)))
+    const held = await full.db.transaction()
+    t.after(() => Promise.all([held.rollback().then(full.close), hung.close()]))
+    const seen = []
+    for (const { pool, query } of [full, hung]) {
+      pool.acquireTimeoutMillis = 10
+      seen.push(await query().catch((error) => inspect(error).replace(/\n +(at|\.\.\.) .*/g, '')))
+      await checkCall('failure', query)
+    }
+    assert.equal(seen[0], seen[1])
+  })
+}
 
 test('no such row is an answer', async (t) => {
   const one = caseOf('postgres', 'healthy')
