@@ -7,7 +7,7 @@ export WASM_RUST
 WASM_LACKS := $(if $(wildcard $(WASM_RUST)/lib/rustlib/$(WASM_TARGET)),,rust-std-$(WASM_TARGET))
 wasm_MISSING := $(strip $(node_MISSING) $(WASM_LACKS) $(call lacks,chromium))
 
-.PHONY: pack-wasm test-platforms-wasm
+.PHONY: constants-wasm pack-wasm test-platforms-wasm
 
 node/test/platforms/node_modules/.package-lock.json: $(wildcard node/test/platforms/package*.json)
 	npm ci --prefix node/test/platforms --no-audit --no-fund --loglevel=error
@@ -17,7 +17,12 @@ pack-wasm: build-node
 	rm -rf target/npm
 	npm run --silent dist -- target/npm
 
+constants: constants-wasm
+constants-wasm:
+	CAUDAO_WRITE=1 cargo test --locked -p caudao-wasm
+
 test-wasm: pack-wasm
+	cargo test --locked -p caudao-wasm
 	node node/scripts/size.mjs
 	$(NEWEST_NODE) --conditions=browser --test --test-concurrency=2 --test-reporter=dot $(REPLAYS)
 	$(NEWEST_NODE) --no-addons --test --test-concurrency=2 --test-reporter=dot \

@@ -1,22 +1,7 @@
 /** Writes and reads the buffer through which values cross. See `node/wasm/src/message.rs`. */
 
 import type { Exports } from './api.js'
-
-enum Tag {
-  Undefined,
-  Null,
-  False,
-  True,
-  Number,
-  Text,
-  Array,
-  Handle,
-  Function,
-  Object,
-  Float64Array,
-  Error,
-  Thrown,
-}
+import { Tag } from './tags.js'
 
 type Callback = (argument: unknown) => unknown
 

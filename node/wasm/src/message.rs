@@ -4,9 +4,17 @@ use std::cell::RefCell;
 
 use crate::Error;
 
-/// `node/src/wasm/message.ts` has the same list.
-#[derive(Clone, Copy)]
-pub enum Tag {
+macro_rules! tags {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        #[derive(Clone, Copy, Debug)]
+        pub enum Tag { $($(#[$doc])* $name,)* }
+
+        /// `make constants` writes `node/src/wasm/tags.ts` from these.
+        pub const TAGS: &[Tag] = &[$(Tag::$name,)*];
+    };
+}
+
+tags! {
     Undefined,
     Null,
     False,
