@@ -13,7 +13,11 @@ const require = createRequire(import.meta.url)
 
 /** By module: the one that stands in for it, or a file in dist that is left out of the bundle. */
 const NODE = { 'wasm/inline.js': './wasm.js' }
-const WEB = { 'runtime.js': 'web/runtime.ts', 'binary.js': 'web/binary.ts' }
+const WEB = {
+  'runtime.js': 'web/runtime.ts',
+  'binary.js': 'web/binary.ts',
+  'lazy/closing.js': 'web/closing.ts',
+}
 const EDGE = {
   ...WEB,
   'opossum/schedule.js': 'web/edge-schedule.ts',

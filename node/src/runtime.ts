@@ -16,6 +16,7 @@ export const EventEmitter: typeof import('node:events').EventEmitter = events.Ev
 export const errorMonitor: symbol = events.errorMonitor
 export const { channel, subscribe } = channels
 export const { finished, isErrored } = stream
+export const { isDisturbed } = stream.Readable
 export const { debuglog, inspect } = util
 export const { AsyncResource } = hooks
 

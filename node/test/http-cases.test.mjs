@@ -44,8 +44,8 @@ async function read(stream, how) {
   return body
 }
 
-function throughAxios(registry, settings) {
-  const client = axios.create({ proxy: false, adapter: breakerAdapter(axios, { registry }) })
+function throughAxios(options, settings) {
+  const client = axios.create({ proxy: false, adapter: breakerAdapter(axios, options) })
   return (url, options) =>
     client.get(url, { ...settings, ...options }).catch((error) => {
       if (/^Request failed with status/.test(error.message)) return error.response
@@ -71,7 +71,7 @@ const CLIENTS = {
     skips: ({ client }) => client?.read !== undefined,
     hasTimeout: true,
     connect: (registry) => async (url, signal, timeout) => {
-      const { status, data } = await throughAxios(registry)(url, { signal, timeout })
+      const { status, data } = await throughAxios({ registry })(url, { signal, timeout })
       return { status, read: () => data }
     },
     // It reads the body before it gives anything.
@@ -81,10 +81,21 @@ const CLIENTS = {
   'axios, streaming': {
     ownError: axios.AxiosError,
     connect: (registry) => async (url, signal) => {
-      const request = throughAxios(registry, { responseType: 'stream' })
+      const request = throughAxios({ registry }, { responseType: 'stream' })
       const { status, data } = await request(url, { signal })
       const closed = new Promise((resolve) => data.on('close', resolve))
       return { status, read: (how) => read(data, how).finally(() => closed) }
+    },
+    adapt: ({ expect }) => expect,
+  },
+  'axios on fetch, streaming': {
+    ownError: axios.AxiosError,
+    // Its stream cannot be cancelled while it waits for a chunk.
+    skips: (example) => CLIENTS.fetch.skips(example) || CLIENTS.axios.skips(example),
+    connect: (registry) => async (url, signal) => {
+      const request = throughAxios({ registry, adapter: 'fetch' }, { responseType: 'stream' })
+      const { status, data } = await request(url, { signal })
+      return { status, read: (how) => read(data, how) }
     },
     adapt: ({ expect }) => expect,
   },

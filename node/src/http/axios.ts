@@ -1,14 +1,16 @@
 import type { Signal } from '../aborts.js'
-import { isGiven, wrongType } from '../arguments.js'
+import { isGiven, isObject, wrongType } from '../arguments.js'
 import type { LazyCall } from '../lazy/call.js'
 import type { Registry } from '../registry.js'
 import type { Anything } from '../types.js'
-import { followBody } from './body.js'
+import { followBody, followWebBody } from './body.js'
 import { guardClient } from './client.js'
 import type { Exchange, Target } from './exchange.js'
 import { type AdapterOptions, registryOf } from './options.js'
 import { originOf } from './origins.js'
+import { originNamedBy } from './redirects.js'
 
+type Fetch = (request: Anything, init?: Anything) => Promise<Anything>
 type AnyAdapter = (config: Anything) => Promise<unknown>
 
 /** The caller hands over axios, since `import` and `require` give different copies of its classes. */
@@ -24,20 +26,29 @@ interface Config {
   allowAbsoluteUrls?: boolean
   socketPath?: string
   signal?: Signal
+  env?: { fetch?: Fetch }
   validateStatus?: ((status: number) => boolean) | null
+}
+
+/** Node's request, an XMLHttpRequest or fetch's. */
+interface Sent {
+  res?: { responseUrl?: string }
+  responseURL?: string
+  /** These two are follow-redirects', until there is a response. */
+  _isRedirect?: boolean
+  _currentUrl?: string
 }
 
 interface Response {
   status: number
   data?: Anything
-  request?: { res?: { responseUrl?: string } }
+  request?: Sent
 }
 
 interface Failure {
   message?: string
   response?: Response
-  /** Until there is a response, it is follow-redirects' request. */
-  request?: { _isRedirect?: boolean; _currentUrl?: string }
+  request?: Sent
 }
 
 export interface AxiosOptions<Adapter extends AnyAdapter>
@@ -52,21 +63,45 @@ function urlWithOrigin({ url = '', baseURL, allowAbsoluteUrls }: Config): string
   return String(usesBase ? baseURL : url)
 }
 
-function finalUrlOf(response: Response | undefined, config: Config): string | undefined {
-  // Over a socket it has no host.
-  return config.socketPath ? undefined : response?.request?.res?.responseUrl
+/** By fetch's request: where it was redirected to, which axios does not pass on. */
+const redirected = new WeakMap<object, string>()
+/** axios keeps an adapter for each fetch for good, so each gets only one of these. */
+const notingFetches = new WeakMap<Fetch, Fetch>()
+const globalFetch: Fetch = (request, init) => fetch(request, init)
+
+function noting(send = globalFetch): Fetch {
+  const known = notingFetches.get(send)
+  if (known) return known
+  const made: Fetch = async (request, init) => {
+    const response = await send(request, init)
+    if (response?.redirected && isObject(request)) redirected.set(request, response.url)
+    return response
+  }
+  notingFetches.set(send, made)
+  return made
 }
 
-const followData = (call: LazyCall, response: Response) => followBody(call, response.data)
+function finalUrlOf(sent: Sent | undefined, config: Config): string | undefined {
+  // Over a socket it has no host.
+  if (!sent || config.socketPath) return undefined
+  if (sent._isRedirect) return sent._currentUrl
+  return sent.res?.responseUrl ?? sent.responseURL ?? redirected.get(sent)
+}
+
+function followData(call: LazyCall, { data }: Response): void {
+  if (data.pipe) followBody(call, data)
+  else followWebBody(call, data)
+}
 
 function responded(exchange: Exchange, response: Response, config: Config): void {
-  const isStream = typeof response?.data?.pipe === 'function'
-  exchange.responded(response, finalUrlOf(response, config), isStream ? followData : undefined)
+  const isStream = typeof (response?.data?.pipe ?? response?.data?.getReader) === 'function'
+  const finalUrl = finalUrlOf(response?.request, config)
+  exchange.responded(response, finalUrl, isStream ? followData : undefined)
 }
 
 function threw(exchange: Exchange, error: Failure | undefined, config: Config): void {
   const response = error?.response
-  const finalUrl = finalUrlOf(response, config)
+  const finalUrl = finalUrlOf(response?.request ?? error?.request, config)
   // axios also attaches the response when its body was cut short.
   if (response && config.validateStatus && !config.validateStatus(response.status)) {
     exchange.responded(response, finalUrl)
@@ -74,8 +109,7 @@ function threw(exchange: Exchange, error: Failure | undefined, config: Config): 
   }
   // The caller's own limit, which axios reports with the code of a 5xx.
   exchange.isCallersMistake = /^maxContentLength size/.test(String(error?.message))
-  const sent = error?.request
-  exchange.threw(error, finalUrl ?? (sent?._isRedirect ? sent._currentUrl : undefined))
+  exchange.threw(error, finalUrl ?? (config.env?.fetch ? undefined : originNamedBy(error)))
 }
 
 /** Interceptors need the config. It may hold a password, so it is kept out of logs. */
@@ -108,8 +142,11 @@ export function breakerAdapter<Adapter extends AnyAdapter>(
   // A wrong name is refused now, not at the first request.
   axios.getAdapter(adapter)
   const guarded = guardClient(registry, {
-    // The fetch adapter is made from each request's `env`.
-    send: (config) => axios.getAdapter(adapter, config)(config),
+    send(config: Config) {
+      // The fetch adapter is made from each request's `env`.
+      const env = { ...config.env, fetch: noting(config.env?.fetch ?? undefined) }
+      return axios.getAdapter(adapter, { env })(config)
+    },
     targetOf,
     networkError: networkError.bind(undefined, axios),
     responded,

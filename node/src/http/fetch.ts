@@ -8,6 +8,7 @@ import { guardClient } from './client.js'
 import type { Exchange, Target } from './exchange.js'
 import { type AdapterOptions, registryOf } from './options.js'
 import { originOf } from './origins.js'
+import { originNamedBy } from './redirects.js'
 import { isSourcesError, watchSource } from './uploads.js'
 
 type AnyFetch = (input: Anything, init?: Anything) => Promise<{ status: number }>
@@ -32,13 +33,6 @@ function responded(exchange: Exchange, response: Response | undefined): void {
   exchange.responded(response, finalUrl, hasBodyToFollow(response) ? followResponse : undefined)
 }
 
-function threw(exchange: Exchange, error: unknown, request: unknown, init: Anything): void {
-  // Bun rejects with the source's own error.
-  const isSources = isObject(error) && error === init?.body?.errored
-  exchange.isCallersMistake ||= isSources || isSourcesError(error, init?.body ? init : request)
-  exchange.threw(error)
-}
-
 /** A `fetch` with a breaker for each origin. */
 export function breakerFetch<Fetch extends AnyFetch = typeof fetch>(
   options: FetchOptions<Fetch> = {},
@@ -56,6 +50,15 @@ export function breakerFetch<Fetch extends AnyFetch = typeof fetch>(
     if (origin === undefined || signal?.aborted) return undefined
     const name = key ? key(new URL(url, baseUrl()), init) : origin
     return isGiven(name) ? { name, origin, signal } : undefined
+  }
+
+  const isRuntimes = send === globalThis.fetch
+
+  function threw(exchange: Exchange, error: unknown, request: unknown, init: Anything): void {
+    // Bun rejects with the source's own error.
+    const isSources = isObject(error) && error === init?.body?.errored
+    exchange.isCallersMistake ||= isSources || isSourcesError(error, init?.body ? init : request)
+    exchange.threw(error, isRuntimes ? originNamedBy(error) : undefined)
   }
 
   const guarded = guardClient(registry, {

@@ -1,6 +1,6 @@
 /**
- * Finds where a redirected request failed. fetch's error does not say, but undici, which is Node's
- * fetch, publishes it. Following redirects here instead would change the caller's response.
+ * Finds where a redirected request failed. fetch's error does not say, but Node's fetch and Bun's
+ * publish it. Following redirects here instead would change the caller's response.
  */
 
 import { isObject } from '../arguments.js'
@@ -44,6 +44,16 @@ function locationIn(headers: Anything): string {
   if (!Array.isArray(headers)) return String(headers?.location)
   const at = headers.findIndex((it, index) => index % 2 === 0 && /^location$/i.test(it))
   return at < 0 ? '' : String(headers[at + 1])
+}
+
+const DENOS_MESSAGE = /^error sending request (?:from \S+ )?for (?:url \()?(https?:\/\/[^\s/)]+)/
+
+/**
+ * The origin that Deno's error names. Believe it only of the runtime's own fetch, since a caller's
+ * may send a request for one origin to another.
+ */
+export function originNamedBy(error: Anything): string | undefined {
+  return DENOS_MESSAGE.exec(error?.cause?.message)?.[1]
 }
 
 /**

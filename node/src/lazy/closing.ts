@@ -1,8 +1,13 @@
-import { finished } from '../runtime.js'
+import { finished, isDisturbed } from '../runtime.js'
 import type { Anything } from '../types.js'
 
 /** What `finished` waits for. It then waits a tick more, by when the stream's reader has moved on. */
 const CLOSED = Symbol.for('nodejs.webstream.isClosedPromise')
+
+/** A loop has let go of a stream by the time that its error is heard. */
+export function hasReader(stream: Anything): boolean {
+  return stream.locked || isDisturbed(stream)
+}
 
 /** Hears how a web stream ends, without reading or locking it. */
 export function whenClosed(stream: Anything, then: (error?: unknown) => void): void {

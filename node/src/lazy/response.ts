@@ -2,7 +2,7 @@
 
 import type { Anything } from '../types.js'
 import type { LazyCall } from './call.js'
-import { whenClosed } from './closing.js'
+import { hasReader, whenClosed } from './closing.js'
 
 interface Following {
   /** More than one when breakers are nested. */
@@ -27,7 +27,7 @@ export function followResponse(call: LazyCall, response: Response): void {
   const state = following.get(response) ?? adopt(response, [])
   state.calls.push(call)
   call.answered()
-  call.awaitReader(() => state.stream?.locked === true)
+  call.awaitReader(() => state.stream !== undefined && hasReader(state.stream))
 }
 
 function adopt(response: Response, calls: LazyCall[]): Following {
@@ -88,7 +88,7 @@ function followStream(state: Following, stream: ReadableStream, response: WeakRe
   state.stream = stream
   whenClosed(stream, (error) => {
     // A deadline also breaks a body that nobody wants.
-    const hasBroken = error !== undefined && (stream.locked || response.deref()?.bodyUsed)
+    const hasBroken = error !== undefined && (hasReader(stream) || response.deref()?.bodyUsed)
     for (const call of state.calls) hasBroken ? call.threw(error) : call.succeeded()
   })
 }

@@ -21,11 +21,6 @@ export const subscribe = nothing
 export const debuglog = () => nothing
 export const isErrored = () => false
 
-/** Only its reader can hear how a web stream ends, so one that is handed over has ended well. */
-export function finished(_stream: unknown, then: () => void): void {
-  queueMicrotask(then)
-}
-
 /** Timeouts share a timer only if `timers.setTimeout` is the global one, so this is never made. */
 export const AsyncResource = undefined
 

@@ -1,9 +1,12 @@
 // Runs on Node.js, Bun and Deno, whose fetches fail in different ways. It prints what goes wrong.
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
+import { createServer } from 'node:http'
 import process from 'node:process'
 import { Readable } from 'node:stream'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { Breaker, breakerFetch, httpFailure } from '../../dist/index.mjs'
+import axios from 'axios'
+import { Breaker, breakerAdapter, breakerFetch, httpFailure } from '../../dist/index.mjs'
 import { CASES, caseOf, counts, drain, HOST, noop, only, timeoutOf } from './support.mjs'
 
 const GUARDS = {
@@ -80,5 +83,40 @@ for (const [name, source] of Object.entries(SOURCES)) {
   await check('breakerFetch', name, hung, 'ignored', broken)
   await check('breakerFetch', name, refused, 'failures', sound)
 }
+
+const redirecting = createServer((request, response) =>
+  response.writeHead(302, { Location: `http://${HOST}:${request.url.slice(1)}/` }).end(),
+)
+await once(redirecting.listen(0, HOST), 'listening')
+const first = { port: redirecting.address().port }
+GUARDS.axios = () => {
+  const adapter = breakerAdapter(axios, { key: () => 'service', adapter: 'fetch' })
+  return [axios.create({ adapter }), adapter.registry.get('service')]
+}
+const resetting = createServer((request) => request.socket.destroy())
+await once(resetting.listen(0, HOST), 'listening')
+const reset = { situation: 'reset', port: resetting.address().port }
+for (const guard of ['breakerFetch', 'axios']) {
+  for (const { port, situation } of [refused, reset, hung, caseOf('http', 'unavailable')]) {
+    // Deno names a URL only in the network's errors.
+    const counter = process.versions.deno && situation === 'hung' ? 'failures' : 'successes'
+    await check(guard, `redirect, ${situation}`, first, counter, (send, url) =>
+      send(url + port, { signal: AbortSignal.timeout(situation === 'hung' ? 1000 : 20_000) }),
+    )
+  }
+}
+for (const one of [healthy, caseOf('http', 'cut off midway')]) {
+  await check('axios', 'loop', one, COUNTERS[one.verdict] ?? 'successes', async (send, url) =>
+    drain((await send(url, { responseType: 'stream' })).data),
+  )
+}
+GUARDS.rerouting = () => {
+  const guarded = breakerFetch({
+    key: () => 'service',
+    fetch: () => fetch(`http://${HOST}:${refused.port}`),
+  })
+  return [guarded, guarded.registry.get('service')]
+}
+await check('rerouting', 'no redirect', healthy, 'failures', (send, url) => send(url))
 console.log('passed')
 process.exit()

@@ -81,6 +81,67 @@ test('a body that breaks is a failure, and a streamed one frees its slot', async
   assert.deepEqual([stats.successes, stats.failures, stats.inFlight], [3, 1, 0])
 })
 
+test('a streamed body counts when it ends, however it is read', async (t) => {
+  const service = await serve(t, (request, response) => {
+    response.writeHead(200, { 'Access-Control-Allow-Origin': '*', 'Content-Length': 2 })
+    if (request.url === '/whole') response.end('ok')
+    else response.write('o', () => request.url === '/cut' && request.socket.end())
+  })
+  const page = await open(t)
+  const seen = await page.evaluate(async (url) => {
+    const loop = async (stream) => {
+      for await (const _ of stream);
+    }
+    const READERS = {
+      loop,
+      async reader(stream) {
+        for (const reader = stream.getReader(); !(await reader.read()).done; );
+      },
+      async 'a second reader'(stream) {
+        stream.getReader().releaseLock()
+        await READERS.reader(stream)
+      },
+      pipeTo: (stream) => stream.pipeTo(new WritableStream()),
+      pipeThrough: (stream) => new Response(stream.pipeThrough(new TransformStream())).text(),
+      tee: (stream) => loop(stream.tee()[1]),
+    }
+    const LEAVERS = {
+      cancel: (stream) => stream.cancel(),
+      'a cancelled reader': (stream) => stream.getReader().cancel(),
+      'a released reader': async (stream) => stream.getReader().releaseLock(),
+      async break(stream) {
+        for await (const _ of stream) break
+      },
+      'a broken destination': (stream) =>
+        stream.pipeTo(new WritableStream({ write: () => Promise.reject(new Error('disk')) })),
+    }
+    async function outcome(path, read) {
+      const guarded = caudao.breakerFetch()
+      const { body } = await guarded(url + path)
+      const hasThrown = await read(body).then(
+        () => false,
+        () => true,
+      )
+      await new Promise((resolve) => setTimeout(resolve))
+      const { successes, failures, inFlight } = guarded.registry.get(url).stats()
+      return [hasThrown, successes, failures, inFlight].join()
+    }
+    const outcomes = { '/whole': {}, '/cut': {}, '/endless': {} }
+    for (const path in outcomes) {
+      for (const [name, read] of Object.entries(path === '/endless' ? LEAVERS : READERS)) {
+        outcomes[path][name] = await outcome(path, read)
+      }
+    }
+    return outcomes
+  }, service)
+  const all = (path, value) => Object.fromEntries(Object.keys(seen[path]).map((it) => [it, value]))
+  assert.deepEqual(seen, {
+    '/whole': all('/whole', 'false,1,0,0'),
+    '/cut': all('/cut', 'true,0,1,0'),
+    '/endless': { ...all('/endless', 'false,1,0,0'), 'a broken destination': 'true,1,0,0' },
+  })
+})
+
 test("timeouts, retries, listeners' errors and the errors of bad options", async (t) => {
   const page = await open(t)
   const warned = page.waitForEvent('console', (line) => /threw.*Error: deaf/s.test(line.text()))
