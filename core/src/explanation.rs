@@ -23,7 +23,7 @@ pub struct Explanation {
     pub failures: u64,
     /// The calls that those were among.
     pub calls: u64,
-    /// The time that they covered. It is zero for a window of calls.
+    /// The time that they covered. It is zero if they were not timed, as in a window of calls.
     pub lasted: Duration,
     /// The probes that have failed since.
     pub failed_probes: u32,

@@ -268,6 +268,19 @@ fn protection_on_an_earlier_clock_is_forgotten() {
 }
 
 #[test]
+fn protection_ends_on_the_clock_that_the_registry_was_given_later() {
+    let (registry, clock) =
+        (Registry::with_max_size(2, Options::new()).unwrap(), ManualClock::new());
+    registry.reconfigure(&Options::new().clock(clock.clone())).unwrap();
+    fail(&registry.get("failed").unwrap());
+    add(&registry, "a b");
+    assert_eq!(names(&registry), "b failed");
+    clock.advance(Duration::from_secs(60));
+    add(&registry, "c");
+    assert_eq!(names(&registry), "b c");
+}
+
+#[test]
 fn a_sweep_ends_even_if_every_member_is_always_in_use() {
     let engine = |name| Arc::new(Engine::<()>::new(name, &Options::new()).unwrap());
     let mut eviction = Eviction::new(&Value::Int(2), &Options::new()).unwrap();

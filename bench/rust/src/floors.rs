@@ -1,6 +1,7 @@
 //! The parts of a call that caudao cannot do without, done with no breaker.
 
 use std::hint::black_box;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use rustix::time::{ClockId, clock_gettime};
@@ -34,6 +35,9 @@ pub fn run() {
     let floor = |path, threads, work| row(path, threads, 0.0, batch(|_| succeed()), work, vec![]);
     let lock = parking_lot::Mutex::new(());
     floor("floor of a failure: the lock", 1, batch(move |_| (lock.lock(), succeed()).1));
+    let explanation = Arc::new(());
+    let reject = move |_| Err::<(), _>((clock_gettime(ClockId::Monotonic), explanation.clone()));
+    floor("floor of a rejection", 1, batch(move |index| black_box(reject(index))));
     floor("floor of 10,000 rejecting", 1, rejecting());
     floor("floor of the same, 2 threads", 2, rejecting());
 }

@@ -8,7 +8,7 @@ use crate::api::listeners::{Event, Listeners, Subscription};
 use crate::api::live;
 use crate::api::permit::{OwnedPermit, Permit};
 use crate::engine::{Engine, Member};
-use crate::machine::{Command, Rejection};
+use crate::machine::Command;
 use crate::options::{ConfigError, ConfigErrorKind, Dialect, Options};
 #[cfg(feature = "saved-state")]
 use crate::saved::RestoreError;
@@ -196,20 +196,26 @@ impl Breaker {
 
     #[inline(always)]
     pub(crate) fn admit(&self) -> Result<Ticket, Rejected> {
-        if let Some(ticket) = self.engine().admit_quickly() {
-            return Ok(ticket);
-        }
-        self.operate(Engine::admit).map_err(|rejection| self.rejected(rejection))
+        self.engine().admit_quickly().map_or_else(|| self.admit_slowly(), Ok)
     }
 
+    /// Each arm builds its own result, since the processor stalls on a copy of what it has just
+    /// written.
     #[inline(never)]
-    fn rejected(&self, rejection: Rejection) -> Rejected {
-        let engine = self.engine();
-        let (breaker_name, explanation) = (engine.shared_name(), engine.explanation_handle());
-        let rejected = Rejected { breaker_name, breaker_id: engine.id(), rejection, explanation };
-        #[cfg(feature = "tracing")]
-        crate::api::trace::rejected(&rejected);
-        rejected
+    fn admit_slowly(&self) -> Result<Ticket, Rejected> {
+        match self.engine().admit() {
+            Ok(ticket) => {
+                self.dispatch();
+                Ok(ticket)
+            }
+            Err(rejection) => {
+                self.dispatch();
+                let breaker = self.engine().rejecter();
+                #[cfg(feature = "tracing")]
+                crate::api::trace::rejected(&breaker, rejection.reason);
+                Err(Rejected { breaker, rejection })
+            }
+        }
     }
 
     #[inline]

@@ -100,7 +100,7 @@ impl Breaker {
 /// Finishes an attempt that has a result.
 #[inline(always)]
 pub(crate) fn report<T, E: CallError<K>, K>(
-    permit: Permit<'_>,
+    mut permit: Permit<'_>,
     result: &Result<T, E>,
     classifier: impl FnOnce(&Result<T, E>) -> Outcome,
     policy: Policy,
@@ -117,7 +117,7 @@ pub(crate) fn report<T, E: CallError<K>, K>(
         Err(error) => {
             E::remember_type();
             match error.rejection() {
-                Some(inner) => permit.rejected_inside(inner.breaker_id),
+                Some(inner) => permit.rejected_inside(inner.breaker.id),
                 None => retryable(classifier(result), THREW),
             }
         }

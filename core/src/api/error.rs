@@ -1,12 +1,11 @@
 //! The errors that a guarded call can end with.
 
+use std::sync::Arc;
 use std::time::Duration;
 use std::{error, fmt, io};
 
-use smol_str::SmolStr;
-
 use crate::api::error_types::{self, AnyError};
-use crate::engine::ExplanationHandle;
+use crate::engine::Rejecter;
 use crate::explanation::Explanation;
 use crate::machine::Rejection;
 use crate::state::RejectReason;
@@ -104,16 +103,14 @@ impl From<Error<Self>> for tonic::Status {
 /// A call that did not run. It is neither a failure nor a success.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rejected {
-    pub(crate) breaker_name: SmolStr,
-    pub(crate) breaker_id: u64,
+    pub(crate) breaker: Arc<Rejecter>,
     pub(crate) rejection: Rejection,
-    pub(crate) explanation: ExplanationHandle,
 }
 
 impl Rejected {
     /// The name of the breaker that rejected the call.
     pub fn breaker_name(&self) -> &str {
-        &self.breaker_name
+        &self.breaker.name
     }
 
     /// Why it did.
@@ -128,7 +125,7 @@ impl Rejected {
 
     /// Why the circuit opened, unless it is closed and the call was rejected for another reason.
     pub fn explanation(&self) -> Option<&Explanation> {
-        Option::as_deref(&self.explanation)
+        self.breaker.explanation.as_deref()
     }
 
     /// The rejection that this very error is, or is the source of.
@@ -140,7 +137,7 @@ impl Rejected {
 
 impl fmt::Display for Rejected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.rejection.message(&self.breaker_name, self.explanation()))
+        f.write_str(&self.rejection.message(self.breaker_name(), self.explanation()))
     }
 }
 
@@ -177,7 +174,7 @@ impl From<Rejected> for io::Error {
 impl From<Rejected> for tonic::Status {
     fn from(rejected: Rejected) -> Self {
         let mut status = Self::unavailable(rejected.to_string());
-        status.set_source(std::sync::Arc::new(NotMade(rejected)));
+        status.set_source(Arc::new(NotMade(rejected)));
         status
     }
 }

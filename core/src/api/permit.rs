@@ -66,7 +66,7 @@ impl<'a> Permit<'a> {
 
     /// Reports any outcome, such as a failure with the server's Retry-After hint.
     #[inline(always)]
-    pub fn report(self, outcome: Outcome) {
+    pub fn report(mut self, outcome: Outcome) {
         match outcome {
             Outcome::Success => self.success(),
             _ => drop(self.finish(outcome.into(), Policy::default(), || None)),
@@ -102,7 +102,7 @@ impl<'a> Permit<'a> {
     /// `cause` gives the error's text for an event, and what an explanation says of it.
     #[inline(always)]
     pub(crate) fn finish(
-        mut self,
+        &mut self,
         facts: Facts,
         policy: Policy,
         cause: impl FnOnce() -> Option<(String, Failure)>,
@@ -115,7 +115,6 @@ impl<'a> Permit<'a> {
             Some(text)
         });
         self.breaker.dispatch();
-        self.discard();
         step
     }
 

@@ -5,10 +5,10 @@
 
 use tracing::{Level, Value as Field};
 
-use crate::api::error::Rejected;
-use crate::engine::LogLevel;
+use crate::engine::{LogLevel, Rejecter};
 use crate::machine::Transition;
 use crate::options::{Dialect, Value};
+use crate::state::RejectReason;
 
 /// An event with each of a transition's fields. `tracing` needs their names when it compiles.
 macro_rules! event {
@@ -47,13 +47,13 @@ pub(super) fn changed(name: &str, transition: &Transition, line: Option<(LogLeve
 }
 
 #[inline]
-pub(super) fn rejected(rejected: &Rejected) {
+pub(super) fn rejected(breaker: &Rejecter, reason: RejectReason) {
     tracing::debug!(
         target: "caudao::span",
         {
-            caudao.breaker = rejected.breaker_name(),
-            caudao.reason = rejected.reason().to_string(),
-            caudao.explanation = rejected.explanation().map(ToString::to_string),
+            caudao.breaker = breaker.name.as_str(),
+            caudao.reason = reason.to_string(),
+            caudao.explanation = breaker.explanation.as_ref().map(ToString::to_string),
         },
         "caudao.rejected"
     );

@@ -18,9 +18,7 @@ impl<C> Engine<C> {
             return Ok(ticket);
         }
         match self.reject_quickly() {
-            Some(left) => {
-                Err(Rejection { reason: RejectReason::Open, retry_after_nanos: Some(left.get()) })
-            }
+            Some(left) => Err(Rejection { reason: RejectReason::Open, time_left: left.get() }),
             None => self.admit_slowly(),
         }
     }

@@ -35,7 +35,7 @@ pub use fork::{note_fork, watch_forks};
 pub use local_count::LocalCount;
 pub use protection::Member;
 pub(crate) use protection::{ChangeNotifier, Review};
-pub(crate) use rejections::Handle as ExplanationHandle;
+pub(crate) use rejections::Rejecter;
 pub(crate) use sharing::FleetNotifier;
 #[cfg(feature = "saved-state")]
 use {crate::machine::Snapshot, crate::saved::RestoreError};
@@ -168,6 +168,10 @@ impl<C> Engine<C> {
     /// The options that have a value, such that a breaker made with them would behave the same.
     pub fn options(&self, dialect: Dialect) -> Vec<(String, Value)> {
         dialect.spell_all(self.inner.lock().machine.config().values())
+    }
+
+    pub(crate) fn clock(&self) -> Clock {
+        self.inner.lock().clock.clone()
     }
 
     pub(crate) fn is_shadow(&self) -> bool {

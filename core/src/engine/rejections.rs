@@ -1,43 +1,62 @@
-//! An explanation for each of a flood of rejections.
+//! What each of a flood of rejections says of its breaker.
 //!
-//! Each thread counts references to a handle of its own. A Rust rejection then takes 54 ns on one
+//! Each thread counts references to a copy of its own. A Rust rejection then takes 35 ns on one
 //! thread or two. With the lock and a shared count it takes 63 ns, and 292 ns on two.
 
 use std::cell::RefCell;
 use std::sync::Arc;
+
+use smol_str::SmolStr;
 
 use super::Engine;
 use crate::explanation::Explanation;
 use crate::machine::FastMode;
 use crate::ticket::Serial;
 
-pub(crate) type Handle = Arc<Option<Arc<Explanation>>>;
+/// A breaker as it was when it rejected a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Rejecter {
+    pub id: u64,
+    pub name: SmolStr,
+    pub explanation: Option<Arc<Explanation>>,
+}
 
 thread_local! {
-    /// The latest, with the engine and the open period that it holds for.
-    static LATEST: RefCell<(Option<(u64, Serial)>, Handle)> = RefCell::default();
+    /// The latest, with the open period that it holds for.
+    static LATEST: RefCell<(Option<Serial>, Arc<Rejecter>)> = RefCell::default();
 }
 
 impl<C> Engine<C> {
-    /// The same as [`explanation`](Self::explanation).
-    pub(crate) fn explanation_handle(&self) -> Handle {
-        let period = self.fast_path.rejecting().map(|generation| (self.id, generation));
-        let handle = LATEST.try_with(|latest| {
-            let (holds_for, handle) = &mut *latest.borrow_mut();
-            if period.is_none() || period != *holds_for {
-                let inner = self.inner.lock();
-                // While an event waits, its failure may have yet to be described.
-                *holds_for = match inner.machine.fast_mode() {
-                    FastMode::Reject { generation, .. } if inner.events.is_empty() => {
-                        Some((self.id, generation))
-                    }
-                    _ => None,
-                };
-                *Arc::make_mut(handle) = inner.machine.explanation();
+    #[inline]
+    pub(crate) fn rejecter(&self) -> Arc<Rejecter> {
+        let period = self.fast_path.rejecting();
+        let rejecter = LATEST.try_with(|latest| {
+            let (holds_for, rejecter) = &mut *latest.borrow_mut();
+            if period.is_none() || period != *holds_for || rejecter.id != self.id {
+                *holds_for = self.describe(Arc::make_mut(rejecter));
             }
-            handle.clone()
+            rejecter.clone()
         });
         // The thread is ending.
-        handle.unwrap_or_else(|_| Arc::new(self.explanation()))
+        rejecter.unwrap_or_else(|_| {
+            let mut rejecter = Rejecter::default();
+            self.describe(&mut rejecter);
+            Arc::new(rejecter)
+        })
+    }
+
+    /// Gives the open period for which it will stay true, if any.
+    #[inline(never)]
+    fn describe(&self, rejecter: &mut Rejecter) -> Option<Serial> {
+        if rejecter.id != self.id {
+            (rejecter.id, rejecter.name) = (self.id, self.name.clone());
+        }
+        let inner = self.inner.lock();
+        rejecter.explanation = inner.machine.explanation();
+        // While an event waits, its failure may have yet to be described.
+        match inner.machine.fast_mode() {
+            FastMode::Reject { generation, .. } if inner.events.is_empty() => Some(generation),
+            _ => None,
+        }
     }
 }

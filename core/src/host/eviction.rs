@@ -44,7 +44,7 @@ impl<M: Member> Eviction<M> {
         let max_size = given.optional(|given| given.count(1, u32::MAX))?;
         Ok(Self {
             max_size: max_size.unwrap_or(DEFAULT_MAX_SIZE) as usize,
-            clock: options.given_clock().cloned().unwrap_or(Clock::System),
+            clock: Clock::System,
             sweep: VecDeque::new(),
             aside: BTreeMap::new(),
             changed: Arc::default(),
@@ -57,6 +57,12 @@ impl<M: Member> Eviction<M> {
     /// so. That is called before each member is judged: a host that keeps its own marks or holds
     /// a [`LocalCount`](crate::host::LocalCount) flushes them there. No member is left with events.
     pub fn add(&mut self, member: M, mut visit: impl FnMut(&M) -> bool) -> Vec<M> {
+        // A test may have reconfigured the registry with another clock.
+        let clock = member.engine().clock();
+        if clock != self.clock {
+            self.clock = clock;
+            self.sweep.extend(std::mem::take(&mut self.aside).into_values());
+        }
         let mut evicted = Vec::new();
         while self.sweep.len() + self.aside.len() >= self.max_size
             && let Some(entry) = self.evict(&mut visit)

@@ -4,7 +4,7 @@ use crate::explanation::Explanation;
 use crate::machine::Transition;
 use crate::options::{Dialect, Value};
 
-pub(super) fn text(text: Option<impl ToString>) -> Value {
+fn text(text: Option<impl ToString>) -> Value {
     text.map_or(Value::None, |text| Value::Text(text.to_string()))
 }
 

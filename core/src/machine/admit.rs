@@ -13,20 +13,21 @@ use crate::ticket::{Serial, Ticket};
 pub struct Rejection {
     /// Why not.
     pub reason: RejectReason,
-    /// Not a `Duration`, which takes a division that most callers have no use for.
-    pub(crate) retry_after_nanos: Option<Nanos>,
+    /// Not a `Duration`, which takes a division that most callers have no use for. It is zero for
+    /// any reason but `open`.
+    pub(crate) time_left: Nanos,
 }
 
 impl Rejection {
     /// For a binding that has kept only the parts.
     pub fn new(reason: RejectReason, retry_after: Option<Duration>) -> Self {
-        Self { reason, retry_after_nanos: retry_after.map(nanos) }
+        Self { reason, time_left: retry_after.map_or(0, nanos) }
     }
 
     /// The time until half-open, when the reason is `open`.
     #[inline]
     pub fn retry_after(self) -> Option<Duration> {
-        self.retry_after_nanos.map(Duration::from_nanos)
+        (self.time_left > 0).then(|| Duration::from_nanos(self.time_left))
     }
 
     /// The error message for this rejection by the breaker called `name`.
@@ -67,7 +68,7 @@ impl Machine {
         if self.config.shadow && reason != RejectReason::ForcedOpen {
             return Ok(Ticket::new(self.generation.serial, Ticket::UNRECORDED));
         }
-        Err(Rejection { reason, retry_after_nanos: self.time_left(world) })
+        Err(Rejection { reason, time_left: self.time_left(world).unwrap_or(0) })
     }
 
     pub fn add_rejections(&mut self, reason: RejectReason, count: u64) {

@@ -18,7 +18,7 @@ impl Machine {
 
     /// Call this before entering the state that it explains.
     pub(super) fn explain(&mut self, mut explanation: Explanation) {
-        if explanation.seen_by.is_none() && explanation.calls > 0 {
+        if explanation.calls > 0 {
             let own = self.last_failure.as_deref().cloned();
             explanation.last_failure = explanation.last_failure.or(own);
         }

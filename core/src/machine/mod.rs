@@ -149,6 +149,7 @@ struct Trial {
 struct Generation {
     serial: Serial,
     streak: u64,
+    /// It is `Nanos::MAX` if no rule looked at streaks then, which spares a look at the clock.
     streak_began: Nanos,
     /// When an unexplained cancellation last lengthened the streak.
     last_cancel: Option<Nanos>,

@@ -249,8 +249,11 @@ impl Machine {
         match self.phase {
             Phase::Closed { .. } => {
                 if self.generation.streak == 0 {
-                    self.generation.streak_began =
-                        self.adaptive.as_ref().map_or_else(&at, |rule| rule.recent_time());
+                    self.generation.streak_began = match &self.adaptive {
+                        Some(rule) => rule.recent_time(),
+                        None if self.config.consecutive_failures().is_some() => at(),
+                        None => Nanos::MAX,
+                    };
                 }
                 self.generation.streak += u64::from(lengthens_streak);
                 self.generation.window.add_failure();

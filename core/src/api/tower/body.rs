@@ -55,7 +55,7 @@ pub(crate) fn follow<B>(response: Response<B>, permit: Option<OwnedPermit>) -> R
     response.map(|inner| Body { inner, permit, is_grpc })
 }
 
-fn report_grpc(permit: OwnedPermit, status: &grpc::Status) {
+fn report_grpc(mut permit: OwnedPermit, status: &grpc::Status) {
     if status.is_ok() {
         return permit.success();
     }
@@ -70,9 +70,9 @@ fn describe(reply: &dyn Coded) -> Option<(String, Failure)> {
     Some((failure.to_string(), failure))
 }
 
-fn report_error<E: Display + 'static>(permit: OwnedPermit, error: &E) {
+fn report_error<E: Display + 'static>(mut permit: OwnedPermit, error: &E) {
     let facts = match as_std(error).map(|error| (error, causes::rejection(error))) {
-        Some((_, Some(rejected))) => permit.rejected_inside(rejected.breaker_id),
+        Some((_, Some(rejected))) => permit.rejected_inside(rejected.breaker.id),
         Some((error, None)) => causes::outcome(error).into(),
         None => Outcome::Failure.into(),
     };
