@@ -7,6 +7,7 @@ import caudao.internal.Classifier
 import caudao.internal.Engine
 import caudao.internal.Failed
 import caudao.internal.Given
+import caudao.internal.JAVA_FALLBACK
 import caudao.internal.LiveBreakers
 import caudao.internal.NO_RETRIES
 import caudao.internal.Policy
@@ -16,11 +17,13 @@ import caudao.internal.clock
 import caudao.internal.clockChoice
 import caudao.internal.delayBeforeRetry
 import caudao.internal.deliver
+import caudao.internal.deliverToJava
 import caudao.internal.isRejected
+import caudao.internal.javaPolicy
 import caudao.internal.runAttempts
 import caudao.internal.runAttemptsWithin
+import caudao.internal.runForJava
 import caudao.internal.sleepBeforeRetry
-import caudao.internal.toDuration
 import caudao.internal.toGiven
 import caudao.internal.toNative
 import kotlinx.coroutines.flow.StateFlow
@@ -178,10 +181,13 @@ public class Breaker internal constructor(
     @Throws(Exception::class)
     public fun <T> call(work: Callable<T>): T = call { work.call() }
 
-    /** For Java: runs [work], with a [fallback] for a rejection or a failure. */
+    /**
+     * For Java: runs [work], with a [fallback] for a rejection or a failure. If [work] gives a
+     * `CompletableFuture`, the fallback's future stands in for one that fails.
+     */
     @Throws(Exception::class)
     public fun <T> call(work: Callable<T>, fallback: Function<Throwable, T>): T =
-        call(fallback = { fallback.apply(it) }, block = { work.call() })
+        deliverToJava(guard(JAVA_FALLBACK) { work.call() }, JAVA_FALLBACK, work::call, fallback)
 
     /**
      * For Java: runs [work] with the retries of [policy], and sleeps on this thread between them.
@@ -194,19 +200,14 @@ public class Breaker internal constructor(
         policy: CallPolicy,
         work: Callable<T>,
         fallback: Function<Throwable, T>? = null,
-    ): T = with(policy.begin()) {
-        require(timeout == null) {
-            "timeout cannot stop a call that blocks: set the client's own timeout, or use callAsync"
-        }
-        callBlocking(retries, retryDelay, fallback?.let { it::apply }, deadline, work::call)
-    }
+    ): T = runForJava(policy.begin(), work, fallback)
 
     /** For Java: as `call`, for [work] that throws no checked exception. */
     public fun <T> get(work: Supplier<T>): T = call { work.get() }
 
     /** For Java: as `call` with a [fallback], for [work] that throws no checked exception. */
     public fun <T> get(work: Supplier<T>, fallback: Function<Throwable, T>): T =
-        call(fallback = { fallback.apply(it) }, block = { work.get() })
+        deliverToJava(guard(JAVA_FALLBACK) { work.get() }, JAVA_FALLBACK, work::get, fallback)
 
     /** For Java: as `call` with a [policy], for [work] that throws no checked exception. */
     @JvmOverloads
@@ -259,12 +260,7 @@ public class Breaker internal constructor(
         unit: TimeUnit,
         work: Callable<T>,
         fallback: Function<Throwable, T>? = null,
-    ): T = callBlocking(
-        retries,
-        unit.toDuration(retryDelay),
-        fallback?.let { it::apply },
-        block = work::call,
-    )
+    ): T = runForJava(javaPolicy(retries, retryDelay, deadline = null, unit), work, fallback)
 
     /** For Java: runs [work] with retries, and begins no wait that would pass the [deadline]. */
     @JvmOverloads
@@ -276,13 +272,7 @@ public class Breaker internal constructor(
         unit: TimeUnit,
         work: Callable<T>,
         fallback: Function<Throwable, T>? = null,
-    ): T = callBlocking(
-        retries,
-        unit.toDuration(retryDelay),
-        fallback?.let { it::apply },
-        unit.toDuration(deadline),
-        work::call,
-    )
+    ): T = runForJava(javaPolicy(retries, retryDelay, deadline, unit), work, fallback)
 
     /**
      * Asks permission for a call that the caller will report.

@@ -36,5 +36,6 @@ public class CallPolicy private constructor(
         retries,
         retryDelay?.toKotlinDuration(),
         deadline?.toKotlinDuration(),
+        followsFutures = true,
     )
 }

@@ -1,6 +1,7 @@
 package caudao
 
 import java.time.Duration
+import java.util.concurrent.Callable
 import java.util.concurrent.CompletableFuture
 import java.util.concurrent.CompletableFuture.completedFuture
 import java.util.concurrent.CompletableFuture.failedFuture
@@ -41,6 +42,36 @@ class AsyncCallTest : BreakerTest() {
         assertIs<CircuitOpenException>(service.callAsync(hang).error())
         assertEquals(emptyList(), started)
         service.assertCounts(failures = 3)
+    }
+
+    @Test
+    fun `Java's blocking forms follow a future with their fallback and their retries`() {
+        val spare = Function<Throwable, CompletableFuture<Any?>> { completedFuture(it) }
+        val forms = listOf<Breaker.(Supplier<CompletableFuture<Any?>>) -> CompletableFuture<Any?>>(
+            { call(Callable(it::get), spare) },
+            { get(it, spare) },
+            { get(CallPolicy(), it, spare) },
+            { callBlocking(0, 0, MILLISECONDS, it::get, spare) },
+        )
+        for (guarded in forms) {
+            val service = breaker()
+            val (answered, failed, cancelled) = List(3) { service.guarded(hang) }
+            service.assertCounts()
+            started[0].complete("fresh")
+            started[1].completeExceptionally(Down())
+            cancelled.cancel(true)
+            assertEquals("fresh", answered.join())
+            assertIs<Down>(failed.join())
+            assertTrue(started[2].isCancelled)
+            service.assertCounts(successes = 1, failures = 1, ignored = 1)
+            service.trip()
+            assertIs<CircuitOpenException>(service.guarded(hang).join())
+            started.clear()
+        }
+        val service = breaker()
+        val replies = mutableListOf(failedFuture(Down()), failedFuture(Down()), completedFuture(1))
+        assertEquals(1, service.get(eager, Supplier { replies.removeAt(0) }).join())
+        service.assertCounts(successes = 1, failures = 2)
     }
 
     @Test

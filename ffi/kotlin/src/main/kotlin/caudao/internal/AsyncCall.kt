@@ -15,6 +15,7 @@ internal class AsyncCall<T>(
     private val policy: Policy,
     private val work: Supplier<out CompletionStage<out T>>,
     private val fallback: Function<Throwable, out T>?,
+    private val fallbackGivesStage: Boolean = false,
 ) : CompletableFuture<T>() {
     private val engine = classifier.engine
 
@@ -29,8 +30,14 @@ internal class AsyncCall<T>(
         if (ticket.isRejected) return end(last ?: classifier.rejected(ticket))
         engine.finishLaterOnOverflow(ticket) {
             last?.discardUnless(null)
-            Attempt(Permit(engine, ticket, ticket and HOLDS_SLOT != 0L), retried)
-        }.run()
+            Attempt(ticket, retried)
+        }.run(work)
+    }
+
+    fun goOn(begun: Unfinished) = with(begun) {
+        @Suppress("UNCHECKED_CAST")
+        engine.finishLaterOnOverflow(ticket) { Attempt(ticket, retried) }
+            .run(work = { stage as CompletionStage<T> })
     }
 
     // Whoever else completes this future has given up on the call.
@@ -49,14 +56,29 @@ internal class AsyncCall<T>(
     private fun end(outcome: Any?) {
         try {
             val value = deliver(outcome) { (fallback ?: throw it).apply(it) }
-            if (!super.complete(value)) closeResponse(value)
+            if (fallbackGivesStage && outcome is Failed && value is CompletionStage<*>) {
+                @Suppress("UNCHECKED_CAST")
+                (value as CompletionStage<T>).whenComplete(::settle)
+            } else {
+                settle(value, null)
+            }
         } catch (error: Throwable) {
+            settle(null, error)
+        }
+    }
+
+    private fun settle(value: T?, error: Throwable?) {
+        if (error != null) {
             super.completeExceptionally(error)
+        } else if (!super.complete(value)) {
+            closeResponse(value)
         }
     }
 
     /** Its stage, its timer and the caller race to end it, and the permit picks the winner. */
-    private inner class Attempt(private val permit: Permit, private val retried: Int) {
+    private inner class Attempt(ticket: Long, private val retried: Int) {
+        private val permit = Permit(engine, ticket, ticket and HOLDS_SLOT != 0L)
+
         @Volatile
         private var timer: Future<*>? = null
 
@@ -66,7 +88,7 @@ internal class AsyncCall<T>(
         @Volatile
         private var isStopped = false
 
-        fun run() {
+        fun run(work: Supplier<out CompletionStage<out T>>) {
             current = this
             if (isDone) return permit.close()
             val timeout = policy.timeout

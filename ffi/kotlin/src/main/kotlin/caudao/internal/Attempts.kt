@@ -19,6 +19,8 @@ internal class Policy(
     val retries: Int = 0,
     val retryDelay: Duration? = null,
     val deadline: Duration? = null,
+    /** Whether the caller can take an [Unfinished] attempt. */
+    val followsFutures: Boolean = false,
 ) {
     private val began = if (deadline == null) 0 else System.nanoTime()
 

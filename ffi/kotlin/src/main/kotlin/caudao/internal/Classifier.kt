@@ -2,6 +2,7 @@ package caudao.internal
 
 import caudao.FailedResultException
 import caudao.ffi.hiddenErrorLine
+import java.util.concurrent.CompletionStage
 import java.util.logging.Level
 import kotlin.time.Duration
 
@@ -55,6 +56,11 @@ internal class Classifier(val engine: Engine, given: Given) {
     fun returned(ticket: Long, result: Any?, began: Long, policy: Policy?, retried: Int): Any? {
         val lazy = lazyResults.kindOf(result)
             ?: return returnedValue(ticket, result, began, policy, retried)
+        if (policy?.followsFutures == true &&
+            (result as? CompletionStage<*>)?.allowsStandIn() == true
+        ) {
+            return Unfinished(result, ticket, retried)
+        }
         return lazy.follow(result!!, this, ticket, isPlainCall = policy == null)
     }
 

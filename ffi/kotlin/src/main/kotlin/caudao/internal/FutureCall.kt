@@ -13,14 +13,10 @@ internal class FutureCall(private val classifier: Classifier, private val permit
     /** Gives the future for the caller. */
     fun follow(stage: CompletionStage<*>): CompletionStage<*> {
         val wasDone = stage.isDone()
-        // No caller can name the JDK's own subclasses, so none can tell them from a stand-in.
-        val isJdks = stage.javaClass.run {
-            this == CompletableFuture::class.java || name.startsWith("jdk.internal.")
-        }
 
         @Suppress("UNCHECKED_CAST")
         val standIn = (stage as? CompletableFuture<Any?>)?.takeIf {
-            isJdks && !wasDone
+            stage.allowsStandIn() && !wasDone
         }?.let(::StandIn)
         stage.whenComplete { result, error ->
             try {
@@ -55,6 +51,12 @@ internal class FutureCall(private val classifier: Classifier, private val permit
         }
     }
 }
+
+/** No caller can name the JDK's subclasses or ours, so none can tell them from a stand-in. */
+internal fun CompletionStage<*>.allowsStandIn(): Boolean = this is StandIn ||
+    this is AsyncCall<*> ||
+    javaClass == CompletableFuture::class.java ||
+    javaClass.name.startsWith("jdk.internal.")
 
 /** A minimal stage throws when it is asked. */
 internal fun CompletionStage<*>.isDone(): Boolean =
