@@ -37,6 +37,7 @@ import java.io.File
 import java.io.IOException
 import java.io.InputStream
 import java.util.concurrent.CompletableFuture
+import java.util.concurrent.CountDownLatch
 import java.util.concurrent.TimeUnit.MILLISECONDS
 import java.util.concurrent.TimeUnit.MINUTES
 import kotlin.test.AfterTest
@@ -96,8 +97,11 @@ private class Play(fields: JsonObject, channel: Channel) {
 private fun Play.withObservers(): Throwable? {
     val call = channel.newCall(method, options)
     val end = CompletableFuture<Throwable?>()
+    val hasStarted = CountDownLatch(1)
     val replies = object : StreamObserver<String> {
         override fun onNext(value: String) {
+            // The server may reply while the stub is still sending, which a cancelled call refuses.
+            hasStarted.await()
             if (++items == cancelsAfter) call.cancel("enough", null)
         }
 
@@ -112,6 +116,7 @@ private fun Play.withObservers(): Throwable? {
         MethodType.CLIENT_STREAMING -> ClientCalls.asyncClientStreamingCall(call, replies)
         else -> ClientCalls.asyncBidiStreamingCall(call, replies)
     }
+    hasStarted.countDown()
     // gRPC refuses to send on a call that a reply has led the caller to cancel.
     if (cancelsAfter == null) {
         requests?.onNext("a")
