@@ -6,7 +6,7 @@ SPRING_ARTIFACT := caudao-spring-boot-starter-$(VERSION)
 SPRING_LIBRARY := $(KOTLIN_BUILD)/caudao-$(VERSION).jar
 SPRING_LIBRARY_SOURCES = Cargo.lock ffi/kotlin/pom.xml $(shell find core/src ffi/src ffi/kotlin/src/main -type f)
 
-.PHONY: spring-library format-spring install-spring
+.PHONY: spring-library format-spring install-spring test-platforms-spring
 
 # `make test` has just built this JAR, and Maven would compile all of its Kotlin again.
 $(SPRING_LIBRARY): $(SPRING_LIBRARY_SOURCES)
@@ -19,6 +19,11 @@ spring-library: $(SPRING_LIBRARY)
 
 test-spring: spring-library
 	$(KOTLIN_LOCAL) -f ffi/spring test
+
+# The classes stay as they were compiled, which is how an application on an older Boot gets them.
+test-platforms: test-platforms-spring
+test-platforms-spring: test-spring
+	$(KOTLIN_LOCAL) -f ffi/spring surefire:test -Dboot.version=3.2.0
 
 lint-spring:
 	$(KOTLIN_LOCAL) -f ffi/spring --quiet spotless:check

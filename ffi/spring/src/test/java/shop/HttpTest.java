@@ -26,6 +26,8 @@ import java.util.stream.StreamSupport;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
+import org.springframework.core.SpringVersion;
+import org.springframework.http.client.ClientHttpRequestFactory;
 import org.springframework.http.client.JdkClientHttpRequestFactory;
 import org.springframework.http.client.reactive.ReactorClientHttpConnector;
 import org.springframework.web.client.ResourceAccessException;
@@ -51,29 +53,32 @@ class HttpTest {
     }
 
     private enum Client {
-        REST_CLIENT(ResourceAccessException.class) {
+        INTERCEPTOR(ResourceAccessException.class) {
             @Override
             void send(Request request) {
                 var factory = new JdkClientHttpRequestFactory(JDK);
                 factory.setReadTimeout(request.timeout);
-                RestClient.builder()
-                        .requestFactory(factory)
-                        .requestInterceptor(new BreakerRequestInterceptor(request.registry))
-                        .build()
-                        .get()
-                        .uri(request.uri)
-                        .exchange(
-                                (sent, response) -> {
-                                    request.status = response.getStatusCode().value();
-                                    var body = response.getBody();
-                                    if (request.read.equals("all"))
-                                        request.body = new String(body.readAllBytes());
-                                    if (request.read.equals("first_chunk")) body.read();
-                                    // Spring would otherwise read the rest, as it closes the
-                                    // response.
-                                    body.close();
-                                    return request;
-                                });
+                var interceptor = new BreakerRequestInterceptor(request.registry);
+                get(
+                        request,
+                        RestClient.builder()
+                                .requestFactory(factory)
+                                .requestInterceptor(interceptor));
+            }
+        },
+        JDK_FACTORY(ResourceAccessException.class) {
+            @Override
+            void send(Request request) {
+                var factory = new JdkClientHttpRequestFactory(JDK);
+                factory.setReadTimeout(request.timeout);
+                get(request, factory);
+            }
+        },
+        NETTY_FACTORY(ResourceAccessException.class) {
+            @Override
+            void send(Request request) {
+                var netty = HttpClient.newConnection().responseTimeout(request.timeout);
+                get(request, Support.nettyFactory(netty));
             }
         },
         WEB_CLIENT(WebClientRequestException.class) {
@@ -90,6 +95,45 @@ class HttpTest {
         }
 
         abstract void send(Request request);
+
+        boolean canReplay(JsonNode fields) {
+            JsonNode given = fields.path("client");
+            if (SpringVersion.getVersion().startsWith("6.1.") && this != WEB_CLIENT) {
+                // Guarded or not, this version never times out a body from the JDK's client. From
+                // Netty it cannot read an empty body, or a part of one.
+                List<String> beyondIt =
+                        this == NETTY_FACTORY
+                                ? List.of("204", "empty body", "stream left after its first chunk")
+                                : List.of("body hung");
+                if (beyondIt.contains(fields.get("name").asText())) return false;
+            }
+            // Spring's own stream from Netty may throw if it is closed before its first read.
+            if (this == NETTY_FACTORY && given.path("read").asText().equals("nothing"))
+                return false;
+            return this == WEB_CLIENT || !given.has("cancel_after");
+        }
+    }
+
+    private static void get(Request request, ClientHttpRequestFactory factory) {
+        var guarded = new BreakerRequestInterceptor(request.registry).guard(factory);
+        get(request, RestClient.builder().requestFactory(guarded));
+    }
+
+    private static void get(Request request, RestClient.Builder builder) {
+        builder.build()
+                .get()
+                .uri(request.uri)
+                .exchange(
+                        (sent, response) -> {
+                            request.status = response.getStatusCode().value();
+                            var body = response.getBody();
+                            if (request.read.equals("all"))
+                                request.body = new String(body.readAllBytes());
+                            if (request.read.equals("first_chunk")) body.read();
+                            // Spring would otherwise read the rest, as it closes the response.
+                            body.close();
+                            return request;
+                        });
     }
 
     private static WebClient webClient(Registry registry, Duration timeout) {
@@ -130,13 +174,9 @@ class HttpTest {
                 .flatMap(
                         client ->
                                 StreamSupport.stream(cases.spliterator(), false)
-                                        // Spring does not say where a redirect led.
+                                        // TransportTest has the redirects.
                                         .filter(it -> !it.has("other_server"))
-                                        .filter(
-                                                it ->
-                                                        client == Client.WEB_CLIENT
-                                                                || !it.path("client")
-                                                                        .has("cancel_after"))
+                                        .filter(it -> client.canReplay(it))
                                         .map(
                                                 it ->
                                                         DynamicTest.dynamicTest(
@@ -248,7 +288,8 @@ class HttpTest {
                         "https://u:p@shop.invalid:443",
                         "http://my_shop",
                         "http://[::1]/")) {
-            assertThatThrownBy(client.get().uri(URI.create(url)).retrieve()::toBodilessEntity)
+            assertThatThrownBy(
+                            () -> client.get().uri(URI.create(url)).retrieve().toBodilessEntity())
                     .isInstanceOf(IllegalStateException.class);
         }
         assertThat(registry)

@@ -173,7 +173,14 @@ class PropertiesTest {
                         context -> {
                             RestClient.Builder blocking = RestClient.builder();
                             context.getBean(RestClientCustomizer.class).customize(blocking);
-                            blocking.requestInterceptors(all -> assertThat(all).isEmpty());
+                            try (Server server = new Server(Server.reply(200, ""), "close")) {
+                                blocking.build()
+                                        .get()
+                                        .uri(server.origin())
+                                        .retrieve()
+                                        .toBodilessEntity();
+                            }
+                            assertThat(context.getBean(Registry.class)).isEmpty();
                             WebClient.Builder reactive = WebClient.builder();
                             context.getBean(WebClientCustomizer.class).customize(reactive);
                             reactive.filters(all -> assertThat(all).isEmpty());

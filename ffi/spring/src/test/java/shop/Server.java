@@ -45,6 +45,10 @@ final class Server implements AutoCloseable {
                 .formatted(status, body.length(), body);
     }
 
+    static String redirect(String target) {
+        return reply(302, "").replaceFirst("\r\n", "\r\nLocation: " + target + "\r\n");
+    }
+
     void answer(int status, String body) {
         reply = reply(status, body);
     }

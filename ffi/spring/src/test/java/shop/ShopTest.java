@@ -57,7 +57,7 @@ class ShopTest {
             assertThat(registry).extracting(it -> it.getName()).containsExactly("prices");
             assertThat(get(visitor, "/tea", String.class)).isEqualTo("250");
 
-            service.answer(503, "");
+            service.answer(500, "");
             for (int visit = 0; visit < 10; visit++) {
                 assertThat(get(visitor, "/tea", String.class)).isEqualTo("ask us about tea");
             }

@@ -11,6 +11,9 @@ import java.util.function.BooleanSupplier;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.autoconfigure.aop.AopAutoConfiguration;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.http.client.ClientHttpRequestFactory;
+import org.springframework.util.ClassUtils;
+import reactor.netty.http.client.HttpClient;
 
 final class Support {
     static final ApplicationContextRunner CONTEXT =
@@ -30,6 +33,18 @@ final class Support {
         assertThat(counts(breaker))
                 .as("successes, failures, ignored")
                 .containsExactly(successes, failures, ignored);
+    }
+
+    /** Spring 6.2 renamed it. */
+    static ClientHttpRequestFactory nettyFactory(HttpClient client) {
+        String name = "org.springframework.http.client.ReactorClientHttpRequestFactory";
+        if (!ClassUtils.isPresent(name, null)) name = name.replace("ClientHttp", "NettyClient");
+        try {
+            var constructor = Class.forName(name).getConstructor(HttpClient.class);
+            return (ClientHttpRequestFactory) constructor.newInstance(client);
+        } catch (ReflectiveOperationException error) {
+            throw new AssertionError(error);
+        }
     }
 
     static void waitUntil(BooleanSupplier holds) {

@@ -49,8 +49,15 @@ public final class BreakerExchangeFilter implements ExchangeFilterFunction {
                             rejection, request.method(), request.url(), request.headers()));
         }
         Upload upload = new Upload();
+        // A service that sends the caller to another has answered.
+        NettyHops hops =
+                new NettyHops(
+                        target -> {
+                            ClientRequest moved = ClientRequest.from(request).url(target).build();
+                            if (!name.equals(key.apply(moved))) call.succeeded();
+                        });
         AtomicBoolean hasResponse = new AtomicBoolean();
-        return Mono.defer(() -> next.exchange(upload.watch(request)))
+        return Mono.defer(() -> next.exchange(watch(request, upload, hops)))
                 .map(
                         response -> {
                             hasResponse.set(true);
@@ -58,6 +65,7 @@ public final class BreakerExchangeFilter implements ExchangeFilterFunction {
                         })
                 .doOnError(
                         error -> {
+                            hops.tell();
                             // Any other error is from a later filter, or from an encoder.
                             boolean wasSent = error instanceof WebClientRequestException;
                             call.threw(error, !wasSent || upload.hasFailed());
@@ -65,8 +73,20 @@ public final class BreakerExchangeFilter implements ExchangeFilterFunction {
                 .doOnCancel(
                         () -> {
                             // Some operators cancel once they have the response, and read it later.
-                            if (!hasResponse.get()) call.cancelled();
+                            if (hasResponse.get()) return;
+                            hops.tell();
+                            call.cancelled();
                         });
+    }
+
+    private static ClientRequest watch(ClientRequest request, Upload upload, NettyHops hops) {
+        return ClientRequest.from(request)
+                .body(
+                        (output, context) -> {
+                            hops.begin(output.getNativeRequest());
+                            return upload.insert(request.body(), output, context);
+                        })
+                .build();
     }
 
     private static ClientResponse follow(ClientResponse response, TrackedCall call) {

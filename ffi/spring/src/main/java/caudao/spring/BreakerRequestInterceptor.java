@@ -4,19 +4,30 @@ import caudao.Registry;
 import caudao.RejectedException;
 import caudao.internal.TrackedCall;
 import java.io.IOException;
+import java.net.URI;
 import java.util.function.Function;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpRequest;
 import org.springframework.http.client.ClientHttpRequestExecution;
+import org.springframework.http.client.ClientHttpRequestFactory;
 import org.springframework.http.client.ClientHttpRequestInterceptor;
 import org.springframework.http.client.ClientHttpResponse;
+import org.springframework.http.client.support.HttpRequestWrapper;
 
 /**
  * Guards every request of a {@code RestClient} or a {@code RestTemplate}, with one breaker for each
  * origin. A rejected request ends with a {@code ResourceAccessException}, as if it could not
  * connect, and the rejection is among its causes.
+ *
+ * <p>Prefer {@link #guard} to adding this as an interceptor. Spring holds a request's whole body in
+ * memory for any interceptor, and hides its redirects.
  */
 public final class BreakerRequestInterceptor implements ClientHttpRequestInterceptor {
+    /** One way to send a request. */
+    interface Exchange {
+        ClientHttpResponse send(TrackedCall call) throws IOException;
+    }
+
     private final Registry registry;
     private final Function<HttpRequest, String> key;
 
@@ -31,11 +42,37 @@ public final class BreakerRequestInterceptor implements ClientHttpRequestInterce
         this.key = key;
     }
 
+    /** Gives a factory whose requests are those of this one, guarded. */
+    public ClientHttpRequestFactory guard(ClientHttpRequestFactory factory) {
+        return factory instanceof GuardedRequest.Factory
+                ? factory
+                : new GuardedRequest.Factory(factory, this);
+    }
+
     @Override
     public ClientHttpResponse intercept(
             HttpRequest request, byte[] body, ClientHttpRequestExecution next) throws IOException {
-        String name = key.apply(request);
+        String name = nameOf(request);
         if (name == null) return next.execute(request, body);
+        return send(name, call -> next.execute(request, body));
+    }
+
+    String nameOf(HttpRequest request) {
+        return key.apply(request);
+    }
+
+    /** The name that the request would have had, if it had been made to another address. */
+    String nameOf(HttpRequest request, URI target) {
+        return nameOf(
+                new HttpRequestWrapper(request) {
+                    @Override
+                    public URI getURI() {
+                        return target;
+                    }
+                });
+    }
+
+    ClientHttpResponse send(String name, Exchange exchange) throws IOException {
         TrackedCall call;
         try {
             call = TrackedCall.request(registry.get(name));
@@ -44,7 +81,7 @@ public final class BreakerRequestInterceptor implements ClientHttpRequestInterce
         }
         ClientHttpResponse response = null;
         try {
-            response = next.execute(request, body);
+            response = exchange.send(call);
             int status = response.getStatusCode().value();
             String hint = response.getHeaders().getFirst(HttpHeaders.RETRY_AFTER);
             return call.responded(response, status, hint)

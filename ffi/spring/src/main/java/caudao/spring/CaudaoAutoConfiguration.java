@@ -74,8 +74,13 @@ public class CaudaoAutoConfiguration {
         RestClientCustomizer caudaoRestClientCustomizer(
                 BreakerRequestInterceptor interceptor, CaudaoProperties properties) {
             return builder -> {
-                if (properties.guardHttp()) builder.requestInterceptor(interceptor);
+                if (properties.guardHttp()) RestClientBuilders.guard(builder, interceptor);
             };
+        }
+
+        @Bean
+        static RestClientBuilders caudaoRestClientBuilders() {
+            return new RestClientBuilders();
         }
     }
 

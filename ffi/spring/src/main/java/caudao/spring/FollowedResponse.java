@@ -35,7 +35,12 @@ final class FollowedResponse implements ClientHttpResponse {
 
     @Override
     public InputStream getBody() throws IOException {
-        return new Body(response.getBody());
+        try {
+            return new Body(response.getBody());
+        } catch (IOException | RuntimeException error) {
+            call.threw(error);
+            throw error;
+        }
     }
 
     @Override
@@ -74,7 +79,8 @@ final class FollowedResponse implements ClientHttpResponse {
                 int result = read.run();
                 if (result == -1) call.succeeded();
                 return result;
-            } catch (IOException error) {
+            } catch (IOException | RuntimeException error) {
+                // With Reactor Netty, a body that breaks throws an unchecked error.
                 call.threw(error);
                 throw error;
             }

@@ -4,8 +4,7 @@ import org.reactivestreams.Publisher;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.client.reactive.ClientHttpRequest;
 import org.springframework.http.client.reactive.ClientHttpRequestDecorator;
-import org.springframework.web.reactive.function.BodyInserters;
-import org.springframework.web.reactive.function.client.ClientRequest;
+import org.springframework.web.reactive.function.BodyInserter;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -18,15 +17,12 @@ final class Upload {
         return hasFailed;
     }
 
-    ClientRequest watch(ClientRequest request) {
-        if (request.body() == BodyInserters.empty()) return request;
-        return ClientRequest.from(request)
-                .body(
-                        (output, context) ->
-                                request.body()
-                                        .insert(new Output(output), context)
-                                        .doOnError(error -> hasFailed |= !writeFailed))
-                .build();
+    Mono<Void> insert(
+            BodyInserter<?, ? super ClientHttpRequest> body,
+            ClientHttpRequest output,
+            BodyInserter.Context context) {
+        return body.insert(new Output(output), context)
+                .doOnError(error -> hasFailed |= !writeFailed);
     }
 
     /** A connector sends a Mono in one piece, so it must stay one. */
