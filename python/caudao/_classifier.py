@@ -12,7 +12,7 @@ from . import _constants as facts
 from ._callables import plain_callback
 from ._errors import failed_result, find_cause
 from ._log import log, report_callback_error
-from ._lookup import Found, look_up, look_up_response, summaries
+from ._lookup import Found, look_up, look_up_response, statuses, summaries
 from ._native import (
     MAY_BE_SPECIAL,
     MUST_READ,
@@ -102,7 +102,7 @@ def raised(
     has_fallback: bool = False,
 ) -> int:
     """Finish a call that raised, and give the next step. `flags` is what the caller knows."""
-    classifier, summary = breaker._classifier, summarize(error, summaries)
+    classifier, summary = breaker._classifier, summarize(error, summaries, statuses)
     if summary & MAY_BE_SPECIAL:
         flags |= _special(error, breaker._id())
     if classifier.filters and not flags & facts.SKIPS_FILTERS:

@@ -19,10 +19,10 @@ from ._errors import GROUP, FailedResultError, RejectedError
 from ._native import (
     MAY_BE_SPECIAL,
     MUST_READ,
+    StatusReader,
     class_flags,
     code_flags,
     flags_mean_failure,
-    parse_retry_after,
     shared_dict,
 )
 
@@ -33,6 +33,7 @@ _Reader = Callable[[Any, int], Found]
 """Takes an error and its class's flags, which stand unless it finds a known code or status."""
 
 _SHAPES = ("response", "status_code", "http_status", "status", "sqlstate", "pgcode", "__getattr__")
+statuses = StatusReader()
 # By `id`, so that no class is kept alive.
 _classes: dict[int, tuple[int, _Reader | None, object]] = shared_dict()
 summaries: dict[int, int] = shared_dict()
@@ -168,36 +169,16 @@ def _of_text(module: str, text: str) -> int:
     return _of_code(facts.MESSAGE_CODE, f"{module.partition('.')[0]}: {text}")
 
 
-def _hint(headers: Any) -> float | None:
-    # Only a plain dict minds the case of a name.
-    header = headers.get("retry-after") or (
-        isinstance(headers, dict) and headers.get("Retry-After")
-    )
-    return parse_retry_after(str(header)) if header else None
-
-
-def _of_status(carrier: Any, status: object = None) -> Found:
-    status = (
-        status or getattr(carrier, "status_code", None) or getattr(carrier, "http_status", None)
-    )
-    is_explicit, hint = status is not None, None
-    if not is_explicit:
-        status = getattr(carrier, "status", None)
-    if not isinstance(status, int) or not 300 <= status <= 599:
+def _of_status(carrier: Any, given: object = None) -> Found:
+    if (found := statuses.read(carrier, given)) is None:
         return 0, 0
-    try:
-        if headers := getattr(carrier, "headers", ()):
-            hint = _hint(headers)
-        elif headers is None and not is_explicit:
-            return 0, 0  # aiohttp makes up a 400 for a reply that is not HTTP at all.
-    except Exception:
-        pass
+    status, hint = found
     return (_note if _noted else code_flags)(facts.NO_CODE, "", status, hint is not None), hint or 0
 
 
 def _aws(reply: dict[str, Any]) -> Found:
     code, metadata = reply.get("Error", {}).get("Code") or "", reply.get("ResponseMetadata", {})
-    status, hint = metadata.get("HTTPStatusCode", 0), _hint(metadata.get("HTTPHeaders", {}))
+    status, hint = metadata.get("HTTPStatusCode", 0), statuses.hint_in(metadata.get("HTTPHeaders"))
     return (_note if _noted else code_flags)(
         facts.AWS_CODE, code, status, hint is not None
     ), hint or 0

@@ -16,6 +16,7 @@ mod permit;
 mod registry;
 mod shared_dict;
 mod shared_engine;
+mod status;
 mod upcall;
 
 use std::ffi::OsString;
@@ -26,7 +27,7 @@ use caudao::http;
 use pyo3::exceptions::PyImportError;
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::PyDict;
 
 #[pymodule(gil_used = false)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -44,6 +45,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<metrics::Scrape>()?;
     module.add_class::<permit::Permit>()?;
     module.add_class::<registry::BaseRegistry>()?;
+    module.add_class::<status::StatusReader>()?;
     module.add_class::<ManualClock>()?;
     for function in [
         wrap_pyfunction!(call::may_be_stream, module),
@@ -66,7 +68,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(check_duration, module),
         wrap_pyfunction!(check_policy, module),
         wrap_pyfunction!(origin, module),
-        wrap_pyfunction!(parse_retry_after, module),
         wrap_pyfunction!(run_command, module),
     ] {
         module.add_function(function?)?;
@@ -106,12 +107,6 @@ fn check_policy(kind: &str, options: &Bound<'_, PyDict>) -> PyResult<convert::Po
 #[pyfunction]
 fn origin(scheme: &str, host: &str, port: Option<i64>) -> Option<String> {
     http::origin(scheme, host, port.map(u16::try_from).transpose().ok()?)
-}
-
-#[pyfunction]
-fn parse_retry_after(header: &Bound<'_, PyString>) -> Option<f64> {
-    // aiohttp keeps a header's stray bytes as surrogates.
-    http::retry_after(&header.to_string_lossy()).map(|hint| hint.as_secs_f64())
 }
 
 /// Checks a duration, and gives it in seconds.

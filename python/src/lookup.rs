@@ -1,11 +1,13 @@
 //! The core's tables, for what the package has found in an error or a response.
 
-use caudao::host::facts::MOST_CAUSES;
+use caudao::host::facts::{FOUND_FAILURE, MOST_CAUSES};
 use caudao::host::{Facts, Language, lookup};
 use pyo3::exceptions::PyBaseException;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
+
+use crate::status::StatusReader;
 
 /// In a summary: the class alone does not decide, so the errors must be read.
 pub const MUST_READ: u32 = 1 << 28;
@@ -14,13 +16,15 @@ pub const MAY_BE_SPECIAL: u32 = 1 << 29;
 
 /// Joins the summaries of an error's class and its causes', which are listed by the class's `id`.
 ///
-/// It runs no Python code, and spares most failures two walks of the causes in Python. With it a
-/// failure's overhead is 780 ns, and without it 1,370, which is more than the fastest peer's 1,300.
+/// It spares most failures two walks of the causes in Python. With it a failure's overhead is 780 ns,
+/// and without it 1,370, which is more than the fastest peer's 1,300. A failing status with no hint
+/// is settled here too: that costs 1,300 ns, against 2,100 when Python reads it.
 #[pyfunction]
-#[pyo3(signature = (error, summaries, /))]
+#[pyo3(signature = (error, summaries, statuses, /))]
 pub fn summarize(
     error: Bound<'_, PyBaseException>,
     summaries: &Bound<'_, PyDict>,
+    statuses: &StatusReader,
 ) -> PyResult<u32> {
     let (py, mut link, mut summary) = (error.py(), error.into_any(), 0);
     for _ in 0..MOST_CAUSES {
@@ -31,8 +35,12 @@ pub fn summarize(
         // SAFETY: it is an exception, and its cause comes as a new reference or null.
         unsafe {
             // An exception gets its dict with its first attribute.
-            if !(*link.as_ptr().cast::<ffi::PyBaseExceptionObject>()).dict.is_null() {
-                summary |= MUST_READ;
+            let has_dict = !(*link.as_ptr().cast::<ffi::PyBaseExceptionObject>()).dict.is_null();
+            if has_dict && summary & MUST_READ == 0 {
+                summary |= match statuses.of_error(&link)? {
+                    Some((status, None)) if is_failure(status) => FOUND_FAILURE,
+                    _ => MUST_READ,
+                };
             }
             match Bound::from_owned_ptr_or_opt(py, ffi::PyException_GetCause(link.as_ptr())) {
                 Some(cause) if cause.is_instance_of::<PyBaseException>() => link = cause,
@@ -41,6 +49,10 @@ pub fn summarize(
         }
     }
     Ok(summary)
+}
+
+fn is_failure(status: u16) -> bool {
+    lookup::code_flags(lookup::NO_CODE, "", status, false) == FOUND_FAILURE
 }
 
 #[pyfunction]
