@@ -54,7 +54,7 @@ function endingFlags(error: unknown, request?: unknown, ownId?: number): number 
     flags |= rejectionFlags(error, ownId)
     flags |= abortFlags(error, abortedIn(request))
     if (isSourcesError(error, request)) flags |= core.CALLERS_MISTAKE
-    if (isOffline() && isNetworkError(error)) flags |= core.INTERRUPTED
+    if (isNetworkError(error) && isOffline()) flags |= core.INTERRUPTED
   } catch {
     // A property that throws says nothing.
   }

@@ -6,7 +6,7 @@ export class WeakCircuits implements Iterable<Circuit> {
   readonly #collected = new FinalizationRegistry<number>((id) => this.#byId.delete(id))
 
   add(circuit: Circuit): void {
-    this.#byId.set(circuit.id, new WeakRef(circuit))
+    this.#byId.set(circuit.id, circuit.weakly)
     this.#collected.register(circuit, circuit.id)
   }
 

@@ -45,15 +45,17 @@ export function policyOf(options: AnyCallOptions, isStream: boolean): Policy {
   if (isStream && (signal || passSignal)) {
     throw new TypeError(`${signal ? 'signal' : 'passSignal'} cannot be given for a stream`)
   }
-  checked(() =>
-    native.checkPolicy(
-      isStream,
-      given(timeout),
-      given(retries),
-      given(retryDelay),
-      given(deadline),
-    ),
-  )
+  // Most calls that have options have only a signal or a fallback, which leave nothing to check.
+  if ((timeout ?? retries ?? retryDelay ?? deadline) !== null)
+    checked(() =>
+      native.checkPolicy(
+        isStream,
+        given(timeout),
+        given(retries),
+        given(retryDelay),
+        given(deadline),
+      ),
+    )
   const timeouts = timeout === null ? undefined : new Deadlines(timeout)
   const deadlines = deadline === null ? undefined : new Deadlines(deadline)
   return { timeouts, deadlines, signal, passSignal, retries, retryDelay, fallback }

@@ -13,7 +13,7 @@ const watches = new FinalizationRegistry<Watch>(({ circuit, ticket }) => {
 })
 
 export function watch(reporter: object, circuit: Circuit, ticket: number): Watch {
-  const made = { circuit: new WeakRef(circuit), ticket }
+  const made = { circuit: circuit.weakly, ticket }
   watches.register(reporter, made, made)
   return made
 }
