@@ -40,7 +40,7 @@ use ramp::Ramp;
 pub(crate) use report::Report;
 pub(crate) use retries::Retry;
 use retries::RetryBudget;
-use share::Share;
+use share::{BoxedShare, Share};
 #[cfg(feature = "redis")]
 pub(crate) use share::{
     Evidence, FLEET_TICK, GivenOrder, MemberId, Message, Order, Priority, Update,
@@ -193,7 +193,7 @@ pub(crate) struct Machine {
     /// How often the open period has doubled.
     doublings: u32,
     adaptive: Option<Adaptive>,
-    share: Option<Box<Share>>,
+    share: Option<BoxedShare>,
     unhealthy_since: Option<Nanos>,
     explanation: Option<Arc<Explanation>>,
     /// The latest that the host has described since the last success.

@@ -89,7 +89,7 @@ impl Machine {
     pub fn hear(&mut self, message: Message, world: &impl World) {
         let now = world.now() as Moment;
         let is_forced = matches!(self.phase, Phase::ForcedOpen | Phase::ForcedClosed);
-        let Some(share) = self.share.as_mut().filter(|_| !is_forced) else { return };
+        let Some(share) = self.share.as_deref_mut().filter(|_| !is_forced) else { return };
         let Message { from: id, sequence, .. } = message;
         let sent = now - message.age as Moment;
         let evidence = message.evidence.moved(0, sent);
@@ -154,7 +154,7 @@ impl Machine {
             self.explanation = Some(explanation.unwrap_or_else(unsaid));
         }
         self.open_for_fleet(opening.at, period, is_failing, world);
-        let Some(share) = &mut self.share else { return };
+        let Some(share) = self.share.as_deref_mut() else { return };
         (share.cause, share.opening) = (Some(opening.cause()), None);
         // It is no longer alone in failing.
         share.standing.refuted = false;

@@ -2,6 +2,8 @@
 //! itself. `docs/fleet.md` gives the rules in words.
 #![cfg_attr(not(feature = "redis"), allow(dead_code))]
 
+#[cfg(target_os = "unknown")]
+mod absent;
 mod evidence;
 mod follow;
 mod observe;
@@ -12,6 +14,8 @@ mod weigh;
 
 use super::{Machine, Output};
 use crate::clock::{MILLISECOND, Nanos, SECOND};
+#[cfg(target_os = "unknown")]
+pub(super) use absent::BoxedShare;
 pub(crate) use evidence::Evidence;
 use evidence::{Failing, Moment, Opening};
 #[cfg(feature = "redis")]
@@ -94,6 +98,9 @@ struct Told {
     probes_passed: u32,
 }
 
+#[cfg(not(target_os = "unknown"))]
+pub(super) type BoxedShare = Box<Share>;
+
 #[derive(Debug, Default)]
 pub(super) struct Share {
     quorum: u32,
@@ -175,8 +182,9 @@ impl Share {
 }
 
 impl Machine {
+    #[cfg_attr(target_os = "unknown", allow(unreachable_code))]
     pub fn join_fleet(&mut self, quorum: u32) {
-        self.share = Some(Box::new(Share { quorum, ..Share::default() }));
+        self.share = Some(BoxedShare::new(Share { quorum, ..Share::default() }));
     }
 
     pub fn is_in_fleet(&self) -> bool {
