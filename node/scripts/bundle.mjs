@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { deflateRawSync } from 'node:zlib'
 import { build } from 'esbuild'
@@ -16,6 +16,7 @@ const NODE = { 'wasm/inline.js': './wasm.js' }
 const WEB = {
   'runtime.js': 'web/runtime.ts',
   'binary.js': 'web/binary.ts',
+  'opossum/event-emitter.js': 'web/event-emitter.ts',
   'lazy/closing.js': 'web/closing.ts',
 }
 const EDGE = {
@@ -35,10 +36,35 @@ function replacing(standIns) {
   return [{ name: 'stand-ins', setup: (it) => it.onResolve({ filter: /./ }, resolve) }]
 }
 
-async function exportedNames() {
+/** The names that `import` gives, and the modules that they come from. */
+async function exported() {
   const options = { format: 'esm', metafile: true, write: false }
   const { metafile } = await build({ entryPoints: [join(src, 'index.mts')], ...options })
-  return Object.values(metafile.outputs)[0].exports.filter((name) => name !== 'default')
+  const [{ exports, imports }] = Object.values(metafile.outputs)
+  const modules = imports.map(({ path }) => path).filter((path) => path !== './index.js')
+  return { names: exports.filter((name) => name !== 'default'), modules }
+}
+
+/** Each export's module is an entry, so that an app's bundler can leave out the files of the rest. */
+async function buildInParts(modules, options) {
+  const parts = [...modules, './library.js'].map((it) => join(src, it.replace(/js$/, 'ts')))
+  const { outputFiles } = await build({
+    ...options,
+    entryPoints: [
+      { in: join(src, 'index.mts'), out: 'browser' },
+      ...parts.map((part, index) => ({ in: part, out: `unused-${index}` })),
+    ],
+    plugins: replacing({ ...WEB, 'index.js': 'library.ts' }),
+    format: 'esm',
+    splitting: true,
+    outdir: dist,
+    chunkNames: 'browser-[hash]',
+    outExtension: { '.js': '.mjs' },
+    write: false,
+  })
+  for (const { path, contents } of outputFiles) {
+    if (basename(path).startsWith('browser')) writeFileSync(path, contents)
+  }
 }
 
 /** An ES module that gives the very classes that the CommonJS one at `path` does. */
@@ -55,7 +81,7 @@ function licencesOf(...packages) {
 /** `wasm` is the module, if there is one. */
 export async function bundle(wasm = Buffer.alloc(0)) {
   const write = (name, contents) => writeFileSync(join(dist, name), contents)
-  const names = await exportedNames()
+  const { names, modules } = await exported()
   const entryPoints = [join(src, 'index.ts')]
   const node = { bundle: true, platform: 'node', target: 'node20' }
   const main = { ...node, entryPoints, plugins: replacing(NODE) }
@@ -84,9 +110,12 @@ export async function bundle(wasm = Buffer.alloc(0)) {
     const stdin = { contents: moduleOver('./index.ts', names), resolveDir: src }
     const outfile = join(dist, name)
     await build({ ...options, plugins, entryPoints, format: 'cjs', outfile: `${outfile}.js` })
-    await build({ ...options, plugins, stdin, format: 'esm', outfile: `${outfile}.mjs` })
+    if (name === 'browser') await buildInParts(modules, { ...web, define: options.define })
+    else await build({ ...options, plugins, stdin, format: 'esm', outfile: `${outfile}.mjs` })
   }
   await bundleForWeb('browser', WEB)
+  // A bundler can `require` an ES module, and then has one copy for both ways of loading.
+  write('browser-required.js', "module.exports = require('./browser.mjs').default\n")
   for (const [name, path] of Object.entries(EDGE_IMPORTS)) {
     // Without a module, the browser's build says what to do.
     if (!packed) {

@@ -1,18 +1,24 @@
-// Checks what the browser's build adds to a page: minified, as a bundler leaves it, and gzipped.
+// Checks what the browser's build adds to a page: bundled, minified and gzipped.
 import { readFileSync } from 'node:fs'
+import { fileURLToPath } from 'node:url'
 import { gzipSync } from 'node:zlib'
-import { transformSync } from 'esbuild'
+import { buildSync } from 'esbuild'
 
-/** The target is 80,000, which docs/speed.md says is missed. This keeps it from growing unseen. */
-const MOST_BYTES = 180_000
+/** The target is 80,000, which docs/speed.md says is missed. These keep it from growing unseen. */
+const MOST_BYTES = { Breaker: 154_000, default: 169_000 }
 
-const read = (name) => readFileSync(new URL(`../dist/${name}`, import.meta.url))
+const resolveDir = fileURLToPath(new URL('.', import.meta.url))
 const gzipped = (contents) => gzipSync(contents, { level: 9 }).length
-const all = gzipped(transformSync(read('browser.mjs'), { minify: true }).code)
-const module = gzipped(read('caudao.wasm'))
+const options = { bundle: true, minify: true, format: 'esm', write: false, logLevel: 'error' }
 
-console.log(`the browser's build is ${all} bytes gzipped, of which WebAssembly is ${module}`)
-if (all >= MOST_BYTES) {
-  console.error(`it must be under ${MOST_BYTES}`)
-  process.exitCode = 1
+const module = readFileSync(new URL('../dist/caudao.wasm', import.meta.url))
+console.log(`WebAssembly is ${gzipped(module)} bytes gzipped`)
+for (const [name, most] of Object.entries(MOST_BYTES)) {
+  const stdin = { contents: `export { ${name} } from 'caudao'`, resolveDir }
+  const size = gzipped(buildSync({ ...options, stdin }).outputFiles[0].contents)
+  console.log(`a page that imports ${name} gets ${size}`)
+  if (size >= most) {
+    console.error(`it must be under ${most}`)
+    process.exitCode = 1
+  }
 }

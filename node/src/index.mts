@@ -1,4 +1,4 @@
-/** The types of what `import` gives. The build writes the module, from what `require` gives. */
+/** What `import` gives in a browser, and its types. Elsewhere it gives what `require` does. */
 
 import CircuitBreaker from './index.js'
 

@@ -1,54 +1,18 @@
-/** What `require` returns: opossum's class, with every other export as a property of it. */
+/** What `require` returns, and its types. */
 
-import { breakers, health, resetAll } from './all-breakers.js'
-import * as breaker from './breaker.js'
-import { isFailure } from './classify.js'
+import type * as breaker from './breaker.js'
 import { firstCopy } from './copies.js'
-import * as errors from './errors.js'
-import * as fleet from './fleet.js'
-import { breakerInterceptor } from './grpc.js'
-import { breakerAdapter } from './http/axios.js'
-import { breakerFetch } from './http/fetch.js'
-import { httpFailure } from './http/responses.js'
-import { setLogger } from './logging.js'
-import * as clock from './manual-clock.js'
-import { reportToOpenTelemetry } from './metrics/opentelemetry.js'
-import { reportToPrometheus } from './metrics/prometheus.js'
-import * as opossum from './opossum/circuit-breaker.js'
+import type * as errors from './errors.js'
+import type * as fleet from './fleet.js'
+import library from './library.js'
+import type * as clock from './manual-clock.js'
+import type * as opossum from './opossum/circuit-breaker.js'
 import type * as theirs from './opossum/types.js'
-import { parseOptions } from './options.js'
 import type * as permit from './permit.js'
-import * as registry from './registry.js'
+import type * as registry from './registry.js'
 import type * as ours from './types.js'
 
-// The bundler renames a class that refers to itself.
-Object.defineProperty(opossum.CircuitBreaker, 'name', { value: 'CircuitBreaker' })
-
-const own = Object.assign(opossum.CircuitBreaker, {
-  Breaker: breaker.Breaker,
-  BulkheadFullError: errors.BulkheadFullError,
-  CircuitOpenError: errors.CircuitOpenError,
-  FailedResultError: errors.FailedResultError,
-  FailoverError: errors.FailoverError,
-  Fleet: fleet.Fleet,
-  ManualClock: clock.ManualClock,
-  Registry: registry.Registry,
-  RejectedError: errors.RejectedError,
-  breakerAdapter,
-  breakerFetch,
-  breakerInterceptor,
-  breakers,
-  health,
-  httpFailure,
-  isFailure,
-  isRejection: errors.isRejection,
-  parseOptions,
-  reportToOpenTelemetry,
-  reportToPrometheus,
-  resetAll,
-  setLogger,
-})
-const CircuitBreaker = firstCopy(own)
+const CircuitBreaker = firstCopy(library)
 
 type CircuitBreaker<Args extends unknown[] = unknown[], Result = unknown> = opossum.CircuitBreaker<
   Args,

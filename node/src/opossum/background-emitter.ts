@@ -1,6 +1,6 @@
-import { EventEmitter } from '../runtime.js'
 import type { Anything } from '../types.js'
 import type { Background } from './background.js'
+import { EventEmitter } from './event-emitter.js'
 import { runOverdue } from './schedule.js'
 
 type Listener = (...args: Anything[]) => void

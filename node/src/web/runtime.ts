@@ -1,7 +1,5 @@
 /** Stands in for `../runtime.ts` in browsers and edge runtimes. */
 
-// This is npm's port of it, which is bundled.
-export { EventEmitter } from 'events'
 export { inspect } from './inspect.js'
 
 /** The build sets it. There, a timer ends with the request that began it. */
