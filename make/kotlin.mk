@@ -44,7 +44,7 @@ test-platforms-kotlin: test-install-kotlin | $(TOOLS)/gradle-program
 	PATH="$(TOOLS)/gradle-program/bin:$$PATH" GRADLE_USER_HOME=$(TOOLS)/gradle \
 		ffi/kotlin/test-android.sh dist/caudao-$(VERSION).jar
 
-replay-kotlin: kotlin-debug-library
+replay-kotlin: kotlin-$(if $(IS_CI),debug,release)-library
 	$(if $(CAUDAO_SCENARIOS),CAUDAO_SCENARIOS='$(abspath $(CAUDAO_SCENARIOS))') \
 		$(if $(CAUDAO_CALLS),CAUDAO_CALLS='$(abspath $(CAUDAO_CALLS))') \
 		$(KOTLIN_LOCAL) -f ffi/kotlin test -Dtest=ConformanceTest,SharedCallsTest -Dlongest=1h

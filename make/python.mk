@@ -101,8 +101,9 @@ bench-other-pythons: PYTHONS = $(foreach python,$(OTHER_PYTHONS),\
 bench-other-pythons: | $(UV)
 	@$(call on_other_pythons,peers,--release,python bench/python/overhead.py)
 
-replay-python: $(TOOLS)/python/built
-	$(PY_BIN)/pytest -q python/tests/test_conformance.py python/tests/test_calls.py \
+REPLAY_PYTHON := $(if $(IS_CI),$(TOOLS)/python,$(PY_RELEASE))
+replay-python: $(REPLAY_PYTHON)/built
+	$(REPLAY_PYTHON)/bin/pytest -q -n 2 python/tests/test_conformance.py python/tests/test_calls.py \
 		-k "permit or test_calls"
 
 # Every test, since an optimised build can crash where another does not.

@@ -170,7 +170,7 @@ for (const [file, cases] of casesIn(process.env.CAUDAO_CALLS, 'tests/calls')) {
   test(file, async (t) => {
     warningsOf(t)
     const timers = fakeTimers(t)
-    for (const one of cases) {
+    for (const one of cases()) {
       for (const [name, style] of Object.entries(STYLES)) {
         await replay(one, style, timers).catch((cause) => {
           throw new Error(`"${one.name}" failed through ${name}`, { cause })

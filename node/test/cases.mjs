@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ROOT } from './support.mjs'
 
-/** Each file's name, with its cases that Node can express. */
+/** Each file's name, with a function that reads its cases that Node can express. */
 export function casesIn(given, usual) {
   const folder = given ?? join(ROOT, usual)
   const files = readdirSync(folder).filter((file) => file.endsWith('.json'))
@@ -12,7 +12,7 @@ export function casesIn(given, usual) {
   const read = (file) => JSON.parse(readFileSync(join(folder, file), 'utf8'))
   return files.map((file) => [
     file,
-    read(file).filter(({ only }) => only?.includes('node') ?? true),
+    () => read(file).filter(({ only }) => only?.includes('node') ?? true),
   ])
 }
 

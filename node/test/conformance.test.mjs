@@ -137,7 +137,7 @@ async function replay(scenario, style) {
 
 for (const [file, scenarios] of casesIn(process.env.CAUDAO_SCENARIOS, 'tests/scenarios')) {
   test(file, async () => {
-    for (const scenario of scenarios) {
+    for (const scenario of scenarios()) {
       for (const [name, style] of Object.entries(STYLES)) {
         await replay(scenario, style).catch((cause) => {
           throw new Error(`"${scenario.name}" failed through ${name}`, { cause })

@@ -44,7 +44,7 @@ async function replay({ before, does, tries, gives, after }, style) {
 }
 
 for (const [, cases] of casesIn(undefined, 'tests/failover')) {
-  for (const one of cases) {
+  for (const one of cases()) {
     test(one.name, async () => {
       await replay(one, (work) => work)
       await replay(one, (work) => async (key) => work(key))

@@ -5,22 +5,28 @@ import Testing
 /// Replays `tests/calls`, or the folder in `CAUDAO_CALLS`, in each way to call.
 @Suite struct CallCaseTests {
     @Test(arguments: CallStyle.allCases) func everyCaseHolds(style: CallStyle) async throws {
-        // Swift can express every case, whichever languages it names.
-        let cases = try JSON.files(in: "tests/calls", unless: "CAUDAO_CALLS")
-            .flatMap { try JSON(contentsOf: $0).items }
-        for table in cases {
-            let run = try Run(table, style)
-            for (index, step) in table["steps"].items.enumerated() {
-                do {
-                    try await run.take(step)
-                } catch {
-                    Issue.record(error, "\(table["name"].text ?? ""), step \(index + 1)")
-                    break
-                }
+        var replayed = 0
+        for file in try JSON.files(in: "tests/calls", unless: "CAUDAO_CALLS") {
+            // Swift can express every case, whichever languages it names.
+            for table in try JSON(contentsOf: file).items {
+                try await replay(table, style)
+                replayed += 1
             }
         }
-        #expect(!cases.isEmpty)
-        print("replayed \(cases.count) cases of calls, \(style)")
+        #expect(replayed > 0)
+        print("replayed \(replayed) cases of calls, \(style)")
+    }
+
+    private func replay(_ table: JSON, _ style: CallStyle) async throws {
+        let run = try Run(table, style)
+        for (index, step) in table["steps"].items.enumerated() {
+            do {
+                try await run.take(step)
+            } catch {
+                Issue.record(error, "\(table["name"].text ?? ""), step \(index + 1)")
+                break
+            }
+        }
     }
 }
 

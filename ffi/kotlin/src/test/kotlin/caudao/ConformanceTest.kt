@@ -21,8 +21,7 @@ import kotlin.test.fail
 class ConformanceTest {
     @TestFactory
     fun `every scenario holds`(): List<DynamicTest> =
-        casesIn(System.getenv("CAUDAO_SCENARIOS") ?: "../../tests/scenarios")
-            .map { DynamicTest.dynamicTest(it["name"].text) { Replay(it).run() } }
+        replaying(System.getenv("CAUDAO_SCENARIOS") ?: "../../tests/scenarios") { Replay(it).run() }
 }
 
 private class Replay(private val scenario: JsonObject) {

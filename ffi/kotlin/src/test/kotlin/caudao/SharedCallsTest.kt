@@ -31,12 +31,8 @@ import kotlin.time.toJavaDuration
 class SharedCallsTest {
     @TestFactory
     fun `every case holds`(): List<DynamicTest> =
-        casesIn(System.getenv("CAUDAO_CALLS") ?: "../../tests/calls").flatMap { case ->
-            Style.entries.map { style ->
-                DynamicTest.dynamicTest("${case["name"].text}, $style") {
-                    runTest { CallReplay(case, style, this).run() }
-                }
-            }
+        replaying(System.getenv("CAUDAO_CALLS") ?: "../../tests/calls") { case ->
+            for (style in Style.entries) runTest { CallReplay(case, style, this).run() }
         }
 }
 
