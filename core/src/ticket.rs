@@ -26,6 +26,8 @@ impl Ticket {
     /// The call repeats one that failed. This is set only while it is being finished, so a host's
     /// tickets leave this bit and the next to the encoding.
     pub(crate) const RETRY: u64 = 1 << 6;
+    /// With any of these, it matters to the machine when the service begins to answer.
+    pub(crate) const AWAITS_ANSWER: u64 = Self::PROBE | Self::TIMED | Self::SAMPLED;
     pub(crate) const FLAG_BITS: u32 = 8;
 
     #[inline]

@@ -160,6 +160,16 @@ pub unsafe fn state(engine: i64) -> i64 {
     unsafe { enter(engine, |engine| Some(engine.state() as i64 | encoding::events(engine))) }
 }
 
+/// Whether the default rule finds a hang from its own samples.
+///
+/// # Safety
+///
+/// See the module's.
+pub unsafe fn sees_hangs(engine: i64) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe { enter(engine, |engine| Some(engine.sees_hangs().into())) == 1 }
+}
+
 /// Gives the moment that a call begins to wait, as a plain number for [`since`].
 ///
 /// # Safety

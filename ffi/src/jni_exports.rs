@@ -47,6 +47,12 @@ unsafe extern "system" fn state(_: *mut JNIEnv, _: jobject, engine: jlong) -> jl
     unsafe { direct::state(engine) }
 }
 
+#[unsafe(export_name = "Java_caudao_internal_Engine_seesHangs")]
+unsafe extern "system" fn sees_hangs(_: *mut JNIEnv, _: jobject, engine: jlong) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe { direct::sees_hangs(engine) }
+}
+
 #[unsafe(export_name = "Java_caudao_internal_Engine_stamp")]
 unsafe extern "system" fn stamp(_: *mut JNIEnv, _: jobject, engine: jlong) -> jlong {
     // SAFETY: the caller's promise.

@@ -117,6 +117,15 @@ export const REJECTED = 64
 /** In a ticket: the call holds one of the `max_concurrent` slots. */
 export const HOLDS_SLOT = 2
 
+/** In a ticket: the default rule is timing the call. */
+export const IS_SAMPLED = 32
+
+/** In a ticket: the service has begun to answer. */
+export const HAS_ANSWERED = 8
+
+/** For a ticket with none of these, `answered` only adds [`HAS_ANSWERED`]. */
+export const AWAITS_ANSWER = 37
+
 /** The bits of an answer's kind. */
 export const KIND = 7
 

@@ -120,6 +120,15 @@ REJECTED: Final = 64
 # In a ticket: the call holds one of the `max_concurrent` slots.
 HOLDS_SLOT: Final = 2
 
+# In a ticket: the default rule is timing the call.
+IS_SAMPLED: Final = 32
+
+# In a ticket: the service has begun to answer.
+HAS_ANSWERED: Final = 8
+
+# For a ticket with none of these, `answered` only adds [`HAS_ANSWERED`].
+AWAITS_ANSWER: Final = 37
+
 # The bits of an answer's kind.
 KIND: Final = 7
 

@@ -160,9 +160,7 @@ impl<C> Engine<C> {
 
     /// Notes that the service has begun to answer. Finish the call with the ticket returned.
     pub fn answered(&self, ticket: Ticket) -> Ticket {
-        if ticket.has(Ticket::PROBE | Ticket::TIMED | Ticket::SAMPLED)
-            && !ticket.has(Ticket::ANSWERED)
-        {
+        if ticket.has(Ticket::AWAITS_ANSWER) && !ticket.has(Ticket::ANSWERED) {
             self.operate(|machine, moment| machine.answered(ticket, moment));
         }
         ticket.with(Ticket::ANSWERED)

@@ -165,6 +165,12 @@ impl<C> Engine<C> {
         self.inner.lock().machine.explanation()
     }
 
+    /// Whether the default rule has learnt its service, and so finds a hang from its own samples.
+    /// It leaves no events.
+    pub fn sees_hangs(&self) -> bool {
+        self.inner.lock().machine.sees_hangs()
+    }
+
     /// The options that have a value, such that a breaker made with them would behave the same.
     pub fn options(&self, dialect: Dialect) -> Vec<(String, Value)> {
         dialect.spell_all(self.inner.lock().machine.config().values())

@@ -20,6 +20,12 @@ super::constants! {
     REJECTED: i64 = 1 << 6;
     /// In a ticket: the call holds one of the `max_concurrent` slots.
     HOLDS_SLOT: i64 = Ticket::SLOT as i64;
+    /// In a ticket: the default rule is timing the call.
+    IS_SAMPLED: i64 = Ticket::SAMPLED as i64;
+    /// In a ticket: the service has begun to answer.
+    HAS_ANSWERED: i64 = Ticket::ANSWERED as i64;
+    /// For a ticket with none of these, `answered` only adds [`HAS_ANSWERED`].
+    AWAITS_ANSWER: i64 = Ticket::AWAITS_ANSWER as i64;
     /// The bits of an answer's kind.
     KIND: i64 = 7;
     /// Shift an answer right by this to get its time.

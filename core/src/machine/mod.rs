@@ -286,6 +286,10 @@ impl Machine {
         self.generation.streak >= adaptive::NEAR_A_VERDICT && self.adaptive.is_some()
     }
 
+    pub fn sees_hangs(&self) -> bool {
+        self.adaptive.as_ref().is_some_and(|rule| rule.knows_its_service())
+    }
+
     pub fn stats(&self, world: &impl World) -> Stats {
         let Totals { successes, failures, ignored, rejections, slow, opened } = self.totals;
         let window = self.generation.window.tally();

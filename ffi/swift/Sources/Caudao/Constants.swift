@@ -118,6 +118,15 @@ let REJECTED: Int64 = 64
 /// In a ticket: the call holds one of the `max_concurrent` slots.
 let HOLDS_SLOT: Int64 = 2
 
+/// In a ticket: the default rule is timing the call.
+let IS_SAMPLED: Int64 = 32
+
+/// In a ticket: the service has begun to answer.
+let HAS_ANSWERED: Int64 = 8
+
+/// For a ticket with none of these, `answered` only adds [`HAS_ANSWERED`].
+let AWAITS_ANSWER: Int64 = 37
+
 /// The bits of an answer's kind.
 let KIND: Int64 = 7
 

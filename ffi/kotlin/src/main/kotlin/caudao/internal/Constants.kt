@@ -120,6 +120,15 @@ internal const val REJECTED: Long = 64
 /** In a ticket: the call holds one of the `max_concurrent` slots. */
 internal const val HOLDS_SLOT: Long = 2
 
+/** In a ticket: the default rule is timing the call. */
+internal const val IS_SAMPLED: Long = 32
+
+/** In a ticket: the service has begun to answer. */
+internal const val HAS_ANSWERED: Long = 8
+
+/** For a ticket with none of these, `answered` only adds [`HAS_ANSWERED`]. */
+internal const val AWAITS_ANSWER: Long = 37
+
 /** The bits of an answer's kind. */
 internal const val KIND: Long = 7
 

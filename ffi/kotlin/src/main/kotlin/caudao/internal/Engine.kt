@@ -158,7 +158,10 @@ internal class Engine(
     }
 
     /** Gives the ticket to finish with. Pass it to [dispatchAfter], once no lock is held. */
-    fun answered(ticket: Long): Long = onTime { answered(address, ticket) }
+    fun answered(ticket: Long): Long = when (ticket and AWAITS_ANSWER) {
+        0L -> ticket or HAS_ANSWERED
+        else -> onTime { answered(address, ticket) }
+    }
 
     fun stamp(): Long = onTime { stamp(address) }
 
@@ -222,6 +225,8 @@ internal class Engine(
     }
 
     external fun noteLookup(engine: Long = address): Long
+
+    external fun seesHangs(engine: Long = address): Boolean
 
     private external fun answered(engine: Long, ticket: Long): Long
 
