@@ -64,7 +64,10 @@ private fun fail(): Any = throw down
 private fun ours(configure: BreakerOptions.() -> Unit = {}) = Breaker("bench", configure)
 
 /** It learns its service from successes that are spread over ten seconds. */
-private fun learnt() = ours().apply { call { work() } }.also { Thread.sleep(10_000) }
+private fun Subject.learnt() = apply {
+    repeat(10_000) { run() }
+    Thread.sleep(10_000)
+}
 
 /** By default it opens on five failures out of the last five, as a new breaker of ours does. */
 private fun theirs(configure: CircuitBreakerConfig.Builder.() -> Unit = {}) = CircuitBreaker.of(
@@ -120,7 +123,15 @@ internal fun theirRegistry(configure: CircuitBreakerConfig.Builder.() -> Unit = 
 fun subject(path: String, library: String): Subject = when {
     path.startsWith("okhttp") -> requests(path, library)
     path in KNOWN_ERRORS -> subject("failure", library).also { down = KNOWN_ERRORS.getValue(path) }
-    library == "caudao" -> caudao(path)
+    library == "caudao" -> caudao(path).run {
+        if ("rejection" in path ||
+            "window" in path
+        ) {
+            this
+        } else {
+            learnt()
+        }
+    }
     library == "Resilience4j" -> resilience4j(path)
     library == "floor" -> floor(path)
     else -> bare(path)
@@ -153,7 +164,7 @@ private fun bare(path: String): Subject = when (path) {
 }
 
 private fun caudao(path: String): Subject = when (path) {
-    "healthy" -> plain(learnt())
+    "healthy" -> plain(ours())
     "suspend" -> ours().let { suspending { it.call { work() } } }
     "count-window" -> plain(ours { failureRate(0.5).windowCalls(100) })
     "time-window" -> plain(ours { failureRate = 0.5 })
@@ -164,7 +175,7 @@ private fun caudao(path: String): Subject = when (path) {
     "permit" -> ours().let { breaker ->
         Subject { breaker.acquire().run { work().also { success() } } }
     }
-    "java" -> learnt().let { breaker -> Subject { breaker.call(Callable(::work)) } }
+    "java" -> ours().let { breaker -> Subject { breaker.call(Callable(::work)) } }
     "huge-window" -> plain(ours { failureRate(0.5).windowCalls(1_000_000) })
     "retries" -> ours().let { breaker -> Subject { breaker.callBlocking(retries = 2) { work() } } }
     "flow" -> collected(items.guardedBy(ours()))

@@ -363,7 +363,7 @@ public class Breaker internal constructor(
         val ticket = engine.admit()
         return engine.finishLaterOnOverflow(ticket) {
             classifier.rejected(ticket)?.let { return it }
-            val began = classifier.begin()
+            val began = classifier.begin(ticket)
             // A `return`, `break` or `continue` in the block passes through `finally` alone.
             var jumpedOut = true
             val result = try {

@@ -11,6 +11,7 @@ import java.util.concurrent.CountDownLatch
 import java.util.concurrent.Executor
 import java.util.concurrent.Executors
 import java.util.concurrent.FutureTask
+import java.util.concurrent.Semaphore
 import java.util.concurrent.TimeUnit.MILLISECONDS
 import java.util.concurrent.TimeUnit.MINUTES
 import kotlin.test.Test
@@ -20,6 +21,7 @@ import kotlin.test.assertFailsWith
 import kotlin.test.assertSame
 import kotlin.test.assertTrue
 import kotlin.time.Duration
+import kotlin.time.Duration.Companion.milliseconds
 import kotlin.time.Duration.Companion.seconds
 
 /** The ways in which the JDK ends a wait, without telling the call that it has timed out. */
@@ -34,6 +36,13 @@ class HangsTest : BreakerTest() {
         task.cancel(true)
         pool.shutdown()
         assertTrue(pool.awaitTermination(1, MINUTES))
+    }
+
+    private fun learnt() = Breaker("learnt") { clock = time }.apply {
+        repeat(30) {
+            time.advance(1.seconds)
+            call {}
+        }
     }
 
     @Test
@@ -51,11 +60,46 @@ class HangsTest : BreakerTest() {
     }
 
     @Test
-    fun `after a long run without one, it takes one interrupt to have calls timed again`() {
-        val breaker = breaker()
-        repeat(1000) { breaker.call {} }
-        repeat(3) { interruptAfter(5.seconds) { hang -> breaker.call(hang) } }
-        breaker.assertCounts(successes = 1000, failures = 2, ignored = 1)
+    fun `a rule that sees no hangs by itself counts the first interrupt after a long run`() {
+        val breakers = listOf(breaker(), Breaker("new") { clock = time }, learnt())
+        breakers.last().reconfigure { consecutiveFailures = 3 }
+        for (breaker in breakers) {
+            repeat(2000) { breaker.call {} }
+            interruptAfter(5.seconds) { hang -> breaker.call(hang) }
+            assertEquals(1, breaker.stats().failures)
+        }
+    }
+
+    @Test
+    fun `the default rule counts the interrupts of its samples, and then every one`() {
+        val sampled = learnt()
+        time.advance(1.seconds)
+        interruptAfter(5.seconds) { hang -> sampled.call(hang) }
+        assertEquals(1, sampled.stats().failures)
+
+        val busy = learnt()
+        repeat(3) {
+            // This one is the sample.
+            busy.call {}
+            interruptAfter(5.seconds) { hang -> busy.call(hang) }
+        }
+        assertEquals(listOf(2L, 1L), busy.stats().run { listOf(failures, ignored) })
+    }
+
+    @Test
+    fun `a hang opens a busy default breaker before any call is interrupted`() {
+        val breaker = learnt()
+        repeat(2000) { breaker.call {} }
+        val pool = Executors.newCachedThreadPool()
+        val began = Semaphore(0)
+        repeat(10) {
+            time.advance(150.milliseconds)
+            pool.submit { breaker.call { began.release().also { CountDownLatch(1).await() } } }
+            began.acquire()
+        }
+        time.advance(1.seconds)
+        assertEquals(State.OPEN, breaker.state)
+        pool.shutdownNow()
     }
 
     @Test

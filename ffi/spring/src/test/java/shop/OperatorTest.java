@@ -122,7 +122,7 @@ class OperatorTest {
             time.advance(Duration.ofSeconds(5));
             waiting.dispose();
         }
-        assertCounts(breaker, 2000, 2, 1);
+        assertCounts(breaker, 2000, 3, 0);
     }
 
     @Test

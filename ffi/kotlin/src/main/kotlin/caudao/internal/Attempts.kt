@@ -55,7 +55,13 @@ internal inline fun Breaker.runAttempts(
             val failed = engine.finishLaterOnOverflow(ticket) {
                 last?.discardUnless(null)
                 last = null
-                val began = if (policy.deadline == null) classifier.begin() else engine.stamp()
+                val began = if (policy.deadline ==
+                    null
+                ) {
+                    classifier.begin(ticket)
+                } else {
+                    engine.stamp()
+                }
                 val result = attempt()
                 if (result?.isSuccess == true) {
                     val value = classifier.returned(

@@ -12,9 +12,6 @@ internal val HOOKS = FILTERS.map { it.first } + "failureOnResult" + "retryAfter"
 /** In place of the moment at which a call began, if it was not timed. */
 internal const val UNTIMED = -1L
 
-/** How many calls are timed when a breaker is new, and after each interrupt. */
-private const val TIMED_CALLS = 1000
-
 /** Gathers everything that is true of how a call ended, for the engine to rank. */
 @PublishedApi
 @Suppress("UNCHECKED_CAST")
@@ -24,29 +21,42 @@ internal class Classifier(val engine: Engine, given: Given) {
         private set
     private val lazyResults = LazyResults()
 
-    // Threads may lose one another's updates, which only times a few more calls or fewer.
-    private var callsToTime = TIMED_CALLS
+    // A thread that sees one of these late only times a few more calls or fewer.
+    private var timesOnlySamples = false
+    private var hasBeenInterrupted = false
 
     /** Asking the core about each hidden error would cost more than the rest of the call. */
     private var lastHiddenType: String? = null
 
     fun replaceHooks(given: Given) {
         hooks = given.filterKeys { it in HOOKS }
+        // The rule may have changed too.
+        timesOnlySamples = false
     }
 
     fun renew() {
-        callsToTime = TIMED_CALLS
+        timesOnlySamples = false
+        hasBeenInterrupted = false
         lastHiddenType = null
     }
 
     /**
      * The moment at which a call begins. An interrupt may be an executor's timeout, so it is judged
-     * by how long the call had waited. Reading the clock for every call would add half to its cost.
+     * by how long the call had waited. Timing a call adds half to its cost. So where the core finds
+     * hangs by itself, only its samples are timed, until an interrupt shows that more must be.
      */
-    fun begin(): Long {
-        if (callsToTime <= 0) return UNTIMED
-        callsToTime--
+    fun begin(ticket: Long): Long {
+        if (ticket and IS_SAMPLED != 0L) {
+            timesOnlySamples = engine.seesHangs() && !hasBeenInterrupted
+        } else if (timesOnlySamples) {
+            return UNTIMED
+        }
         return engine.stamp()
+    }
+
+    private fun timeEveryCall() {
+        hasBeenInterrupted = true
+        timesOnlySamples = false
     }
 
     /**
@@ -98,7 +108,7 @@ internal class Classifier(val engine: Engine, given: Given) {
 
     /** For a call that its caller stopped without an error, as by cancelling a subscription. */
     fun cancelled(ticket: Long, began: Long) {
-        callsToTime = TIMED_CALLS
+        timeEveryCall()
         if (began == UNTIMED) {
             engine.finish(ticket, INTERRUPTED)
         } else {
@@ -120,7 +130,7 @@ internal class Classifier(val engine: Engine, given: Given) {
         retried: Int = 0,
     ): Failed {
         val isInterrupt = error.isInterrupt()
-        if (isInterrupt) callsToTime = TIMED_CALLS
+        if (isInterrupt) timeEveryCall()
         // A coroutine is cancelled on purpose, but neither a future nor a thread says why it was.
         val isUnexplained = began != UNTIMED && (isInterrupt || known and CANCELLED != 0)
         var flags = known or error.ending(isUnexplained)

@@ -82,7 +82,8 @@ public class TrackedCall private constructor(breaker: Breaker, private val permi
             val ticket = engine.admit()
             if (ticket.isRejected) throw engine.rejection(ticket)!!
             engine.finishLaterOnOverflow(ticket) {
-                val permit = Permit(engine, ticket, ticket and HOLDS_SLOT != 0L, classifier.begin())
+                val permit =
+                    Permit(engine, ticket, ticket and HOLDS_SLOT != 0L, classifier.begin(ticket))
                 TrackedCall(breaker, permit)
             }
         }
