@@ -79,6 +79,11 @@ where
     assert_counts(caudao::Error::Inner(anyhow::Error::from(error())), outcome);
 }
 
+#[cfg(feature = "tower")]
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+struct Transparent<E>(E);
+
 #[test]
 fn a_registered_error_is_judged_by_its_status_and_gives_its_hint() {
     for (number, hint, outcome) in [
@@ -166,7 +171,15 @@ fn tonic_statuses() {
 
     let mut lost = Status::cancelled("operation was canceled");
     lost.set_source(Arc::new(fmt::Error));
-    assert_counts(lost, Failure);
+    assert_counts(lost.clone(), Failure);
+    assert_counts(Transparent(lost), Failure);
+    assert_counts(Transparent(Status::cancelled("Timeout expired")), Failure);
+    for code in (2..=16).map(tonic::Code::from) {
+        for message in ["", "one, two"] {
+            let status = || Status::new(code, message);
+            assert_counts_in_any_wrapping(|| Transparent(status()), status().outcome());
+        }
+    }
 
     for (pushback, hint) in [("20000", Some(HINT)), ("-1", None)] {
         let mut full = Status::resource_exhausted("");
@@ -188,6 +201,8 @@ fn reqwest_statuses_and_responses() {
     ] {
         let theirs = || reqwest::Response::from(response(status));
         assert_counts_in_any_wrapping(|| theirs().error_for_status().unwrap_err(), as_error);
+        let hidden = || Transparent(theirs().error_for_status().unwrap_err());
+        assert_counts_in_any_wrapping(hidden, as_error);
         assert_eq!(caudao::by_status(&io::Result::Ok(theirs())), as_response);
         assert_eq!(caudao::by_status(&io::Result::Ok(response(status))), as_response);
     }
@@ -209,6 +224,8 @@ async fn reqwest_tells_the_callers_own_doing_from_a_dead_service() {
         (client.post(&url).body(reqwest::Body::wrap(broken)), Ignore),
         (client.get(&url).timeout(Duration::from_millis(1)), Failure),
     ] {
-        assert_counts(request.send().await.unwrap_err(), outcome);
+        let error = request.send().await.unwrap_err();
+        assert_eq!(error.outcome(), outcome, "{error:?}");
+        assert_counts(Transparent(error), outcome);
     }
 }

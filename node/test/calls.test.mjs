@@ -169,6 +169,8 @@ async function replay({ options, hooks, steps }, style, timers) {
 for (const [file, cases] of casesIn(process.env.CAUDAO_CALLS, 'tests/calls')) {
   test(file, async (t) => {
     warningsOf(t)
+    // The browser's build warns here.
+    t.mock.method(console, 'warn', noop)
     const timers = fakeTimers(t)
     for (const one of cases()) {
       for (const [name, style] of Object.entries(STYLES)) {

@@ -70,7 +70,13 @@ fn facts(error: &AnyError) -> Facts {
     if let Some(error) = cast::<reqwest::Error>(error) {
         return (coded::facts(error).flags | flags(rust::of_reqwest(error))).into();
     }
-    coded(error).map(|(_, coded)| coded::facts(coded)).unwrap_or_default()
+    match coded(error) {
+        Some((_, coded)) => coded::facts(coded),
+        #[cfg(any(feature = "reqwest", feature = "tonic"))]
+        None => flags(rust::of_message(&error.to_string())).into(),
+        #[cfg(not(any(feature = "reqwest", feature = "tonic")))]
+        None => Facts::default(),
+    }
 }
 
 #[inline(always)]

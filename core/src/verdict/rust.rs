@@ -48,6 +48,36 @@ pub fn of_reqwest(error: &reqwest::Error) -> Option<Verdict> {
     (error.is_request() || error.is_body()).then_some(Verdict::Failure)
 }
 
+/// thiserror's `#[error(transparent)]` takes an error out of the chain of sources, and leaves only
+/// its message. These are the messages of reqwest and tonic that may mean something but a failure.
+#[cfg(any(feature = "reqwest", feature = "tonic"))]
+pub fn of_message(message: &str) -> Option<Verdict> {
+    #[cfg(feature = "reqwest")]
+    if let Some(status) = message.strip_prefix("HTTP status client error (") {
+        return super::of_status(status.get(..3)?.parse().ok()?, false);
+    } else if message == "builder error" || message.starts_with("builder error for url (") {
+        return Some(Verdict::CallersOwn);
+    }
+    #[cfg(feature = "tonic")]
+    if let Some(code) = tonic_code_in(message) {
+        return super::grpc::verdict(&code.to_string());
+    }
+    None
+}
+
+/// Its releases word a code differently, so this asks tonic. It leaves out `OK`, and also
+/// `CANCELLED`, which may be a timeout.
+#[cfg(feature = "tonic")]
+fn tonic_code_in(message: &str) -> Option<i32> {
+    use std::sync::LazyLock;
+
+    static BLANK_MESSAGES: LazyLock<Vec<(i32, String)>> = LazyLock::new(|| {
+        (2..=16).map(|code| (code, tonic::Status::new(code.into(), "").to_string())).collect()
+    });
+    let start = message.split(',').next();
+    BLANK_MESSAGES.iter().find(|(_, blank)| blank.split(',').next() == start).map(|known| known.0)
+}
+
 /// The code that other gRPC clients would give. tonic says `CANCELLED` of a timeout, on either
 /// side, and of a lost connection, which would leave a hung service's circuit closed.
 #[cfg(feature = "tonic")]
