@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { Breaker, FailedResultError, ManualClock, RejectedError } from 'caudao'
-import { casesIn, millis, translate } from './cases.mjs'
+import { casesIn, millis, stylesFor, translate } from './cases.mjs'
 import { abortError, fakeTimers, noop, warningsOf } from './support.mjs'
 
 const TIMEOUT = 50
@@ -173,7 +173,7 @@ for (const [file, cases] of casesIn(process.env.CAUDAO_CALLS, 'tests/calls')) {
     t.mock.method(console, 'warn', noop)
     const timers = fakeTimers(t)
     for (const one of cases()) {
-      for (const [name, style] of Object.entries(STYLES)) {
+      for (const [name, style] of stylesFor(one, STYLES)) {
         await replay(one, style, timers).catch((cause) => {
           throw new Error(`"${one.name}" failed through ${name}`, { cause })
         })

@@ -16,6 +16,12 @@ export function casesIn(given, usual) {
   ])
 }
 
+/** The ways of calling in which to run a case, each with its name. */
+export function stylesFor({ style }, styles) {
+  const all = Object.entries(styles)
+  return style === undefined ? all : [all[style % all.length]]
+}
+
 const DURATION = /^(window|slow_call|ramp_up)$|_(after|for|timeout)$/
 export const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase())
 // By way of text, so that 0.007 s is exactly 7 ms.

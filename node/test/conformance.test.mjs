@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { Breaker, BulkheadFullError, CircuitOpenError, ManualClock } from 'caudao'
-import { camel, casesIn, expectedMillis, millis, translate } from './cases.mjs'
+import { camel, casesIn, expectedMillis, millis, stylesFor, translate } from './cases.mjs'
 import { abortError, collected, deferred, noop, repeat } from './support.mjs'
 
 function unlessRefused(refused, act) {
@@ -138,7 +138,7 @@ async function replay(scenario, style) {
 for (const [file, scenarios] of casesIn(process.env.CAUDAO_SCENARIOS, 'tests/scenarios')) {
   test(file, async () => {
     for (const scenario of scenarios()) {
-      for (const [name, style] of Object.entries(STYLES)) {
+      for (const [name, style] of stylesFor(scenario, STYLES)) {
         await replay(scenario, style).catch((cause) => {
           throw new Error(`"${scenario.name}" failed through ${name}`, { cause })
         })

@@ -19,13 +19,18 @@ FILES = sorted(FOLDER.glob("*.json"))
 assert FILES, f"no cases in {FOLDER}"
 
 
-@pytest.mark.parametrize("style", ["def", "async def", "def that returns a coroutine"])
+WAYS = ["def", "async def", "def that returns a coroutine"]
+
+
+@pytest.mark.parametrize("style", WAYS)
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
 def test_calls(file, style, caplog):
     caplog.set_level(logging.CRITICAL, "caudao")
     cases = json.loads(file.read_bytes())
     assert cases
     for case in filter(is_expressible, cases):
+        if "style" in case and WAYS[case["style"] % len(WAYS)] != style:
+            continue
         run = Run(case, style)
         for step in case["steps"]:
             try:

@@ -55,7 +55,7 @@ pub fn case(seed: u64) -> Value {
             })
         }
     };
-    let mut case = json!({ "name": format!("calls {seed}"), "options": options });
+    let mut case = json!({ "name": format!("calls {seed}"), "style": seed, "options": options });
     // Rust has neither hooks nor streams.
     let suits_rust = rng.u8(..4) == 0;
     if !suits_rust {

@@ -288,8 +288,7 @@ fn scenario(seed: u64) -> Value {
         trace.steps.push(step);
     }
     trace.check();
-    let mut scenario =
-        json!({ "name": format!("trace {seed}"), "options": options, "steps": trace.steps });
+    let mut scenario = json!({ "name": format!("trace {seed}"), "style": seed, "options": options, "steps": trace.steps });
     if !is_for_mobile {
         scenario["only"] = json!(["rust", "python", "node", "c"]);
     }

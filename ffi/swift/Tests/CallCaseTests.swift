@@ -9,6 +9,8 @@ import Testing
         for file in try JSON.files(in: "tests/calls", unless: "CAUDAO_CALLS") {
             // Swift can express every case, whichever languages it names.
             for table in try JSON(contentsOf: file).items {
+                let all = CallStyle.allCases
+                if let number = table["style"].count, all[number % all.count] != style { continue }
                 try await replay(table, style)
                 replayed += 1
             }

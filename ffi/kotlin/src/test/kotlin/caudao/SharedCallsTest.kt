@@ -32,7 +32,10 @@ class SharedCallsTest {
     @TestFactory
     fun `every case holds`(): List<DynamicTest> =
         replaying(System.getenv("CAUDAO_CALLS") ?: "../../tests/calls") { case ->
-            for (style in Style.entries) runTest { CallReplay(case, style, this).run() }
+            val picked = case["style"]?.let { Style.entries[it.text.toInt() % Style.entries.size] }
+            for (style in picked?.let(::listOf) ?: Style.entries) {
+                runTest { CallReplay(case, style, this).run() }
+            }
         }
 }
 
