@@ -11,6 +11,7 @@ struct Down: Error {}
 // Not optimized, so that the compiler cannot see through a call and drop it.
 @inline(never) @_optimize(none) func work(_ input: Int) throws -> Int { input }
 @inline(never) @_optimize(none) func asyncWork(_ input: Int) async throws -> Int { input }
+@inline(never) @_optimize(none) func pass<T>(_ items: [T]) -> [T] { items }
 @inline(never) @_optimize(none) func failingWork() throws -> Int { throw Down() }
 
 /// What any wrapper pays to run code around async work on its caller's actor: the executor checks.
@@ -96,6 +97,14 @@ func call(_ breaker: Breaker, _ calls: Int) {
     static func healthyCalls(_ breaker: Breaker, bare: Double) async throws {
         await time("healthy call", many, less: bare, againstRust: true) { call(breaker, $0) }
         await time("healthy call, 2 threads", many, less: bare) { callInTwoThreads(breaker, $0) }
+        let (numbers, words) = ([1], ["one"])
+        let bareArray = await best(many) { for _ in 0..<$0 { _ = pass(numbers) } }
+        try await time("healthy call that gives an array", many, less: bareArray) {
+            for _ in 0..<$0 { _ = try breaker.call { pass(numbers) } }
+        }
+        try await time("healthy call, a second type of array", many, less: bareArray) {
+            for _ in 0..<$0 { _ = try breaker.call { pass(words) } }
+        }
         try await time("healthy call with fallback", less: bare) { calls in
             for input in 0..<calls {
                 _ = try breaker.call({ try work(input) }, fallback: { _ in 0 })

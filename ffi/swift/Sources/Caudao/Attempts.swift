@@ -30,7 +30,8 @@ struct Attempt: Sendable {
     }
 
     func returned<T>(_ value: T) -> Outcome<T> {
-        if breaker.succeedUnlessClassified(ticket) {
+        let isFollowed = breaker.mayBeTask(T.self) && breaker.follow(value, ticket)
+        if isFollowed || breaker.succeedUnlessClassified(ticket) {
             return Outcome(result: .success(value), step: Answer(bits: DELIVER), flags: 0)
         }
         return finish(.success(value), breaker.facts(ofResult: value))

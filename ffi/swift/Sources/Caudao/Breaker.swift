@@ -16,7 +16,9 @@ public final class Breaker: Sendable {
     let classifier: Locked<Classifier>
     /// Whether there is a `failureOnResult`. If it took the classifier's lock to ask, a healthy
     /// call would take 40 ns in place of 10.
-    let classifiesResults: Flag
+    let classifiesResults: Word
+    /// A type of result that is known not to be a task.
+    let plainResult = Word(0)
     let listeners: Listeners
     let keptExplanation = Locked<SharedExplanation?>(nil)
 
@@ -43,7 +45,7 @@ public final class Breaker: Sendable {
         self.address = engine.address()
         self.id = engine.id()
         self.classifier = Locked(classifier)
-        self.classifiesResults = Flag(classifier.failureOnResult != nil)
+        self.classifiesResults = Word(classifier.failureOnResult == nil ? 0 : 1)
         LiveBreakers.add(self)
     }
 
@@ -99,7 +101,7 @@ public final class Breaker: Sendable {
     func replaceClassifier(_ make: (Classifier) throws -> Classifier) rethrows -> Classifier {
         try classifier.with { classifier in
             var other = try make(classifier)
-            classifiesResults.set(other.failureOnResult != nil)
+            classifiesResults.set(other.failureOnResult == nil ? 0 : 1)
             // An engine keeps its clock until it is given another.
             other.clock = other.clock ?? classifier.clock
             swap(&classifier, &other)

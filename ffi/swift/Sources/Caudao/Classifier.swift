@@ -51,7 +51,7 @@ extension Breaker {
             facts.flags |= INTERRUPTED
         }
         // Many clients answer a task's cancellation with an error of their own.
-        if let waitingSince, causes.isCancellation || Task.isCancelled {
+        if let waitingSince, known & CANCELLED != 0 || causes.isCancellation || Task.isCancelled {
             facts.flags |= CANCELLED
             facts.waitingSince = waitingSince
         }

@@ -54,6 +54,7 @@ extension Breaker {
 
     @inlinable
     func returned<T>(_ ticket: Int64, _ value: T) {
+        if mayBeTask(T.self), follow(value, ticket) { return }
         // Only a value that must be classified is boxed.
         if !succeedUnlessClassified(ticket) { classify(ticket, result: value) }
     }

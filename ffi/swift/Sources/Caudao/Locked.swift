@@ -24,21 +24,23 @@ final class Locked<Value>: @unchecked Sendable {
     }
 }
 
-/// A truth value that is read without a lock.
-struct Flag: ~Copyable, @unchecked Sendable {
+/// An integer that is read and written without a lock.
+struct Word: ~Copyable, @unchecked Sendable {
     private let word = UnsafeMutablePointer<Int64>.allocate(capacity: 1)
 
-    init(_ value: Bool) {
-        word.initialize(to: value ? 1 : 0)
+    init(_ value: Int64) {
+        word.initialize(to: value)
     }
 
     deinit {
         word.deallocate()
     }
 
-    var isSet: Bool { caudao_word_load(word) != 0 }
+    var isSet: Bool { value != 0 }
 
-    func set(_ value: Bool) {
-        caudao_word_store(word, value ? 1 : 0)
+    var value: Int64 { caudao_word_load(word) }
+
+    func set(_ value: Int64) {
+        caudao_word_store(word, value)
     }
 }
