@@ -172,6 +172,7 @@ func call(_ breaker: Breaker, _ calls: Int) {
         }
         breaker.trip()
         await time("rejection") { call(breaker, $0) }
+        await time("rejection, with no error made") { for _ in 0..<$0 { _ = breaker.tryAcquire() } }
         await time("rejection, 2 threads") { callInTwoThreads(breaker, $0) }
     }
 

@@ -38,12 +38,15 @@ extension Breaker {
 
     @inline(never)
     private func rejection(_ answer: Answer) -> any Error {
-        let reason = answer.reason
-        let why = reason == .full || reason == .rampUp ? nil : explanation()
-        let rejection = Rejection(
-            breakerName: name, breakerID: id, answer: answer, explanation: why)
-        return reason == .full
-            ? BulkheadFullError(rejection: rejection) : CircuitOpenError(rejection: rejection)
+        func rejection(_ why: SharedExplanation?) -> Rejection {
+            Rejection(breakerName: name, breakerID: id, answer: answer, explanation: why)
+        }
+        // `==` would compare the reasons' raw strings.
+        return switch answer.reason {
+        case .full: BulkheadFullError(rejection: rejection(nil))
+        case .rampUp: CircuitOpenError(rejection: rejection(nil))
+        case .open, .halfOpen, .forcedOpen: CircuitOpenError(rejection: rejection(explanation()))
+        }
     }
 
     /// The moment that an async call begins to wait.
