@@ -4,7 +4,7 @@ import { readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { after, test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { exec } from '../support.mjs'
+import { exec, serve } from '../support.mjs'
 import { installApp, over, start, tripsAndRecovers } from '../wasm/support.mjs'
 import { env, tool } from './support.mjs'
 
@@ -48,6 +48,18 @@ for (const date of [OLDEST_DATE, '2026-12-01']) {
     assert.equal((await call(service)).recentFailures, 0)
   })
 }
+
+test('a streamed body counts when it ends', async (t) => {
+  const command = [workerd, ...serving(OLDEST_DATE), '--control-fd=3']
+  const call = over(`http://127.0.0.1:${await start(t, command, { cwd }, /"port":(\d+)/, 3)}`)
+  const service = await serve(t, (request, response) => {
+    response.writeHead(200, { 'Content-Length': 2 })
+    if (request.url === '/whole/stream') response.end('ok')
+    else response.write('o', () => request.socket.end())
+  })
+  assert.deepEqual(await call(`${service}/whole/stream`), { successes: 3, failures: 0 })
+  assert.deepEqual(await call(`${service}/cut/stream`), { successes: 0, failures: 3 })
+})
 
 test('an earlier compatibility date gives an error that names the cure', async () => {
   const run = exec(workerd, serving('2025-05-04'), { cwd, timeout: 60_000 })

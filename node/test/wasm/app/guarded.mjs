@@ -50,3 +50,21 @@ export async function call(url) {
     fleet: fleetError(),
   }
 }
+
+/** Reads a body as a stream in three ways, and gives the breaker's counts. */
+export async function stream(url) {
+  const guarded = breakerFetch()
+  const readers = [
+    (body) => new Response(body.pipeThrough(new TransformStream())).text(),
+    async (body) => {
+      for await (const _ of body);
+    },
+    async (body) => {
+      for (const reader = body.getReader(); !(await reader.read()).done; );
+    },
+  ]
+  for (const reader of readers) await reader((await guarded(url)).body).catch(() => {})
+  await new Promise((resolve) => setTimeout(resolve))
+  const { successes, failures } = [...guarded.registry][0].stats()
+  return { successes, failures }
+}

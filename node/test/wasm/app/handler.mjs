@@ -1,7 +1,8 @@
-import { call } from './guarded.mjs'
+import { call, stream } from './guarded.mjs'
 
 export async function handle(request) {
-  return Response.json(await call(new URL(request.url).searchParams.get('service')))
+  const service = new URL(request.url).searchParams.get('service')
+  return Response.json(await (service.endsWith('/stream') ? stream : call)(service))
 }
 
 export default { fetch: handle }
