@@ -36,8 +36,6 @@ export class Circuit {
   predicates: Predicates
   /** While not zero, every call's ticket. With this `wrap` takes 51 ns, and without it 468. */
   #localTicket = 0
-  /** That of the last local count, if only the time for admitting calls limited it. */
-  #renewableTicket = 0
   #admitted = 0
   #successes = 0
   /** With a time window, until when successes may be counted. */
@@ -277,18 +275,10 @@ export class Circuit {
 
   #startLocalCount(): void {
     const now = this.clock.now()
-    const last = this.#renewableTicket
-    const renewedFor = last === 0 ? null : native.renewLocalCount(this.#engine, last)
-    if (renewedFor !== null) {
-      this.#localTicket = last
-      this.#admitsUntil = now + renewedFor - MARGIN
-      return
-    }
     const count = native.localCount(this.#engine)
     if (count === null) return
     const [ticket, lasts, admitsFor] = count
     this.#localTicket = ticket
-    this.#renewableTicket = lasts === null && admitsFor !== null ? ticket : 0
     this.#countsUntil = lasts === null ? undefined : now + lasts - MARGIN
     this.#admitsUntil = admitsFor === null ? undefined : now + admitsFor - MARGIN
   }

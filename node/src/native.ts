@@ -83,7 +83,6 @@ interface Addon {
   rejectionMessage(engine: Engine, answer: number): string
   rejectReasons(): RejectReason[]
   localCount(engine: Engine): [ticket: number, lasts: number | null, admits: number | null] | null
-  renewLocalCount(engine: Engine, ticket: number): number | null
   flush(engine: Engine, ticket: number, admitted: number, successes: number): void
 
   command(engine: Engine, command: Command): void

@@ -83,15 +83,6 @@ pub fn local_count(engine: &Handle) -> Option<(i64, Option<f64>, Option<f64>)> {
     Some((count.ticket.to_bits() as i64, count.lasts.map(millis), count.admits_for.map(millis)))
 }
 
-/// For how long calls may be admitted, if the count that had this ticket may go on with no other
-/// limit. A quiet caller asks ten times a second, with cold caches, where an array costs 15 µs.
-#[napi(catch_unwind)]
-pub fn renew_local_count(engine: &Handle, call: i64) -> Option<f64> {
-    let count = engine.local_count()?;
-    let is_same = count.ticket.to_bits() as i64 == call && count.lasts.is_none();
-    count.admits_for.filter(|_| is_same).map(millis)
-}
-
 #[napi(catch_unwind)]
 pub fn flush(engine: &Handle, call: i64, admitted: i64, successes: i64) -> Result<()> {
     ticket(call).map(|ticket| engine.flush(ticket, admitted as u64, successes as u64))
