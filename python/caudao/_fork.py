@@ -34,7 +34,9 @@ def at_end_of_child(stop: Callable[[], None]) -> None:
 
 def note_use() -> None:
     global _process
-    process = os.getpid()
+    # Without the GIL, a write takes the lock of the module's dict, which a fork can leave held.
+    if (process := os.getpid()) == _process:
+        return
     before, _process = _process, process
     if before != process:
         for restart in _restarts:
