@@ -123,15 +123,8 @@ internal fun theirRegistry(configure: CircuitBreakerConfig.Builder.() -> Unit = 
 fun subject(path: String, library: String): Subject = when {
     path.startsWith("okhttp") -> requests(path, library)
     path in KNOWN_ERRORS -> subject("failure", library).also { down = KNOWN_ERRORS.getValue(path) }
-    library == "caudao" -> caudao(path).run {
-        if ("rejection" in path ||
-            "window" in path
-        ) {
-            this
-        } else {
-            learnt()
-        }
-    }
+    library == "caudao" && ("rejection" in path || "window" in path) -> caudao(path)
+    library == "caudao" -> caudao(path).learnt()
     library == "Resilience4j" -> resilience4j(path)
     library == "floor" -> floor(path)
     else -> bare(path)

@@ -1,8 +1,10 @@
 package caudao
 
 import caudao.internal.ABANDONED
+import caudao.internal.AWAITS_ANSWER
 import caudao.internal.CANCELLED
 import caudao.internal.Engine
+import caudao.internal.HAS_ANSWERED
 import caudao.internal.REJECTED
 import caudao.internal.REPORTED_FAILURE
 import caudao.internal.REPORTED_IGNORED
@@ -77,6 +79,10 @@ public class Permit internal constructor(
 
     /** The service has begun to answer. This stops the `slowCall` clock and passes a probe. */
     public fun answered() {
+        if (call.ticket and AWAITS_ANSWER == 0L) {
+            call.marks = HAS_ANSWERED
+            return
+        }
         var ticket = call.swap(IN_USE)
         if (ticket == NO_TICKET) return
         try {
@@ -106,6 +112,10 @@ public class Permit internal constructor(
         @JvmField
         var ticket: Long = NO_TICKET
 
+        /** Bits for the ticket that need no atomic write, since a report may as well come first. */
+        @JvmField
+        var marks: Long = 0
+
         init {
             TICKET.lazySet(this, ticket)
         }
@@ -115,7 +125,7 @@ public class Permit internal constructor(
             while (true) {
                 val seen = ticket
                 if (seen == NO_TICKET) return seen
-                if (seen != IN_USE && TICKET.compareAndSet(this, seen, mark)) return seen
+                if (seen != IN_USE && TICKET.compareAndSet(this, seen, mark)) return seen or marks
                 Thread.yield()
             }
         }
