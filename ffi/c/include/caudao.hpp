@@ -24,6 +24,24 @@ namespace caudao {
 
 using milliseconds = std::chrono::duration<caudao_ms, std::milli>;
 
+namespace detail {
+/// A destructor cannot see which exception is unwinding, so each thread counts the rejections that
+/// exist. One that has been handled no longer does.
+struct live_rejection {
+    static inline thread_local long long count = 0;
+
+    live_rejection() noexcept {
+        count++;
+    }
+    live_rejection(const live_rejection &) noexcept : live_rejection() {
+    }
+    live_rejection &operator=(const live_rejection &) = default;
+    ~live_rejection() {
+        count--;
+    }
+};
+} // namespace detail
+
 /// The breaker did not let a call run.
 class rejected : public std::runtime_error {
   public:
@@ -35,6 +53,9 @@ class rejected : public std::runtime_error {
     caudao_reject_reason reason;
     /// The time until half-open, if the circuit is open. Otherwise zero.
     milliseconds retry_after;
+
+  private:
+    detail::live_rejection counted_;
 };
 
 /// Throws std::invalid_argument, with caudao_last_error(), for a status that is a mistake.
@@ -44,7 +65,8 @@ inline void check(caudao_status status) {
 }
 
 /// Guards the rest of a scope. Unless it has been reported, leaving the scope by an exception is a
-/// failure, and leaving it in any other way is a success. Only the first report counts.
+/// failure, and leaving it in any other way is a success. Another breaker's rejection is ignored.
+/// Only the first report counts.
 ///
 /// It cannot be moved, since only its own thread knows whether the scope is unwinding.
 class [[nodiscard]] permit {
@@ -53,10 +75,12 @@ class [[nodiscard]] permit {
     permit &operator=(const permit &) = delete;
 
     ~permit() {
-        if (std::uncaught_exceptions() > exceptions_)
-            caudao_failure(&permit_);
-        else
+        if (std::uncaught_exceptions() <= exceptions_)
             caudao_success(&permit_);
+        else if (detail::live_rejection::count > rejections_)
+            caudao_ignore(&permit_);
+        else
+            caudao_failure(&permit_);
     }
 
     /// Whether the call may run.
@@ -98,6 +122,7 @@ class [[nodiscard]] permit {
     caudao_permit permit_;
     // A destructor may make a call while another exception unwinds, and that one is not the call's.
     int exceptions_ = std::uncaught_exceptions();
+    long long rejections_ = detail::live_rejection::count;
 };
 
 /// A circuit breaker for one service. Copies share it, and any thread may use one.

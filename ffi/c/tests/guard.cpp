@@ -103,6 +103,31 @@ static void an_inner_rejection_says_nothing_of_the_outer_service() {
     OK(caudao_trip(inner.get()));
     thrown_by<caudao::rejected>([&] { outer.call([&] { inner.call(abort); }); });
     CHECK(counted(outer, 0, 0, 1));
+    thrown_by<caudao::rejected>([&] {
+        auto permit = outer.acquire();
+        inner.call(abort);
+    });
+    CHECK(counted(outer, 0, 0, 2));
+}
+
+static void a_rejection_that_was_handled_hides_no_failure() {
+    caudao::breaker outer("outer"), inner("inner");
+    OK(caudao_trip(inner.get()));
+    thrown_by<std::runtime_error>([&] {
+        auto permit = outer.acquire();
+        thrown_by<caudao::rejected>([&] { inner.call(abort); });
+        refuse();
+    });
+    // A second provider is often tried while the first one's rejection is being handled.
+    thrown_by<std::runtime_error>([&] {
+        try {
+            inner.call(abort);
+        } catch (const caudao::rejected &) {
+            auto permit = outer.acquire();
+            refuse();
+        }
+    });
+    CHECK(counted(outer, 0, 2, 0));
 }
 
 static void copies_share_a_breaker_and_the_last_frees_its_listeners() {
@@ -131,6 +156,7 @@ int main() {
     RUN(a_report_wins_over_the_way_that_the_scope_ends);
     RUN(call_passes_on_arguments_results_and_errors);
     RUN(an_inner_rejection_says_nothing_of_the_outer_service);
+    RUN(a_rejection_that_was_handled_hides_no_failure);
     RUN(copies_share_a_breaker_and_the_last_frees_its_listeners);
     RUN(a_wrong_option_is_named);
 }
