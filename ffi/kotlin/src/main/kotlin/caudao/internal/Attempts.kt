@@ -55,12 +55,9 @@ internal inline fun Breaker.runAttempts(
             val failed = engine.finishLaterOnOverflow(ticket) {
                 last?.discardUnless(null)
                 last = null
-                val began = if (policy.deadline ==
-                    null
-                ) {
-                    classifier.begin(ticket)
-                } else {
-                    engine.stamp()
+                val began = when (policy.deadline) {
+                    null -> classifier.begin(ticket)
+                    else -> engine.stamp()
                 }
                 val result = attempt()
                 if (result?.isSuccess == true) {
