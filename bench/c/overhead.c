@@ -30,12 +30,14 @@ static void *bare(void *unused) {
 
 static void *guarded(void *unused) {
     caudao_breaker **next = breakers;
-    for (int i = 0; i < CALLS; i++) {
+    for (int i = 0, pass = 0; i < CALLS; i++) {
         caudao_breaker *breaker = *next++;
-        if (!*next) next = breakers;
+        /* Each breaker must see the same mix, or some would open. */
+        int input = pass;
+        if (!*next) next = breakers, pass++;
         caudao_permit permit;
         if (caudao_acquire(breaker, &permit) != CAUDAO_OK) continue;
-        if (work(i) & failing_bits)
+        if (work(input) & failing_bits)
             caudao_failure(&permit);
         else
             caudao_success(&permit);
@@ -87,8 +89,12 @@ static void use(int count, caudao_options options, bool tripped) {
     for (int i = 0; i < MANY; i++) {
         caudao_release(breakers[i]);
         breakers[i] = NULL;
-        if (i < count && caudao_new("bench", &options, &breakers[i]) != CAUDAO_OK) exit(1);
-        if (i < count && tripped) caudao_trip(breakers[i]);
+    }
+    for (int i = 0; i < count; i++) {
+        /* A stride that is coprime to the count, so that they are called out of memory order. */
+        caudao_breaker **made = &breakers[i * 7919 % count];
+        if (caudao_new("bench", &options, made) != CAUDAO_OK) exit(1);
+        if (tripped) caudao_trip(*made);
     }
 }
 

@@ -6,7 +6,8 @@ import { row } from './row.mjs'
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url))
 const entryPoints = [here('browser-cases.mjs')]
-const [script] = buildSync({ entryPoints, bundle: true, write: false }).outputFiles
+const options = { entryPoints, bundle: true, write: false, logLevel: 'error' }
+const [script] = buildSync(options).outputFiles
 const browser = await launchChromium()
 
 /** A page of its own keeps cases from spoiling each other's optimised code. */
