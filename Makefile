@@ -12,6 +12,9 @@ lacks = $(strip $(foreach tool,$(1),$(if $(shell command -v $(tool)),,$(tool))))
 IS_CI := $(filter true,$(CI))
 REPLAY_BUILD := $(if $(IS_CI),--all-features,--profile stress --features 'host serde tokio')
 
+# These would override .cargo/config.toml.
+unexport CARGO_TARGET_DIR CARGO_BUILD_TARGET_DIR
+
 .DEFAULT_GOAL := test
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
