@@ -8,6 +8,7 @@ import caudao.State
 import caudao.assertCounts
 import caudao.guardedBy
 import caudao.health
+import caudao.isHttpFailure
 import caudao.micrometer.BreakerMetrics
 import caudao.okhttp.BreakerInterceptor
 import caudao.okhttp.Server
@@ -31,6 +32,10 @@ import java.io.ByteArrayOutputStream
 import java.io.File
 import java.io.IOException
 import java.io.PrintStream
+import java.net.URI
+import java.net.http.HttpClient
+import java.net.http.HttpRequest
+import java.net.http.HttpResponse.BodyHandlers
 import java.sql.SQLException
 import kotlin.test.Test
 import kotlin.test.assertContains
@@ -77,6 +82,21 @@ class SamplesTest {
         val lines = "$printed".trim().lines()
         assertEquals(List(5) { "status 503" }, lines.dropLast(1))
         assertContains(lines.last(), Regex("^rejected: 5 calls failed in a row.*with HTTP 503$"))
+    }
+
+    @Test
+    fun `a fallback for a response`() = Server(answer(503)).use { server ->
+        val client = HttpClient.newHttpClient()
+        val request = HttpRequest.newBuilder(URI(server.origin)).build()
+        val prices = Breaker("prices") { failureOnResult = ::isHttpFailure }
+
+        val response = prices.call(fallback = { null }) {
+            client.send(request, BodyHandlers.ofString())
+        }
+        val price = response?.body() ?: "unknown"
+
+        assertEquals("unknown", price)
+        prices.assertCounts(failures = 1)
     }
 
     @Test
