@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
@@ -35,8 +36,6 @@ def breakers() -> list[Breaker]:
 
 def health() -> dict[str, Any]:
     """A summary of every breaker and of each fleet's connection, which is ready for JSON."""
-    import json  # Slow to import, and of no use to most programs.
-
     check = HealthCheck()
     for breaker in breakers():
         check.add(breaker)

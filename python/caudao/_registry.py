@@ -125,7 +125,7 @@ class Registry(BaseRegistry):
         return breaker
 
     def _update(self, breaker: Breaker, has_new_clock: bool) -> None:
-        options = dict(self._options.for_key(breaker.name))
+        options = self._options.for_key(breaker.name)
         # Being given a clock resets a breaker.
         if not has_new_clock or "clock" in self._options.overrides.get(breaker.name, ()):
             options.pop("clock", None)

@@ -41,13 +41,15 @@ class RegistryOptions:
         merged, each = _native.registry_options(split(shared)[1], for_core, split(changes)[1])
         objects = _objects(shared) | _objects(changes)
         self.shared = merged | objects
+        # Tuples, since without the GIL copying a dict takes its lock, which a fork can leave held.
+        self._default = tuple(self.shared.items())
         self._by_key = {
-            key: values | objects | _objects(own)
+            key: tuple((values | objects | _objects(own)).items())
             for (key, own), values in zip(self.overrides.items(), each, strict=True)
         }
 
     def for_key(self, key: str) -> Any:
-        return self._by_key.get(key, self.shared)
+        return dict(self._by_key.get(key, self._default))
 
 
 def _objects(options: Mapping[str, Any]) -> dict[str, Any]:

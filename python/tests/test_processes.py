@@ -289,7 +289,7 @@ def test_making_and_using_a_breaker_imports_nothing(run_script):
     """CPython can hang a child that is forked while another thread imports, or crash at exit."""
     printed = run_script("""
         import sys
-        from caudao import Registry
+        from caudao import Registry, health
 
         before = set(sys.modules)
         breaker = Registry(consecutive_failures=1, open_for=5).get("key")
@@ -297,6 +297,7 @@ def test_making_and_using_a_breaker_imports_nothing(run_script):
         sys.modules["logging"].disable()
         for _ in range(2):
             breaker(int, fallback=print)("x")
+        health()
         print(set(sys.modules) - before)
     """)
     assert printed.endswith("\nset()\n")
