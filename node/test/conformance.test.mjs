@@ -1,6 +1,7 @@
 // Replays tests/scenarios through the public API, once for each calling style.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { Breaker, BulkheadFullError, CircuitOpenError, ManualClock } from 'caudao'
 import { camel, casesIn, expectedMillis, millis, stylesFor, translate } from './cases.mjs'
 import { abortError, collected, deferred, noop, repeat } from './support.mjs'
@@ -143,6 +144,8 @@ for (const [file, scenarios] of casesIn(process.env.CAUDAO_SCENARIOS, 'tests/sce
           throw new Error(`"${scenario.name}" failed through ${name}`, { cause })
         })
       }
+      // Until then nothing that has a WeakRef is collected, and a long replay would fill the heap.
+      await nextTurn()
     }
   })
 }
