@@ -8,6 +8,11 @@ use rustix::time::{ClockId, clock_gettime};
 
 use crate::timing::{Batch, MANY, batch, pick, row, succeed};
 
+#[cfg(target_os = "linux")]
+const CHEAP_CLOCK: ClockId = ClockId::MonotonicCoarse;
+#[cfg(not(target_os = "linux"))]
+const CHEAP_CLOCK: ClockId = ClockId::Monotonic;
+
 static THREADS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
@@ -33,6 +38,9 @@ fn rejecting() -> Batch {
 
 pub fn run() {
     let floor = |path, threads, work| row(path, threads, 0.0, batch(|_| succeed()), work, vec![]);
+    // A call that is dropped must know how long it had waited.
+    let stamp = |_| (black_box(clock_gettime(CHEAP_CLOCK)), succeed()).1;
+    floor("floor of waiting: the clock", 1, batch(stamp));
     let lock = parking_lot::Mutex::new(());
     floor("floor of a failure: the lock", 1, batch(move |_| (lock.lock(), succeed()).1));
     let explanation = Arc::new(());
