@@ -25,4 +25,4 @@ git clone --quiet --bare --no-local --single-branch "$checkout" caudao.git
 run_example --git "file://$work/caudao.git"
 
 cargo install --quiet --debug --locked --path package --features cli --root installed
-installed/bin/caudao simulate blip --rate 1 | grep 'caudao adaptive'
+installed/bin/caudao simulate blip --rate 1 | grep 'caudao default'
